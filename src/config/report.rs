@@ -1,0 +1,54 @@
+//! The settings in force, each with its origin and with secrets masked.
+
+use super::Config;
+use super::keys::KEYS;
+use super::layer::Item;
+use crate::model::providers::KEY_VARIABLES;
+use serde_json::{Map, Value, json};
+
+const STARS: &str = "********";
+const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
+
+/// `{"model": {"value": …, "origin": …}, …}`.
+pub fn effective(config: &Config) -> Map<String, Value> {
+    let mut settings = config.settings.clone();
+    settings.model = config.model();
+    let tree = serde_json::to_value(settings).expect("settings are plain data");
+    let row = |key: &super::keys::Key| {
+        let mut value = key.name.split('.').fold(&tree, |tree, name| &tree[name]).clone();
+        let implies_mode = |item: &Item| key.name == "permissionMode" && item.is("autoAcceptChanges") && item.value == (value == "acceptEdits");
+        let mut origins: Vec<String> = config.items.iter().filter(|item| item.is(&key.name) || implies_mode(item) && value == "acceptEdits").map(Item::origin).collect();
+        if !matches!(key.kind(), "array" | "object") {
+            origins.drain(..origins.len().saturating_sub(1));
+        }
+        origins.dedup();
+        mask(&key.name, &mut value, &|name| name != "keymaps" && name != "keyPrefix" && name != "maxTokens" && looks_secret(name));
+        (key.name.clone(), json!({"value": value, "origin": if origins.is_empty() { "default".to_owned() } else { origins.join(", ") }}))
+    };
+    KEYS.iter().map(row).collect()
+}
+
+fn looks_secret(name: &str) -> bool {
+    !name.ends_with("Command") && SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word))
+}
+
+/// An item's value with model keys alone masked: whoever is asked to trust it must see all else.
+pub(super) fn without_keys(item: &Item) -> Value {
+    let mut value = item.value.clone();
+    let is_key = |name: &str| crate::text::same_name(name, "apiKey") || KEY_VARIABLES.contains(&name);
+    mask(item.member.as_ref().unwrap_or(&item.key.name), &mut value, &is_key);
+    value
+}
+
+fn mask(name: &str, value: &mut Value, is_secret: &dyn Fn(&str) -> bool) {
+    match value {
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| mask(name, value, is_secret)),
+        Value::String(text) if is_secret(name) => *text = STARS.to_owned(),
+        Value::String(text) => {
+            if let Some(password) = reqwest::Url::parse(text).ok().and_then(|url| url.password().map(String::from)) {
+                *text = text.replacen(&format!(":{password}@"), &format!(":{STARS}@"), 1);
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,158 @@
+//! What a project may do only once the user has seen it and agreed.
+
+use super::layer::{Item, Level};
+use super::{Sources, instructions, merged, report, writing};
+use crate::hooks::Script;
+use crate::protocol::{Mode, Refusal};
+use crate::text::{clip, digest, fenced};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+const FORMAT: u32 = 1;
+const LONGEST_SHOWN_SCRIPT: usize = 20_000;
+/// The keys of an untrusted project that apply whatever their value.
+const HARMLESS: [&str; 7] = ["permissions.deny", "persona", "systemPrompt", "theme", "showDetailedProgress", "codeLens", "telemetry"];
+
+/// What is stored for a project, outside it.
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    format: u32,
+    root: String,
+    /// Fingerprints of the wishes that the user agreed to, all together.
+    reviewed: BTreeSet<String>,
+    /// Fingerprints of the rules that Misar wrote at the user's word. Each holds by itself.
+    own: BTreeSet<String>,
+}
+
+/// Something that the project wants.
+struct Wish {
+    /// For the one-line notice.
+    name: String,
+    /// Markdown that shows it exactly.
+    shown: String,
+    fingerprint: String,
+}
+
+pub struct Trust {
+    file: PathBuf,
+    record: Record,
+    wishes: Vec<Wish>,
+    complete: bool,
+}
+
+impl Trust {
+    /// Takes out of `items` what is held back.
+    pub(super) fn weigh(sources: &Sources, items: &mut Vec<Item>, scripts: &[Script]) -> Result<Self> {
+        let (file, record) = Record::load(sources)?;
+        let own_mode = merged(items.iter().filter(|item| item.level < Level::Project))?.permission_mode;
+        let needs_trust = |item: &Item| {
+            item.is_from_project() && !is_harmless(item, own_mode) && !record.own.contains(&fingerprint(&item.source, &item.name(), &item.value))
+        };
+        let setting = |item: &Item| Wish {
+            name: item.name(),
+            shown: format!("{}: {} = {}", item.origin(), item.name(), report::without_keys(item)),
+            fingerprint: fingerprint(&item.source, &item.name(), &item.value),
+        };
+        let link = |(name, target): (String, PathBuf)| Wish {
+            shown: format!("{name}: instructions from {}", target.display()),
+            fingerprint: fingerprint(&name, "link", &target.to_string_lossy().into()),
+            name,
+        };
+        let mut wishes: Vec<Wish> = items.iter().filter(|item| needs_trust(item)).map(setting).collect();
+        wishes.extend(instructions::leading_outside(&sources.folders).map(link));
+        wishes.extend(scripts.iter().map(script_wish));
+        let complete = sources.flags.trust || wishes.iter().all(|wish| record.reviewed.contains(&wish.fingerprint));
+        items.retain(|item| complete || !needs_trust(item));
+        Ok(Self { file, record, wishes, complete })
+    }
+
+    /// Nothing is held back.
+    pub fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    pub fn has_wishes(&self) -> bool {
+        !self.wishes.is_empty()
+    }
+
+    pub(super) fn notice(&self) -> Option<String> {
+        let mut names: Vec<&str> = self.wishes.iter().map(|wish| wish.name.as_str()).collect();
+        names.dedup();
+        let state = if self.record.reviewed.is_empty() { "is not trusted yet" } else { "has changed since you trusted it" };
+        let names = clip::headline(&names.join(", "), 600);
+        (!self.complete).then(|| format!("This project {state}, so these are held back: {names}. Review them with /trust, or accept them with `misar trust`."))
+    }
+
+    /// Markdown that shows exactly what trusting would let in.
+    pub fn description(&self) -> String {
+        let (scripts, settings): (Vec<&str>, Vec<&str>) =
+            self.wishes.iter().map(|wish| wish.shown.as_str()).partition(|shown| shown.starts_with("Hook "));
+        let settings = (!settings.is_empty()).then(|| format!("Settings:\n{}", fenced("", &settings.join("\n"))));
+        let parts: Vec<&str> = settings.as_deref().into_iter().chain(scripts).collect();
+        clip::printable(&parts.join("\n\n")).into_owned()
+    }
+
+    /// Trusts the wishes as they were when this was loaded.
+    pub fn grant(&self) -> Result<()> {
+        let reviewed = self.wishes.iter().map(|wish| wish.fingerprint.clone()).collect();
+        Record { format: FORMAT, root: self.record.root.clone(), reviewed, own: self.record.own.clone() }.save(&self.file)
+    }
+}
+
+pub fn revoke(sources: &Sources) -> Result<()> {
+    match std::fs::remove_file(Record::file(sources)) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Lets these allow rules of the local settings file apply, and nothing else in it.
+pub(super) fn vouch_for(sources: &Sources, rules: &[String]) -> Result<()> {
+    let (file, mut record) = Record::load(sources)?;
+    record.own.extend(rules.iter().map(|rule| fingerprint(super::LOCAL_FILE, "permissions.allow", &rule.as_str().into())));
+    record.save(&file)
+}
+
+impl Record {
+    fn file(sources: &Sources) -> PathBuf {
+        sources.state.join(format!("trust/{}.json", digest(sources.folders.root.as_os_str().as_encoded_bytes())))
+    }
+
+    fn load(sources: &Sources) -> Result<(PathBuf, Self)> {
+        let file = Self::file(sources);
+        let Ok(bytes) = std::fs::read(&file) else {
+            return Ok((file, Self { format: FORMAT, root: sources.folders.root.to_string_lossy().into(), ..Self::default() }));
+        };
+        let record = serde_json::from_slice(&bytes).ok().filter(|record: &Self| record.format <= FORMAT);
+        let unreadable = || Refusal(format!("{} is damaged or from a newer Misar. `misar trust --revoke` removes it.", file.display()));
+        let record = record.ok_or_else(unreadable)?;
+        Ok((file, record))
+    }
+
+    fn save(&self, file: &std::path::Path) -> Result<()> {
+        writing::replace_privately(file, &serde_json::to_vec_pretty(self)?)
+    }
+}
+
+fn is_harmless(item: &Item, own_mode: Mode) -> bool {
+    match item.key.name.as_str() {
+        "permissionMode" => Mode::deserialize(&item.value).is_ok_and(|mode| mode.is_read_only() || mode <= own_mode),
+        "autoAcceptChanges" => item.value == false,
+        "permissions.fileRead" | "permissions.fileWrite" | "permissions.commandExecution" => item.value != "auto",
+        name => HARMLESS.contains(&name),
+    }
+}
+
+fn fingerprint(source: &str, name: &str, value: &serde_json::Value) -> String {
+    digest(format!("{source}\0{name}\0{value}"))
+}
+
+fn script_wish(script: &Script) -> Wish {
+    let text = String::from_utf8_lossy(&script.bytes);
+    let cut = if text.len() > LONGEST_SHOWN_SCRIPT { " (only its start is shown: read the file)" } else { "" };
+    let role = if script.moment().is_some() { "script" } else { "helper" };
+    let shown = format!("Hook {role} {}{cut}:\n{}", script.name.escape_debug(), fenced("sh", &clip::start(&text, LONGEST_SHOWN_SCRIPT)));
+    Wish { name: script.name.clone(), shown, fingerprint: script.fingerprint() }
+}

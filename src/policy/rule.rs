@@ -1,0 +1,228 @@
+//! Allow and deny rules, in both spellings: `tool:pattern` and `Kind(pattern)`.
+
+use super::protected::Protection;
+use super::shell::Part;
+use super::{Access, Folders, Place, Request, Use};
+use crate::text::{same_name, suggestion};
+use anyhow::{Context, Result, bail, ensure};
+use globset::{GlobBuilder, GlobSet};
+use std::path::{Path, PathBuf};
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+const CHANGES: &[Use] = &[Use::Edit, Use::Create, Use::Delete];
+
+/// The names that speak of files: what each allows to any tool, and what it denies to all.
+const FILE_RULES: &[(&str, &[Use], &[Use])] = &[
+    ("Read", &[Use::Read], &[Use::Read]),
+    ("read_file", &[Use::Read], &[Use::Read]),
+    ("Edit", &[Use::Edit], CHANGES),
+    ("Write", &[Use::Edit, Use::Create], CHANGES),
+    ("write_file", &[], CHANGES),
+    ("replace_in_file", &[], CHANGES),
+    ("apply_patch", &[], CHANGES),
+    ("move", &[], CHANGES),
+    ("remove", &[Use::Delete], &[Use::Delete]),
+    ("list_dir", &[], &[Use::Read]),
+];
+const COMMAND_RULES: [&str; 2] = ["Bash", "run_command"];
+
+#[derive(Debug, Clone)]
+pub struct Rule {
+    text: String,
+    /// Where it was set, for messages.
+    origin: String,
+    name: &'static str,
+    target: Target,
+}
+
+#[derive(Debug, Clone)]
+enum Target {
+    Files { allows: &'static [Use], denies: &'static [Use], paths: Option<Paths> },
+    /// `literal` is the command, if the pattern has no wildcard.
+    Commands { patterns: GlobSet, literal: Option<String> },
+    /// Calls of one tool, by their first argument.
+    Calls(GlobSet),
+}
+
+#[derive(Debug, Clone)]
+struct Paths {
+    /// What it allows: just what it says.
+    narrow: GlobSet,
+    /// What it denies: all that it might mean, in any letter case.
+    wide: GlobSet,
+    /// The pattern without its wildcards, which shows what kind of place it names.
+    sample: PathBuf,
+}
+
+impl Rule {
+    /// `tools` are the names that exist; `resolve` follows the links in a path.
+    pub fn parse(
+        text: &str,
+        origin: &str,
+        tools: &[&'static str],
+        folders: &Folders,
+        resolve: &dyn Fn(&Path) -> PathBuf,
+    ) -> Result<Self> {
+        let text = text.trim();
+        let (typed, pattern) = match text.find([':', '(']).map(|at| (text[..at].trim(), text.split_at(at + 1))) {
+            Some((name, (head, rest))) if head.ends_with('(') => {
+                (name, Some(rest.strip_suffix(')').context("its closing parenthesis is missing")?.trim()))
+            }
+            Some((name, (_, rest))) => (name, Some(rest.trim())),
+            None => (text, None),
+        };
+        ensure!(pattern != Some(""), "its pattern is empty");
+        let known = || FILE_RULES.iter().map(|row| row.0).chain(COMMAND_RULES).chain(tools.iter().copied());
+        let Some(name) = known().find(|name| same_name(name, typed)) else {
+            bail!("there is no tool `{typed}`.{}", suggestion(typed, known()));
+        };
+        let target = if let Some(&(_, allows, denies)) = FILE_RULES.iter().find(|row| row.0 == name) {
+            let paths = pattern.map(|pattern| Paths::new(pattern, folders, resolve)).transpose()?;
+            Target::Files { allows, denies, paths }
+        } else if COMMAND_RULES.contains(&name) {
+            commands(pattern.unwrap_or("*"))?
+        } else {
+            Target::Calls(globs([pattern.unwrap_or("*").to_owned()], false, false)?)
+        };
+        Ok(Self { text: text.to_owned(), origin: origin.to_owned(), name, target })
+    }
+
+    /// The rule that allows just this use of just this file.
+    pub(super) fn for_file(usage: Use, name: &str) -> String {
+        let name = escape(name);
+        match usage {
+            Use::Read => format!("Read({name})"),
+            Use::Edit => format!("Edit({name})"),
+            Use::Create => format!("Write({name})"),
+            Use::Delete => format!("remove:{name}"),
+        }
+    }
+
+    /// The rule that allows just this command.
+    pub(super) fn for_command(command: &str) -> String {
+        format!("run_command:{}", escape(command))
+    }
+
+    pub(super) fn allows_call(&self, request: &Request) -> bool {
+        matches!(&self.target, Target::Calls(glob) if self.name == request.tool && glob.is_match(&request.argument))
+    }
+
+    pub(super) fn allows_file(&self, tool: &str, usage: Use, place: &Place) -> bool {
+        let Target::Files { allows, paths, .. } = &self.target else { return false };
+        (self.name == tool || allows.contains(&usage)) && paths.as_ref().is_none_or(|paths| paths.narrow.is_match(&place.real))
+    }
+
+    pub(super) fn allows_command(&self, part: &Part) -> bool {
+        let Target::Commands { patterns, .. } = &self.target else { return false };
+        patterns.is_match(part.canonical()) || patterns.is_match(&part.source)
+    }
+
+    /// Whether it names exactly this command, with no wildcard.
+    pub(super) fn spells_out(&self, command: &str) -> bool {
+        matches!(&self.target, Target::Commands { literal: Some(literal), .. } if literal == command)
+    }
+
+    /// Whether its own pattern lies in such a place, so that its author meant one.
+    pub(super) fn names(&self, guard: Protection, folders: &Folders) -> bool {
+        matches!(&self.target, Target::Files { paths: Some(paths), .. } if guard.covers(&paths.sample, folders))
+    }
+
+    pub(super) fn denies_file(&self, usage: Use, place: &Place) -> bool {
+        let Target::Files { denies, paths, .. } = &self.target else { return false };
+        let hit = |paths: &Paths| place.spellings().any(|path| paths.wide.is_match(path));
+        // With no path, a tool's name denies that tool, and a kind's name the kind.
+        let whole_kind = matches!(self.name, "Read" | "read_file" | "Edit" | "Write" | "remove");
+        denies.contains(&usage) && paths.as_ref().map_or(whole_kind, hit)
+    }
+
+    pub(super) fn denies(&self, request: &Request) -> bool {
+        let denies_access = |access: &Access| match (access, &self.target) {
+            (Access::File(usage, place), _) => self.denies_file(*usage, place),
+            (Access::Run { line, .. }, Target::Commands { patterns, .. }) => {
+                line.readings().iter().any(|reading| patterns.is_match(reading))
+            }
+            (Access::Run { operands, .. }, Target::Files { paths: Some(_), .. }) => {
+                operands.iter().any(|place| self.denies_file(Use::Read, place))
+            }
+            (Access::Run { .. }, _) => false,
+        };
+        let whole_tool = matches!(self.target, Target::Files { paths: None, .. }) && self.name == request.tool;
+        whole_tool || self.allows_call(request) || request.accesses.iter().any(denies_access)
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "`{}` ({})", self.text, self.origin)
+    }
+}
+
+impl Paths {
+    fn new(pattern: &str, folders: &Folders, resolve: &dyn Fn(&Path) -> PathBuf) -> Result<Self> {
+        let pattern = if pattern.ends_with('/') { format!("{pattern}**") } else { pattern.to_owned() };
+        let (mut base, rest) = match pattern.strip_prefix("~/") {
+            Some(rest) => (folders.home.clone(), rest),
+            None if pattern.starts_with('/') => (PathBuf::from("/"), pattern.trim_start_matches('/')),
+            None => (folders.root.clone(), pattern.as_str()),
+        };
+        let relative = !pattern.starts_with(['/', '~']);
+        let mut parts = rest.split('/').filter(|part| !matches!(*part, "" | ".")).peekable();
+        while let Some(part) = parts.next_if(|part| !unescaped(part).1) {
+            match part {
+                ".." => drop(base.pop()),
+                part => base.push(unescaped(part).0),
+            }
+        }
+        let wild = parts.collect::<Vec<_>>().join("/");
+        let below = |base: &Path, rest: &str| match (escape(&base.to_string_lossy()), rest) {
+            (base, "") => base,
+            (base, rest) => format!("{}/{rest}", base.trim_end_matches('/')),
+        };
+        // A link inside a project is the repository's doing, so it widens no allow rule.
+        let real = resolve(&base);
+        let allowed_base = if relative { &base } else { &real };
+        let mut narrow = vec![below(allowed_base, &wild)];
+        let mut wide = vec![below(&base, &wild), below(&real, &wild)];
+        if pattern.starts_with('/') {
+            wide.push(below(&folders.root, rest));
+        } else if !pattern.trim_end_matches("/**").contains('/') {
+            wide.push(format!("**/{pattern}"));
+        }
+        // `src/**` speaks of the folder too, and a denied folder of all in it.
+        narrow.extend(narrow[0].strip_suffix("/**").map(String::from));
+        let folder = |glob: &String| glob.trim_end_matches("/**").to_owned();
+        let wide = wide.iter().map(folder).flat_map(|glob| [format!("{glob}/**"), glob]);
+        let sample = allowed_base.join(wild.replace(WILDCARDS, "").trim_matches('/'));
+        Ok(Self { narrow: globs(narrow, true, false)?, wide: globs(wide, true, true)?, sample })
+    }
+}
+
+fn commands(pattern: &str) -> Result<Target> {
+    let prefix = pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")).map(str::trim_end);
+    let patterns = match prefix {
+        Some(prefix) => vec![prefix.to_owned(), format!("{prefix} *")],
+        None => vec![pattern.to_owned()],
+    };
+    let (literal, wild) = unescaped(pattern);
+    Ok(Target::Commands { patterns: globs(patterns, false, false)?, literal: (!wild).then_some(literal) })
+}
+
+fn globs(patterns: impl IntoIterator<Item = String>, paths: bool, any_case: bool) -> Result<GlobSet> {
+    let build = |pattern: String| GlobBuilder::new(&pattern).literal_separator(paths).case_insensitive(any_case).build();
+    let globs: Result<Vec<_>, _> = patterns.into_iter().map(build).collect();
+    Ok(GlobSet::new(globs.map_err(|error| anyhow::anyhow!("{}", error.kind()))?)?)
+}
+
+fn escape(literal: &str) -> String {
+    literal.chars().flat_map(|c| "\\*?[]{}".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// A pattern's characters, and whether any is a wildcard.
+fn unescaped(pattern: &str) -> (String, bool) {
+    let (mut literal, mut wild, mut chars) = (String::new(), false, pattern.chars());
+    while let Some(c) = chars.next() {
+        wild |= WILDCARDS.contains(&c);
+        literal.extend(if c == '\\' { chars.next() } else { Some(c) });
+    }
+    (literal, wild)
+}

@@ -1,0 +1,155 @@
+//! Splits a shell command line into the simple commands that it runs.
+
+use tree_sitter::{Node, Parser};
+
+
+const DEEPEST_WRAPPING: usize = 4;
+
+#[derive(Debug, Clone, Default)]
+pub struct CommandLine {
+    pub source: String,
+    /// Every simple command, those inside substitutions and blocks too.
+    pub parts: Vec<Part>,
+    /// Why the parts do not tell all that the line does.
+    pub caution: Option<&'static str>,
+    /// The files that it redirects to or from, each with whether it is written.
+    pub redirects: Vec<(String, bool)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub source: String,
+    /// Without their quotes.
+    pub words: Vec<String>,
+}
+
+impl Part {
+    /// The words with one space between them, quoted only where the shell needs it.
+    pub fn canonical(&self) -> String {
+        let plain = |c: char| c.is_alphanumeric() || "_-+=/.,:@%^~".contains(c);
+        let quote = |word: &String| match word {
+            word if !word.is_empty() && word.chars().all(plain) && !word.starts_with('~') => word.clone(),
+            word => format!("'{}'", word.replace('\'', r"'\''")),
+        };
+        self.words.iter().map(quote).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl CommandLine {
+    /// The kernel refuses an argument much longer than this.
+    pub const LONGEST: usize = 120_000;
+
+    /// The line that runs exactly these words.
+    pub fn of_words(words: &[String]) -> Self {
+        let mut part = Part { source: String::new(), words: words.to_vec() };
+        part.source = part.canonical();
+        Self { source: part.source.clone(), parts: vec![part], ..Self::default() }
+    }
+
+    pub fn parse(source: &str) -> Self {
+        let mut line = Self { source: source.trim().to_owned(), ..Self::default() };
+        // The parser and the shell disagree about these, so the shell's reading is the one parsed.
+        let joined = source.replace("\\\n", "");
+        let odd = |c: char| (c.is_control() || c.is_whitespace()) && !matches!(c, ' ' | '\t' | '\n');
+        if joined != source || source.contains(odd) {
+            line.doubt("has a line continuation or an unusual blank");
+        }
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the library");
+        let tree = parser.parse(&joined, None).expect("parsing has no time limit");
+        if tree.root_node().has_error() {
+            line.doubt("could not be parsed");
+        }
+        let mut pending = vec![tree.root_node()];
+        let mut read_to = 0;
+        while let Some(node) = pending.pop() {
+            line.visit(node, &joined);
+            if node.child_count() == 0 || node.kind() == "string" {
+                // The parser skips some text, such as an escaped blank, that the shell does not.
+                if joined.get(read_to..node.start_byte()).is_some_and(|gap| !gap.trim().is_empty()) {
+                    line.doubt("could not be parsed");
+                }
+                read_to = read_to.max(node.end_byte());
+            }
+            let children: Vec<Node> = node.children(&mut node.walk()).collect();
+            pending.extend(children.into_iter().rev());
+        }
+        if !joined[read_to..].trim().is_empty() {
+            line.doubt("could not be parsed");
+        }
+        line
+    }
+
+    /// Every reading of the line that a deny rule should see: wrappers and paths stripped, `sh -c` opened.
+    pub fn readings(&self) -> Vec<String> {
+        let mut found = Vec::new();
+        self.collect_readings(DEEPEST_WRAPPING, &mut found);
+        found
+    }
+
+    fn collect_readings(&self, depth: usize, found: &mut Vec<String>) {
+        found.push(self.source.clone());
+        for part in &self.parts {
+            found.push(part.source.clone());
+            let wraps = super::launchers::wraps(&part.words);
+            for start in 0..part.words.len().min(if wraps { 16 } else { 1 }) {
+                let words = &part.words[start..];
+                found.push(words.join(" "));
+                found.push(super::launchers::essentials(words).join(" "));
+                if start > 0 && depth > 0 && words[0].contains([' ', ';', '\n']) {
+                    Self::parse(&words[0]).collect_readings(depth - 1, found);
+                }
+            }
+        }
+    }
+
+    fn doubt(&mut self, caution: &'static str) {
+        self.caution.get_or_insert(caution);
+    }
+
+    fn visit(&mut self, node: Node, source: &str) {
+        let text = &source[node.byte_range()];
+        match node.kind() {
+            "command" => {
+                let arguments: Vec<Node> = node.children_by_field_name("argument", &mut node.walk()).collect();
+                let nodes: Vec<Node> = node.child_by_field_name("name").into_iter().chain(arguments).collect();
+                let span = nodes.first().zip(nodes.last()).map_or("", |(a, z)| &source[a.start_byte()..z.end_byte()]);
+                let words = shlex::split(span).unwrap_or_else(|| span.split_whitespace().map(String::from).collect());
+                if words.len() != nodes.len() || span.contains('\n') && !span.contains(['\'', '"']) {
+                    self.doubt("could not be parsed");
+                }
+                self.parts.push(Part { source: span.to_owned(), words });
+            }
+            "declaration_command" | "unset_command" => {
+                self.doubt("sets a variable");
+                self.parts.push(Part { source: text.to_owned(), words: shlex::split(text).unwrap_or_default() });
+            }
+            "file_redirect" => {
+                let targets: Vec<Node> = node.children_by_field_name("destination", &mut node.walk()).collect();
+                let target = targets.first().map_or("", |target| &source[target.byte_range()]);
+                let to_stream = text.contains(">&") && matches!(target, "1" | "2");
+                if targets.len() != 1 || !(to_stream || target == "/dev/null") {
+                    self.doubt("redirects to or from a file");
+                    let name = shlex::split(target).unwrap_or_default().concat();
+                    self.redirects.push((name, text.contains('>')));
+                }
+            }
+            "word" if expands(text) => self.doubt("has a word that the shell expands"),
+            "concatenation" if text.contains('{') && (text.contains(',') || text.contains("..")) => {
+                self.doubt("has a word that the shell expands");
+            }
+            "variable_assignment" => self.doubt("sets a variable"),
+            "command_substitution" | "process_substitution" => self.doubt("has a substitution"),
+            "simple_expansion" | "expansion" | "$" => self.doubt("uses a variable"),
+            "&" => self.doubt("runs in the background"),
+            "program" | "list" | "pipeline" | "redirected_statement" | "command_name" | "word" | "number"
+            | "string" | "string_content" | "raw_string" | "concatenation" | "file_descriptor" => {}
+            "&&" | "||" | ";" | "|" | "|&" | "\"" | ">" | ">>" | "<" | ">&" | "&>" => {}
+            _ => self.doubt("is more than plain commands"),
+        }
+    }
+}
+
+fn expands(word: &str) -> bool {
+    word.contains(['*', '?', '[', '$', '`', '\n']) || word.starts_with(['~', '=']) || word.contains("=~")
+}

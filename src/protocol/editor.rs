@@ -1,0 +1,78 @@
+//! The port through which the engine sees and changes an editor's buffers.
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::path::PathBuf;
+
+#[async_trait::async_trait]
+pub trait Editor: Send + Sync {
+    /// Safe to drop before it returns, though the request may still be carried out.
+    async fn call(&self, request: Request) -> Result<Value>;
+}
+
+impl dyn Editor {
+    pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        Ok(serde_json::from_value(self.call(request).await?)?)
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Request {
+    /// Loaded file buffers, as [`Buffer`]s.
+    Buffers { unsaved_only: bool },
+    /// Some of a buffer's lines, as a [`Slice`].
+    Lines { buffer: u64, from: usize, count: usize },
+    /// Reloads those of these buffers that are clean and whose files changed.
+    Reload { buffers: Vec<u64> },
+    /// Makes the splices as one undo step. Gives an [`Edited`].
+    Edit { buffer: u64, tick: u64, splices: Vec<Splice>, final_break: bool, save: bool },
+    Rename { buffer: u64, to: PathBuf },
+    /// Unloads the buffer of a removed file.
+    Forget { buffer: u64 },
+    /// Every diagnostic, as `Location`s.
+    Diagnostics,
+    /// The quickfix list, as `Location`s.
+    Quickfix,
+    /// The last lines of the terminal buffer used last, or null.
+    Terminal { lines: usize },
+    /// The active file's `Focus`, with its last visual selection.
+    LastSelection,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Buffer {
+    pub id: u64,
+    pub name: PathBuf,
+    pub unsaved: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Slice {
+    /// The lines, joined by line breaks.
+    pub text: String,
+    /// Lines in the whole buffer; 0 when it is empty.
+    pub total: usize,
+    pub tick: u64,
+    pub unsaved: bool,
+    pub final_break: bool,
+    pub encoding: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Edited {
+    /// `tick` was out of date, so nothing was done.
+    pub stale: bool,
+    /// Why the edited buffer could not be saved.
+    pub save_error: Option<String>,
+}
+
+/// Replaces the lines `from..to`, counted from 0.
+#[derive(Debug, Serialize)]
+pub struct Splice {
+    pub from: usize,
+    pub to: usize,
+    pub lines: Vec<String>,
+}

@@ -1,0 +1,200 @@
+//! The records of a chat's log. This is a stored format: see `session::log::FORMAT`.
+
+use super::{Mode, Persona};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::ops::Range;
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    /// Guidance for the model. A later one on the same topic replaces it.
+    Briefing { topic: String, text: String },
+    User(Message),
+    Assistant(Reply),
+    /// Written before any file is touched.
+    Checkpoint { steps: Vec<Step> },
+    /// What became of the last checkpoint.
+    Changed { steps: Vec<Step> },
+    ToolResult(ToolResult),
+    /// A switch for this chat; `None` follows the settings again.
+    Mode { mode: Option<Mode> },
+    Persona { persona: Option<Persona> },
+    Notice(Notice),
+    /// The conversation went back to where it had this many user messages.
+    Rewound { messages: usize },
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Message {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Attachment {
+    /// What the chat shows. Empty for a command's own instructions.
+    pub label: String,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Seen>,
+}
+
+/// Lines of one version of a file that the model has been shown.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Seen {
+    pub path: PathBuf,
+    pub digest: String,
+    pub lines: Range<usize>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub text: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// The server that sent it, which alone gets the calls' extra fields back.
+    pub server: String,
+    pub usage: Usage,
+    /// The token limit ended it.
+    pub cut_off: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which need not be JSON.
+    pub arguments: String,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolResult {
+    /// Empty when the user, not the model, made the call.
+    pub id: String,
+    /// "Read src/main.rs".
+    pub label: String,
+    pub state: ToolState,
+    /// "120 lines".
+    pub summary: String,
+    /// What the model is told.
+    pub output: String,
+    /// What the user can unfold, where that is not `output`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Detail>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub seen: Vec<Seen>,
+    /// It ran a program whose effects no checkpoint holds.
+    pub irreversible: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolState {
+    #[default]
+    Done,
+    Failed,
+    /// The user, a rule, a hook or the mode said no.
+    Declined,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    Diff(String),
+    Checklist(Vec<Task>),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Task {
+    pub step: String,
+    pub status: Progress,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    Pending,
+    #[serde(alias = "in_progress")]
+    Active,
+    #[serde(alias = "completed")]
+    Done,
+}
+
+/// One file going from one version to another; `None` is no file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Step {
+    pub path: PathBuf,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    /// Names the stored bytes.
+    pub digest: String,
+    pub kind: FileKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    /// `None` leaves the permissions to the umask.
+    File { mode: Option<u32> },
+    /// The bytes are its target.
+    Link,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub level: Level,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+impl ToolResult {
+    pub fn done(summary: impl Into<String>, output: impl Into<String>) -> Self {
+        Self { summary: summary.into(), output: output.into(), ..Self::default() }
+    }
+
+    pub fn declined(summary: impl Into<String>, output: impl Into<String>) -> Self {
+        Self { state: ToolState::Declined, ..Self::done(summary, output) }
+    }
+
+    pub fn failed(error: &anyhow::Error) -> Self {
+        let cause = crate::text::clip::headline(&error.root_cause().to_string(), 80);
+        let summary = cause.split(". ").next().unwrap_or_default();
+        Self { state: ToolState::Failed, ..Self::done(summary, format!("Error: {error:#}")) }
+    }
+}
+
+impl Seen {
+    pub fn new(path: &std::path::Path, text: &str, lines: Range<usize>) -> Self {
+        Self { path: path.to_owned(), digest: crate::text::digest(text), lines }
+    }
+
+    pub fn whole(path: &std::path::Path, text: &str) -> Self {
+        Self::new(path, text, 0..text.lines().count())
+    }
+}

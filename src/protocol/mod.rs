@@ -1,0 +1,164 @@
+//! The vocabulary between the engine and its frontends: commands in, events out.
+
+mod change;
+mod editor;
+mod entry;
+mod link;
+mod mode;
+mod question;
+
+pub use change::*;
+pub use editor::*;
+pub use entry::*;
+pub use link::*;
+pub use mode::*;
+pub use question::*;
+
+use crate::text::selection::Selection;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(Debug)]
+pub enum Command {
+    Submit(Box<Prompt>),
+    /// The editor's options, which are one level of the settings.
+    Configure(serde_json::Value),
+    Answer { question: u64, answer: Answer },
+    Stop,
+}
+
+/// What the user sent, with what they were looking at.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Prompt {
+    pub text: String,
+    /// Text that came through a pipe. It is data: no command or mention in it counts.
+    pub piped: String,
+    pub focus: Focus,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Focus {
+    /// The active buffer's file.
+    pub file: Option<PathBuf>,
+    pub filetype: String,
+    /// The cursor's line, from 1.
+    pub line: usize,
+    pub selection: Option<Selection>,
+    /// The whole buffer as it was when selected. Sent for inline edits.
+    pub snapshot: Option<String>,
+    pub open_files: Vec<PathBuf>,
+    pub diagnostics: Vec<Location>,
+}
+
+/// A place in a file with a remark: a diagnostic, or an item of the quickfix list.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Location {
+    pub file: PathBuf,
+    pub line: usize,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// Another chat, or another state of this one, replaces what is shown.
+    Opened {
+        chat: String,
+        #[serde(skip)]
+        entries: Vec<Arc<Entry>>,
+    },
+    Profile(Profile),
+    RunStarted,
+    Text { text: String },
+    Reasoning { text: String },
+    /// The model is writing a tool call.
+    Drafting { tool: String, bytes: usize },
+    /// What was streamed since the last entry is void, and the request will be sent again.
+    Retrying { reason: String },
+    /// A tool call has begun, or has printed more. `output` is its last few lines.
+    Tool { id: String, label: String, output: String },
+    FileEdited { path: PathBuf },
+    Asked(Arc<Question>),
+    Answered { question: u64 },
+    /// The messages that wait for the current tool results.
+    Queued { messages: Vec<String> },
+    /// Text that was not delivered, handed back to the user.
+    Unsent { text: String },
+    /// A slash command's answer, in Markdown.
+    Report { text: String },
+    /// A remark that is not part of the chat.
+    Remark(Notice),
+    Locations { title: String, items: Vec<Location> },
+    RunFinished { outcome: Outcome },
+    /// All of the `handled` submissions so far are done with; the last ended in `outcome`.
+    Idle { handled: u64, outcome: Outcome },
+    #[serde(untagged)]
+    Logged(Arc<Entry>),
+}
+
+/// The settings in force that frontends show or obey.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Profile {
+    pub mode: Mode,
+    pub model: String,
+    pub persona: Persona,
+    #[serde(skip)]
+    pub context_window: Option<u64>,
+    #[serde(skip)]
+    pub detailed_progress: bool,
+    #[serde(skip)]
+    pub light_theme: bool,
+    #[serde(skip)]
+    pub key_prefix: String,
+    #[serde(skip)]
+    pub without_keymaps: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    #[default]
+    Finished,
+    Stopped,
+    Stalled,
+    Limit,
+    Failed,
+    /// Bad usage or configuration.
+    Refused,
+}
+
+/// Marks an error as the user's to fix: bad usage or configuration.
+#[derive(Debug)]
+pub struct Refusal(pub String);
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+impl Outcome {
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        if error.is::<Refusal>() { Self::Refused } else { Self::Failed }
+    }
+
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Self::Finished => 0,
+            Self::Refused => 2,
+            _ => 1,
+        }
+    }
+}
+
+/// Returns a [`Refusal`] with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)*) => { return Err($crate::protocol::Refusal(format!($($message)*)).into()) };
+}
+pub(crate) use refuse;

@@ -1,0 +1,105 @@
+//! The one way in which the engine asks the user anything.
+
+use crate::text::hunks::Hunk;
+use serde::Serialize;
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Question {
+    pub id: u64,
+    pub kind: QuestionKind,
+    pub title: String,
+    /// Markdown: what exactly is at stake.
+    pub body: String,
+    /// Why it is asked.
+    pub reason: String,
+    /// The ways to say yes; the first is what a plain "accept" picks. No is always possible.
+    pub choices: Vec<Choice>,
+    /// The flag or rule that would have made the question needless.
+    pub remedy: String,
+    pub files: Vec<FileReview>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QuestionKind {
+    #[default]
+    Approval,
+    Review,
+    /// An offer at a pause in the run. A new message dismisses it.
+    Offer,
+    /// A list that the user called up, so it may take the focus.
+    Picker,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Choice {
+    /// Pickers' choices have none.
+    pub key: Option<char>,
+    pub label: String,
+}
+
+/// One file of a change set, for preview.
+#[derive(Debug, Clone, Serialize)]
+pub struct FileReview {
+    pub path: PathBuf,
+    /// The path as users read it; "old → new" for a move.
+    pub name: String,
+    pub kind: ReviewKind,
+    #[serde(skip)]
+    pub before: String,
+    #[serde(skip)]
+    pub after: String,
+    pub hunks: Vec<Hunk>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewKind {
+    Edit,
+    Create,
+    Remove,
+    Move,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Answer {
+    /// `None` is no.
+    pub choice: Option<usize>,
+    /// The user's words for the model.
+    pub comment: String,
+    /// With a yes to a review: the parts to leave out, as (file, part) indexes.
+    pub rejected: Vec<(usize, usize)>,
+    /// Nobody was there to ask.
+    pub unattended: bool,
+}
+
+impl Choice {
+    pub fn new(key: char, label: impl Into<String>) -> Self {
+        Self { key: Some(key), label: label.into() }
+    }
+}
+
+impl Question {
+    pub fn picker(title: &str, labels: impl IntoIterator<Item = String>) -> Self {
+        let choices = labels.into_iter().map(|label| Choice { key: None, label }).collect();
+        Self { kind: QuestionKind::Picker, title: title.to_owned(), choices, ..Self::default() }
+    }
+}
+
+impl FileReview {
+    /// How many separate decisions it takes: one a hunk for an edit, else one.
+    pub fn parts(&self) -> usize {
+        if self.kind == ReviewKind::Edit { self.hunks.len() } else { 1 }
+    }
+}
+
+impl Answer {
+    pub fn choose(choice: usize) -> Self {
+        Self { choice: Some(choice), ..Self::default() }
+    }
+
+    pub fn no(comment: impl Into<String>) -> Self {
+        Self { comment: comment.into(), ..Self::default() }
+    }
+}

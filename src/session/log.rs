@@ -1,0 +1,160 @@
+//! One chat's folder: `log.jsonl` (a header line, then an entry a line) and file versions by digest.
+
+use super::Frontend;
+use crate::protocol::Entry;
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+/// Raise it, and add a migration, when a stored `Entry` would be read differently.
+pub const FORMAT: u32 = 1;
+pub const FILE: &str = "log.jsonl";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u32,
+    pub root: PathBuf,
+    pub frontend: Frontend,
+}
+
+pub struct Log {
+    folder: PathBuf,
+    /// Locked for as long as it is open, so that no other host writes to it.
+    file: Option<File>,
+    length: u64,
+    /// Lines that are not on disk yet. A chat is first written with its first message.
+    backlog: Vec<u8>,
+    has_message: bool,
+    failing: bool,
+    unstored_versions: HashMap<String, Vec<u8>>,
+    pub stored: bool,
+}
+
+impl Log {
+    pub fn create(folder: PathBuf, header: &Header) -> Self {
+        let mut backlog = serde_json::to_vec(header).unwrap_or_default();
+        backlog.push(b'\n');
+        Self { backlog, ..Self::at(folder) }
+    }
+
+    fn at(folder: PathBuf) -> Self {
+        let (backlog, unstored_versions) = Default::default();
+        Self { folder, file: None, length: 0, backlog, has_message: false, failing: false, unstored_versions, stored: true }
+    }
+
+    /// `None` while another host has it open.
+    pub fn open(folder: &Path) -> Result<Option<(Self, Vec<Entry>)>> {
+        let path = folder.join(FILE);
+        let mut file = File::options().read(true).write(true).open(&path)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            locked => locked?,
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        // A crash can leave half a line at the end.
+        let length = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+        let mut lines = bytes[..length].split_inclusive(|byte| *byte == b'\n');
+        header(lines.next().unwrap_or_default())?;
+        let parse = |(index, line)| {
+            serde_json::from_slice(line).with_context(|| format!("{}:{} is damaged", path.display(), index + 2usize))
+        };
+        let entries = lines.enumerate().map(parse).collect::<Result<_>>()?;
+        if length < bytes.len() {
+            file.set_len(length as u64)?;
+        }
+        let log = Self { file: Some(file), length: length as u64, has_message: true, ..Self::at(folder.to_owned()) };
+        Ok(Some((log, entries)))
+    }
+
+    /// The header and the first message's text, without reading further.
+    pub fn peek(folder: &Path) -> Result<(Header, String)> {
+        let mut lines = BufReader::new(File::open(folder.join(FILE))?).split(b'\n');
+        let header = header(&lines.next().context("it is empty")??)?;
+        let first = lines.map_while(Result::ok).find_map(|line| match serde_json::from_slice(&line) {
+            Ok(Entry::User(message)) => Some(message.text),
+            _ => None,
+        });
+        Ok((header, first.unwrap_or_default()))
+    }
+
+    pub fn is_current(&self) -> bool {
+        !self.failing
+    }
+
+    pub fn append(&mut self, entry: &Entry) -> Result<()> {
+        self.backlog.extend(serde_json::to_vec(entry)?);
+        self.backlog.push(b'\n');
+        self.has_message |= matches!(entry, Entry::User(_));
+        if !self.stored || !self.has_message {
+            return Ok(());
+        }
+        let written = self.flush(matches!(entry, Entry::Checkpoint { .. }));
+        self.failing = written.is_err();
+        written.with_context(|| format!("cannot write {}", self.folder.display()))
+    }
+
+    fn flush(&mut self, durably: bool) -> Result<()> {
+        for (digest, bytes) in self.unstored_versions.clone() {
+            self.keep(&digest, &bytes)?;
+            self.unstored_versions.remove(&digest);
+        }
+        let file = match &self.file {
+            Some(file) => file,
+            None => {
+                private_folder(&self.folder)?;
+                let file = File::options().write(true).create_new(true).mode(0o600).open(self.folder.join(FILE))?;
+                file.lock()?;
+                self.file.insert(file)
+            }
+        };
+        // Writing at the known end makes a retry overwrite what a failed write left.
+        file.write_all_at(&self.backlog, self.length)?;
+        self.length += std::mem::take(&mut self.backlog).len() as u64;
+        if durably {
+            file.sync_data()?;
+        }
+        Ok(())
+    }
+
+    pub fn keep(&mut self, digest: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.folder.join(digest);
+        if !self.stored {
+            self.unstored_versions.insert(digest.to_owned(), bytes.to_vec());
+        } else if !path.exists() {
+            let write = || -> Result<()> {
+                private_folder(&self.folder)?;
+                let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+                file.write_all(bytes)?;
+                Ok(file.persist(&path)?.sync_data()?)
+            };
+            write().with_context(|| format!("cannot keep a copy in {}", self.folder.display()))?;
+        }
+        Ok(())
+    }
+
+    pub fn kept(&self, digest: &str) -> Result<Vec<u8>> {
+        match self.unstored_versions.get(digest) {
+            Some(bytes) => Ok(bytes.clone()),
+            None => std::fs::read(self.folder.join(digest)).context("its stored copy cannot be read"),
+        }
+    }
+}
+
+pub fn private_folder(path: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+fn header(line: &[u8]) -> Result<Header> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let Version { format } = serde_json::from_slice(line).context("it is not a chat log")?;
+    ensure!(format <= FORMAT, "it was written by a newer Misar (format {format}); update Misar to open it");
+    Ok(serde_json::from_slice(line)?)
+}

@@ -1,0 +1,69 @@
+//! Chats: an append-only log of entries, and the state that is folded from it.
+
+mod log;
+mod state;
+mod store;
+
+pub use log::private_folder;
+pub use state::State;
+pub use store::{Frontend, Listing, Store};
+
+use crate::protocol::{Content, Entry, Event, Level, Link, Version};
+use crate::text::digest;
+use anyhow::Result;
+use log::Log;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// An open chat. Appending stores an entry, folds it into the state and shows it.
+pub struct Chat {
+    pub id: String,
+    log: Mutex<Log>,
+    state: Mutex<State>,
+    link: Arc<Link>,
+}
+
+impl Chat {
+    fn new(id: String, log: Log, entries: Vec<Entry>, link: Arc<Link>) -> Self {
+        let mut state = State::default();
+        entries.into_iter().for_each(|entry| state.apply(Arc::new(entry)));
+        Self { id, log: Mutex::new(log), state: Mutex::new(state), link }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// If the disk fails, the chat goes on in memory and is stored when it can be.
+    pub fn append(&self, entry: Entry) {
+        let mut log = self.log.lock().unwrap();
+        let was_stored = log.is_current();
+        let stored = log.append(&entry);
+        let entry = Arc::new(entry);
+        self.state().apply(entry.clone());
+        self.link.emit(Event::Logged(entry));
+        if let (true, Err(error)) = (was_stored, stored) {
+            self.link.remark(Level::Warning, format!("This chat is not being saved: {error:#}"));
+        }
+    }
+
+    /// Makes the frontend show this chat as it now stands.
+    pub fn show(&self) {
+        self.link.emit(Event::Opened { chat: self.id.clone(), entries: self.state().entries.clone() });
+    }
+
+    /// Whether entries go to disk. What is appended while they do not is stored once they do.
+    pub fn set_stored(&self, stored: bool) {
+        self.log.lock().unwrap().stored = stored;
+    }
+
+    /// Stores a file's content, so that it can be put back.
+    pub fn keep(&self, content: &Content) -> Result<Version> {
+        let version = Version { digest: digest(&content.bytes), kind: content.kind };
+        self.log.lock().unwrap().keep(&version.digest, &content.bytes)?;
+        Ok(version)
+    }
+
+    pub fn kept(&self, version: &Version) -> Result<Content> {
+        Ok(Content { bytes: self.log.lock().unwrap().kept(&version.digest)?, kind: version.kind })
+    }
+}

@@ -1,0 +1,119 @@
+//! What a chat's entries add up to.
+
+use crate::protocol::{Entry, Mode, Persona, Seen, Step, ToolCall};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct State {
+    /// The conversation, without what was rewound.
+    pub entries: Vec<Arc<Entry>>,
+    /// Switches made in this chat.
+    pub mode: Option<Mode>,
+    pub persona: Option<Persona>,
+    /// Every change to a file, each with the number of user messages before it.
+    pub steps: Vec<(usize, Step)>,
+    /// Where the steps of a checkpoint start, until its outcome is logged.
+    unsettled: Option<usize>,
+    talk: Talk,
+}
+
+/// The part of the state that a rewind works out anew.
+#[derive(Default)]
+struct Talk {
+    messages: usize,
+    briefings: HashMap<String, String>,
+    seen: HashMap<(PathBuf, String), Vec<Range<usize>>>,
+    open_calls: Vec<ToolCall>,
+}
+
+impl State {
+    pub fn apply(&mut self, entry: Arc<Entry>) {
+        match &*entry {
+            Entry::Mode { mode } => self.mode = *mode,
+            Entry::Persona { persona } => self.persona = *persona,
+            Entry::Checkpoint { steps } => {
+                self.unsettled = Some(self.steps.len());
+                self.record(steps);
+            }
+            Entry::Changed { steps } => {
+                self.steps.truncate(self.unsettled.take().unwrap_or(usize::MAX));
+                self.record(steps);
+            }
+            Entry::Rewound { messages } => return self.rewind(*messages),
+            other => self.talk.apply(other),
+        }
+        self.entries.push(entry);
+    }
+
+    fn record(&mut self, steps: &[Step]) {
+        self.steps.extend(steps.iter().map(|step| (self.talk.messages, step.clone())));
+    }
+
+    fn rewind(&mut self, messages: usize) {
+        self.entries.truncate(self.position_of(messages));
+        self.talk = Talk::default();
+        self.entries.iter().for_each(|entry| self.talk.apply(entry));
+        self.steps.iter_mut().for_each(|(before, _)| *before = messages.min(*before));
+    }
+
+    /// The index in `entries` of the user message with this index.
+    pub fn position_of(&self, message: usize) -> usize {
+        let mut messages = self.entries.iter().enumerate().filter(|(_, entry)| matches!(***entry, Entry::User(_)));
+        messages.nth(message).map_or(self.entries.len(), |(at, _)| at)
+    }
+
+    pub fn messages(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter_map(|entry| match &**entry {
+            Entry::User(message) => Some(message.text.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn briefing(&self, topic: &str) -> Option<&str> {
+        self.talk.briefings.get(topic).map(String::as_str)
+    }
+
+    /// Calls that have no result yet.
+    pub fn open_calls(&self) -> &[ToolCall] {
+        &self.talk.open_calls
+    }
+
+    /// The steps of a checkpoint that a crash cut short.
+    pub fn unsettled_steps(&self) -> Option<Vec<Step>> {
+        Some(self.steps[self.unsettled?..].iter().map(|(_, step)| step.clone()).collect())
+    }
+
+    /// Whether the model has been shown every line of this text of this file.
+    pub fn has_seen(&self, path: &Path, text: &str) -> bool {
+        let whole = Seen::whole(path, text);
+        let mut ranges = self.talk.seen.get(&(whole.path, whole.digest)).cloned().unwrap_or_default();
+        ranges.sort_by_key(|range| range.start);
+        let reach = ranges.iter().fold(0, |reach, range| if range.start <= reach { reach.max(range.end) } else { reach });
+        reach >= whole.lines.end
+    }
+}
+
+impl Talk {
+    fn apply(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Briefing { topic, text } => drop(self.briefings.insert(topic.clone(), text.clone())),
+            Entry::User(message) => {
+                self.messages += 1;
+                message.attachments.iter().flat_map(|attachment| &attachment.seen).for_each(|seen| self.see(seen));
+            }
+            Entry::Assistant(reply) => self.open_calls.clone_from(&reply.calls),
+            Entry::ToolResult(result) => {
+                self.open_calls.retain(|call| call.id != result.id);
+                result.seen.iter().for_each(|seen| self.see(seen));
+            }
+            _ => {}
+        }
+    }
+
+    fn see(&mut self, seen: &Seen) {
+        self.seen.entry((seen.path.clone(), seen.digest.clone())).or_default().push(seen.lines.clone());
+    }
+}

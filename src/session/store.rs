@@ -1,0 +1,109 @@
+//! A project's chats on disk.
+
+use super::Chat;
+use super::log::{self, Header, Log};
+use crate::protocol::{Level, Link, refuse};
+use crate::text::digest;
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Frontend {
+    Editor,
+    Headless,
+}
+
+pub struct Store {
+    folder: PathBuf,
+    root: PathBuf,
+    pub frontend: Frontend,
+    link: Arc<Link>,
+}
+
+pub struct Listing {
+    pub id: String,
+    /// The first prompt.
+    pub title: String,
+    pub frontend: Frontend,
+    /// Time since its last entry.
+    pub age: Duration,
+}
+
+impl Store {
+    pub fn new(state_folder: &Path, root: &Path, frontend: Frontend, link: Arc<Link>) -> Self {
+        let folder = state_folder.join("chats").join(digest(root.as_os_str().as_encoded_bytes()));
+        Self { folder, root: root.to_owned(), frontend, link }
+    }
+
+    pub fn create(&self) -> Chat {
+        let id = new_id();
+        let header = Header { format: log::FORMAT, root: self.root.to_string_lossy().as_ref().into(), frontend: self.frontend };
+        Chat::new(id.clone(), Log::create(self.folder.join(&id), &header), Vec::new(), self.link.clone())
+    }
+
+    /// `None` while another Misar has it open.
+    pub fn open(&self, id: &str) -> Result<Option<Chat>> {
+        if !self.ids().iter().any(|(_, known)| known == id) {
+            refuse!("This project has no chat `{id}`. /resume lists the ones it has.");
+        }
+        let opened = Log::open(&self.folder.join(id)).with_context(|| format!("Cannot open the chat {id}"))?;
+        Ok(opened.map(|(log, entries)| Chat::new(id.to_owned(), log, entries, self.link.clone())))
+    }
+
+    /// Opens the chat or, while another Misar has it open, a copy of it.
+    pub fn open_or_copy(&self, id: &str) -> Result<Chat> {
+        if let Some(chat) = self.open(id)? {
+            return Ok(chat);
+        }
+        let copy = new_id();
+        let (from, to) = (self.folder.join(id), self.folder.join(&copy));
+        log::private_folder(&to)?;
+        // The log goes first, so that every version it names is there to be linked.
+        std::fs::copy(from.join(log::FILE), to.join(log::FILE))?;
+        for file in from.read_dir()?.flatten().filter(|file| file.file_name() != log::FILE) {
+            std::fs::hard_link(file.path(), to.join(file.file_name()))?;
+        }
+        self.link.remark(Level::Info, "That chat is open in another Misar, so this is a copy of it.");
+        self.open(&copy)?.context("its copy is in use")
+    }
+
+    /// Newest first. Each log is read only when the iterator gets to it.
+    pub fn list(&self) -> impl Iterator<Item = Listing> {
+        self.ids().into_iter().map(|(age, id)| {
+            let (frontend, title) = match Log::peek(&self.folder.join(&id)) {
+                Ok((header, title)) => (header.frontend, title),
+                Err(error) => (Frontend::Headless, format!("(unreadable: {error})")),
+            };
+            Listing { id, title, frontend, age }
+        })
+    }
+
+    /// Deletes the chats that are older than `age` and open nowhere.
+    pub fn prune(&self, age: Duration) {
+        for (_, id) in self.ids().into_iter().filter(|(own, _)| *own > age) {
+            let folder = self.folder.join(id);
+            if let Ok(Some(_held)) = Log::open(&folder) {
+                let _ = std::fs::remove_dir_all(folder);
+            }
+        }
+    }
+
+    fn ids(&self) -> Vec<(Duration, String)> {
+        let now = SystemTime::now();
+        let dated = |chat: std::fs::DirEntry| {
+            let modified = chat.path().join(log::FILE).metadata().ok()?.modified().ok()?;
+            Some((now.duration_since(modified).unwrap_or_default(), chat.file_name().into_string().ok()?))
+        };
+        let mut ids: Vec<_> = self.folder.read_dir().into_iter().flatten().flatten().filter_map(dated).collect();
+        ids.sort();
+        ids
+    }
+}
+
+fn new_id() -> String {
+    format!("{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..))
+}

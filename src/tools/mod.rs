@@ -1,0 +1,194 @@
+//! The model's tools. A tool declares what it touches and describes what it wants done; it never writes.
+
+mod command;
+mod edit;
+mod files;
+pub mod git;
+mod notes;
+pub mod read;
+mod search;
+
+pub use edit::RangeEdit;
+pub use notes::{MEMORY_FILE, SaveMemory};
+
+use crate::policy::{Access, Policy, Use};
+use crate::process::{Environment, Program};
+use crate::protocol::{Change, Signals, ToolResult};
+use crate::session::Chat;
+use crate::text::suggestion;
+use crate::workspace::Workspace;
+use anyhow::{Context as _, Result, anyhow};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use std::sync::{Arc, LazyLock};
+
+const REGISTRY: &[Registered] = &[
+    register::<read::ReadFile>(),
+    register::<search::ListDir>(),
+    register::<search::Glob>(),
+    register::<search::Grep>(),
+    register::<edit::WriteFile>(),
+    register::<edit::ReplaceInFile>(),
+    register::<edit::ApplyPatch>(),
+    register::<files::Move>(),
+    register::<files::Remove>(),
+    register::<command::RunCommand>(),
+    register::<git::Status>(),
+    register::<git::Diff>(),
+    register::<git::Log>(),
+    register::<git::Commit>(),
+    register::<git::CreateBranch>(),
+    register::<git::Push>(),
+    register::<notes::UpdatePlan>(),
+    register::<notes::SaveMemory>(),
+];
+
+pub struct Context<'a> {
+    pub workspace: &'a Workspace,
+    pub policy: Arc<Policy>,
+    pub chat: &'a Chat,
+    pub environment: &'a Environment,
+    pub shell: &'a str,
+    pub signals: &'a Signals,
+}
+
+pub enum Action {
+    Done(ToolResult),
+    Change(Vec<Change>),
+    /// Programs to run in turn while they succeed. `shown` is what an approval displays.
+    Run { programs: Vec<Program>, shown: String },
+}
+
+#[derive(Clone, Copy)]
+pub struct Spec {
+    pub name: &'static str,
+    /// The verb on its line in the chat.
+    pub verb: &'static str,
+    /// Its calls may run side by side, and always end in [`Action::Done`].
+    pub read_only: bool,
+}
+
+/// A tool's arguments. Their doc comments are what the model reads.
+pub trait Tool: Serialize + Send + Sync + 'static {
+    const SPEC: Spec;
+
+    /// The argument that says most about the call.
+    fn subject(&self) -> String;
+
+    /// Fills in the defaults that hooks and rules should see.
+    fn complete(&mut self, _: &Context) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    fn accesses(&self, cx: &Context) -> Result<Vec<Access>>;
+
+    fn act(&self, cx: &Context) -> impl Future<Output = Result<Action>> + Send;
+}
+
+/// A call of any tool.
+#[async_trait]
+pub trait Call: Send + Sync {
+    fn spec(&self) -> Spec;
+    fn argument(&self) -> String;
+    fn arguments(&self) -> Value;
+    async fn fill_defaults(&mut self, cx: &Context) -> Result<()>;
+    fn touches(&self, cx: &Context) -> Result<Vec<Access>>;
+    async fn action(&self, cx: &Context) -> Result<Action>;
+}
+
+#[async_trait]
+impl<T: Tool> Call for T {
+    fn spec(&self) -> Spec {
+        T::SPEC
+    }
+
+    fn argument(&self) -> String {
+        self.subject()
+    }
+
+    fn arguments(&self) -> Value {
+        serde_json::to_value(self).expect("arguments came from JSON")
+    }
+
+    async fn fill_defaults(&mut self, cx: &Context) -> Result<()> {
+        self.complete(cx).await
+    }
+
+    fn touches(&self, cx: &Context) -> Result<Vec<Access>> {
+        self.accesses(cx)
+    }
+
+    async fn action(&self, cx: &Context) -> Result<Action> {
+        self.act(cx).await
+    }
+}
+
+impl Spec {
+    const fn reads(name: &'static str, verb: &'static str) -> Self {
+        Self { name, verb, read_only: true }
+    }
+
+    const fn changes(name: &'static str, verb: &'static str) -> Self {
+        Self { name, verb, read_only: false }
+    }
+}
+
+impl Context<'_> {
+    fn reading(&self, path: &str) -> Vec<Access> {
+        vec![Access::File(Use::Read, self.workspace.place(path))]
+    }
+}
+
+struct Registered {
+    spec: Spec,
+    schema: fn() -> Value,
+    parse: fn(Value) -> Result<Box<dyn Call>>,
+}
+
+const fn register<T: Tool + DeserializeOwned + JsonSchema>() -> Registered {
+    Registered {
+        spec: T::SPEC,
+        schema: crate::schema::of::<T>,
+        parse: |arguments| Ok(Box::new(serde_path_to_error::deserialize::<_, T>(arguments)?)),
+    }
+}
+
+pub fn names() -> Vec<&'static str> {
+    REGISTRY.iter().map(|tool| tool.spec.name).collect()
+}
+
+/// Unknown tools count as read-only: calling one changes nothing.
+pub fn is_read_only(name: &str) -> bool {
+    REGISTRY.iter().all(|tool| tool.spec.name != name || tool.spec.read_only)
+}
+
+pub fn parse(name: &str, arguments: &str) -> Result<Box<dyn Call>> {
+    let unknown = || anyhow!("there is no tool `{name}`.{} The tools are: {}", suggestion(name, names()), names().join(", "));
+    let tool = REGISTRY.iter().find(|tool| tool.spec.name == name).ok_or_else(unknown)?;
+    let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
+    let mut fields: serde_json::Map<String, Value> =
+        serde_json::from_str(arguments).context("the arguments are not a JSON object")?;
+    fields.retain(|_, value| !value.is_null());
+    (tool.parse)(fields.into()).with_context(|| format!("wrong arguments for {name}"))
+}
+
+/// The tools as function declarations. They are the same in every mode, so that caches of the prefix hold.
+pub fn declarations() -> &'static RawValue {
+    static JSON: LazyLock<Box<RawValue>> = LazyLock::new(|| {
+        let declare = |tool: &Registered| {
+            let schema = (tool.schema)();
+            let mut parameters = json!({"type": "object", "properties": schema.get("properties").unwrap_or(&json!({}))});
+            if let Some(required) = schema.get("required") {
+                parameters["required"] = required.clone();
+            }
+            let function = json!({"name": tool.spec.name, "description": schema["description"], "parameters": parameters});
+            json!({"type": "function", "function": function})
+        };
+        serde_json::value::to_raw_value(&REGISTRY.iter().map(declare).collect::<Vec<_>>()).expect("plain JSON")
+    });
+    &JSON
+}

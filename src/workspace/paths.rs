@@ -1,0 +1,45 @@
+//! Where paths lead.
+
+use crate::policy::Folders;
+use std::path::{Component, Path, PathBuf};
+
+/// As many as the kernel follows.
+const MOST_LINKS: usize = 40;
+
+/// The nearest folder upward with `.misar`, `.mira` or `.git`, short of the home folder and `/`.
+pub fn project_root(start: &Path, home: &Path) -> PathBuf {
+    let marked = |folder: &&Path| [".misar", ".mira", ".git"].iter().any(|name| folder.join(name).exists());
+    let mut candidates = start.ancestors().take_while(|folder| *folder != home && folder.parent().is_some());
+    candidates.find(marked).unwrap_or(start).to_owned()
+}
+
+pub fn absolute(path: &Path, folders: &Folders) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| folders.root.join(path), |below| folders.home.join(below))
+}
+
+/// Without `.` and `..`, going by the names alone.
+pub fn normalized(path: &Path) -> PathBuf {
+    follow(path, &mut 0)
+}
+
+/// With every link followed, also one whose target does not exist yet.
+pub fn resolved(path: &Path) -> PathBuf {
+    follow(path, &mut { MOST_LINKS })
+}
+
+fn follow(path: &Path, links_left: &mut usize) -> PathBuf {
+    let mut reached = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(reached.pop()),
+            part => reached.push(part),
+        }
+        if let Some(target) = (*links_left > 0).then(|| reached.read_link().ok()).flatten() {
+            *links_left -= 1;
+            reached.pop();
+            reached = follow(&reached.join(target), links_left);
+        }
+    }
+    reached
+}

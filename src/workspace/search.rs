@@ -1,0 +1,128 @@
+//! Walking and searching a tree as ripgrep does: in parallel, and honouring ignore files.
+
+use crate::text::clip;
+use anyhow::Result;
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use ignore::{WalkBuilder, WalkState};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+const LONGEST_MATCH: usize = 300;
+
+pub fn walker(folder: &Path) -> WalkBuilder {
+    let mut builder = WalkBuilder::new(folder);
+    // With no repository above, a .gitignore still says what is not the project's own.
+    let in_repository = folder.ancestors().any(|folder| folder.join(".git").exists());
+    builder.hidden(false).require_git(in_repository).filter_entry(|entry| entry.file_name() != ".git");
+    builder
+}
+
+/// Calls a visitor from `make`, one a thread, for each file and link below `folder`.
+fn each_file<V: FnMut(&ignore::DirEntry) + Send>(folder: &Path, cancel: &CancellationToken, make: impl Fn() -> V) {
+    walker(folder).build_parallel().run(|| {
+        let mut visit = make();
+        Box::new(move |entry| {
+            entry.iter().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir())).for_each(&mut visit);
+            if cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+        })
+    });
+}
+
+/// The wanted files below `folder`, in no order.
+pub fn files(folder: &Path, cancel: &CancellationToken, wanted: impl Fn(&Path) -> bool + Sync) -> Vec<PathBuf> {
+    let found = Mutex::new(Vec::new());
+    each_file(folder, cancel, || {
+        |entry: &ignore::DirEntry| {
+            if wanted(entry.path()) {
+                found.lock().unwrap().push(entry.path().to_owned());
+            }
+        }
+    });
+    found.into_inner().unwrap()
+}
+
+/// The first matches in path order, and how many there are in all.
+#[derive(Default)]
+pub struct Matches {
+    pub lines: BTreeMap<(PathBuf, u64), String>,
+    pub total: usize,
+}
+
+pub struct Grep {
+    matcher: RegexMatcher,
+    limit: usize,
+    found: Mutex<Matches>,
+}
+
+impl Grep {
+    pub fn new(pattern: &str, limit: usize) -> Result<Self> {
+        let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern)?;
+        Ok(Self { matcher, limit, found: Mutex::default() })
+    }
+
+    /// Searches the wanted files below `folder`; the texts in `unsaved` stand in for theirs.
+    pub fn run(
+        self,
+        folder: &Path,
+        unsaved: &BTreeMap<PathBuf, String>,
+        cancel: &CancellationToken,
+        wanted: impl Fn(&Path) -> bool + Sync,
+    ) -> Matches {
+        let (grep, wanted) = (&self, &wanted);
+        each_file(folder, cancel, || {
+            let mut searcher = searcher();
+            move |entry: &ignore::DirEntry| {
+                let path = entry.path();
+                if entry.file_type().is_some_and(|kind| kind.is_file()) && !unsaved.contains_key(path) && wanted(path) {
+                    grep.search(&mut searcher, path, None);
+                }
+            }
+        });
+        for (path, text) in unsaved.iter().filter(|(path, _)| wanted(path)) {
+            self.search(&mut searcher(), path, Some(text));
+        }
+        self.found.into_inner().unwrap()
+    }
+
+    fn search(&self, searcher: &mut Searcher, path: &Path, text: Option<&str>) {
+        let (mut lines, mut total) = (Vec::new(), 0);
+        let sink = sinks::Lossy(|number, line| {
+            total += 1;
+            if lines.len() < self.limit {
+                lines.push((number, self.excerpt(line.trim_end())));
+            }
+            Ok(true)
+        });
+        // A file that cannot be read has no matches.
+        let _ = match text {
+            Some(text) => searcher.search_slice(&self.matcher, text.as_bytes(), sink),
+            None => searcher.search_path(&self.matcher, path, sink),
+        };
+        if total > 0 {
+            let mut found = self.found.lock().unwrap();
+            found.total += total;
+            found.lines.extend(lines.into_iter().map(|(number, line)| ((path.to_owned(), number), line)));
+            while found.lines.len() > self.limit {
+                found.lines.pop_last();
+            }
+        }
+    }
+
+    /// Of a very long line, the part around the match.
+    fn excerpt(&self, line: &str) -> String {
+        let far = self.matcher.find(line.as_bytes()).ok().flatten().filter(|found| found.end() > LONGEST_MATCH);
+        let from = far.map_or(0, |found| line.floor_char_boundary(found.start().saturating_sub(LONGEST_MATCH / 3)));
+        format!("{}{}", if from > 0 { "…" } else { "" }, clip::start(&line[from..], LONGEST_MATCH))
+    }
+}
+
+fn searcher() -> Searcher {
+    let line_limit = Some(super::LARGEST_FILE as usize);
+    let mut builder = SearcherBuilder::new();
+    builder.binary_detection(BinaryDetection::quit(0)).heap_limit(line_limit);
+    builder.line_terminator(grep_matcher::LineTerminator::crlf()).build()
+}
