@@ -1,12 +1,28 @@
+//! Misar's host. `doc/architecture.md` says how the modules fit together.
+
+mod cli;
+mod commands;
 mod config;
+mod editor;
+mod engine;
+mod gate;
+mod headless;
 mod hooks;
+mod logging;
 mod model;
-mod schema;
-mod tools;
 mod policy;
 mod process;
+mod prompt;
 mod protocol;
+mod schema;
 mod session;
 mod text;
+mod tools;
+mod view;
 mod workspace;
-fn main() {}
+
+#[tokio::main(worker_threads = 2)]
+async fn main() {
+    // Leaving the runtime in the usual way would wait for a read of stdin that never ends.
+    std::process::exit(cli::main().await.into());
+}

@@ -166,3 +166,12 @@ async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {
     let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
     String::from_utf8_lossy(&start).into_owned()
 }
+
+/// Resolves when this process is told to end.
+pub async fn termination() {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (Ok(mut terminate), Ok(mut hang_up)) = (signal(SignalKind::terminate()), signal(SignalKind::hangup())) else {
+        return std::future::pending().await;
+    };
+    tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
+}

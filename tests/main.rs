@@ -1,1 +1,5 @@
+//! Scenario tests: the real binary, real editors, and a scripted model on loopback.
 
+mod editor;
+mod headless;
+mod support;

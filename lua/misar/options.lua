@@ -1,0 +1,51 @@
+---@meta
+-- Generated from src/config/settings.rs.
+
+---@class misar.Options
+---@field provider? string # Who serves the model: llamacpp, openai-compatible, misar, mira, or a name under `providers`.
+---@field model? string # The model's name, as the provider knows it.
+---@field apiKey? string # The provider's key.
+---@field apiKeyCommand? string # A shell command that prints the key. It runs once, before the first request.
+---@field apiBaseUrl? string # The provider's address, with or without its /v1.
+---@field providers? table<string, misar.Provider> # Your own Chat Completions providers, by name.
+---@field maxTokens? integer # The most tokens in one reply. Unset leaves it to the server.
+---@field contextWindow? integer # The model's context size in tokens. The window bar shows how much of it is used.
+---@field streamTimeoutSeconds? integer # How long a server may send nothing; 0 waits for ever. Unset is 600, or for ever for a local server.
+---@field permissionMode? "explore"|"plan"|"default"|"acceptEdits"|"bypassPermissions" # The mode that chats start in.
+---@field autoAcceptChanges? boolean # Makes the default mode acceptEdits.
+---@field alwaysAllowed? string[] # More allow rules.
+---@field maxTurns? integer # The most requests to the model in one run.
+---@field maxReadOnlyTurns? integer # Pause after this many turns in a row that only read; 0 never does.
+---@field persona? "default"|"senior_dev"|"code_reviewer"|"tutor"|"architect"|"quick" # The agent's manner and focus.
+---@field systemPrompt? string # Your own instructions, added to every chat.
+---@field autoContext? boolean # Attach the active file, its diagnostics and the names of the open files to each message.
+---@field inlineEditMode? "diff"|"direct" # Whether an inline edit is reviewed first or applied at once.
+---@field showDetailedProgress? boolean # Show a line for every tool call, and live output. Off shows only changes and failures.
+---@field restoreSessionHours? number # The editor reopens the project's last chat if it is no older than this.
+---@field sessionRetentionHours? number # Delete chats older than this; 0 stores none. Unset keeps them all.
+---@field env? table<string, string> # Variables for commands and hooks.
+---@field shell? string # The shell that runs commands. Unset is bash, or else sh.
+---@field hookTimeoutSeconds? integer # How long a hook may take.
+---@field editor? string # The editor that plain `misar` opens, if it names nvim or vim.
+---@field theme? "dark"|"light" # Colours for `misar -p`. The editor follows its colour scheme.
+---@field keymaps? boolean # Map <Leader>me, mf, mr and mt in visual mode, where they are free.
+---@field keyPrefix? string # The key that starts every answer to an approval or review.
+---@field hostPath? string # The misar binary. Read from the editor's options only.
+---@field codeLens? boolean # Accepted; this version draws no code lenses.
+---@field inlineCompletions? boolean # Accepted; this version has no inline completions.
+---@field completionModel? string # Accepted; this version has no inline completions.
+---@field telemetry? boolean # Accepted; Misar has no telemetry.
+---@field permissions? misar.Permissions
+
+---@class misar.Permissions
+---@field fileRead? "auto"|"ask"|"deny" # Reading in the project, in the default mode. `deny` holds in every mode.
+---@field fileWrite? "auto"|"ask"|"deny" # Editing and creating, in the default mode. `deny` holds in every mode.
+---@field commandExecution? "auto"|"ask"|"deny" # Commands and git writes, in the default mode. `deny` holds in every mode.
+---@field allow? string[] # Rules for what needs no asking. Those of all levels add up.
+---@field deny? string[] # Rules for what is never done. Those of all levels add up.
+
+---@class misar.Provider
+---@field apiBaseUrl? string
+---@field apiKey? string
+---@field apiKeyCommand? string
+---@field model? string

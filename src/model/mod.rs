@@ -134,7 +134,6 @@ fn client(url: &reqwest::Url) -> &'static reqwest::Client {
     static CLIENTS: [OnceLock<reqwest::Client>; 2] = [OnceLock::new(), OnceLock::new()];
     let local = url.scheme() == "http" && is_loopback(url);
     CLIENTS[usize::from(local)].get_or_init(|| {
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let builder = || {
             reqwest::Client::builder()
                 .user_agent(concat!("misar/", env!("CARGO_PKG_VERSION")))

@@ -165,7 +165,7 @@ impl Policy {
             return Some(Doubt { reason: format!("{name} {guard}"), grave: true, rule });
         }
         let (unasked, kind) = match usage {
-            Use::Read => (self.mode == Mode::AcceptEdits || self.by_default.reads, "reads"),
+            Use::Read => (self.mode != Mode::Default || self.by_default.reads, "reads"),
             Use::Edit | Use::Create => (self.mode == Mode::AcceptEdits || self.by_default.writes, "edits"),
             Use::Delete => (false, "deletions"),
         };

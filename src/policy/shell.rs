@@ -115,8 +115,11 @@ impl CommandLine {
                 let nodes: Vec<Node> = node.child_by_field_name("name").into_iter().chain(arguments).collect();
                 let span = nodes.first().zip(nodes.last()).map_or("", |(a, z)| &source[a.start_byte()..z.end_byte()]);
                 let words = shlex::split(span).unwrap_or_else(|| span.split_whitespace().map(String::from).collect());
-                if words.len() != nodes.len() || span.contains('\n') && !span.contains(['\'', '"']) {
-                    self.doubt("could not be parsed");
+                let bare = unquoted(span);
+                if words.len() != nodes.len() || bare.contains(['\n', ';', '&', '|', '<', '>', '(', ')', '#']) {
+                    self.doubt("is more than plain commands");
+                } else if bare.split([' ', '\t']).any(expands) {
+                    self.doubt("has a word that the shell expands");
                 }
                 self.parts.push(Part { source: span.to_owned(), words });
             }
@@ -134,10 +137,6 @@ impl CommandLine {
                     self.redirects.push((name, text.contains('>')));
                 }
             }
-            "word" if expands(text) => self.doubt("has a word that the shell expands"),
-            "concatenation" if text.contains('{') && (text.contains(',') || text.contains("..")) => {
-                self.doubt("has a word that the shell expands");
-            }
             "variable_assignment" => self.doubt("sets a variable"),
             "command_substitution" | "process_substitution" => self.doubt("has a substitution"),
             "simple_expansion" | "expansion" | "$" => self.doubt("uses a variable"),
@@ -150,6 +149,24 @@ impl CommandLine {
     }
 }
 
+/// The text with a letter in place of each character that quoting has made harmless.
+fn unquoted(text: &str) -> String {
+    let (mut quote, mut escaped) = (None, false);
+    let bare = |c: char| {
+        match (std::mem::take(&mut escaped), quote, c) {
+            (true, _, _) => {}
+            (_, None | Some('"'), '\\') => escaped = true,
+            (_, None, '\'' | '"') => quote = Some(c),
+            (_, Some(open), _) if open == c => quote = None,
+            (_, None, _) | (_, Some('"'), '$' | '`') => return c,
+            _ => {}
+        }
+        'x'
+    };
+    text.chars().map(bare).collect()
+}
+
 fn expands(word: &str) -> bool {
-    word.contains(['*', '?', '[', '$', '`', '\n']) || word.starts_with(['~', '=']) || word.contains("=~")
+    let braces = word.contains('{') && (word.contains(',') || word.contains(".."));
+    braces || word.contains(['*', '?', '[', '$', '`']) || word.starts_with(['~', '=']) || word.contains("=~") || word.contains(":~")
 }

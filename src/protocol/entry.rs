@@ -182,6 +182,11 @@ impl ToolResult {
         Self { state: ToolState::Declined, ..Self::done(summary, output) }
     }
 
+    /// A read that went well, which brief progress leaves out.
+    pub fn is_routine(&self) -> bool {
+        self.state == ToolState::Done && self.detail.is_none() && !self.irreversible
+    }
+
     pub fn failed(error: &anyhow::Error) -> Self {
         let cause = crate::text::clip::headline(&error.root_cause().to_string(), 80);
         let summary = cause.split(". ").next().unwrap_or_default();

@@ -26,6 +26,8 @@ pub enum Command {
     Configure(serde_json::Value),
     Answer { question: u64, answer: Answer },
     Stop,
+    /// Kills what is running, and ends the engine.
+    Quit,
 }
 
 /// What the user sent, with what they were looking at.

@@ -6,7 +6,7 @@ mod store;
 
 pub use log::private_folder;
 pub use state::State;
-pub use store::{Frontend, Listing, Store};
+pub use store::{Frontend, Store};
 
 use crate::protocol::{Content, Entry, Event, Level, Link, Version};
 use crate::text::digest;

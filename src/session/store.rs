@@ -45,9 +45,13 @@ impl Store {
         Chat::new(id.clone(), Log::create(self.folder.join(&id), &header), Vec::new(), self.link.clone())
     }
 
+    pub fn has(&self, id: &str) -> bool {
+        !id.contains('/') && self.folder.join(id).join(log::FILE).is_file()
+    }
+
     /// `None` while another Misar has it open.
     pub fn open(&self, id: &str) -> Result<Option<Chat>> {
-        if !self.ids().iter().any(|(_, known)| known == id) {
+        if !self.has(id) {
             refuse!("This project has no chat `{id}`. /resume lists the ones it has.");
         }
         let opened = Log::open(&self.folder.join(id)).with_context(|| format!("Cannot open the chat {id}"))?;

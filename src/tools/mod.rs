@@ -15,7 +15,7 @@ use crate::policy::{Access, Policy, Use};
 use crate::process::{Environment, Program};
 use crate::protocol::{Change, Signals, ToolResult};
 use crate::session::Chat;
-use crate::text::suggestion;
+use crate::text::{clip, suggestion};
 use crate::workspace::Workspace;
 use anyhow::{Context as _, Result, anyhow};
 use async_trait::async_trait;
@@ -98,6 +98,11 @@ pub trait Call: Send + Sync {
     async fn fill_defaults(&mut self, cx: &Context) -> Result<()>;
     fn touches(&self, cx: &Context) -> Result<Vec<Access>>;
     async fn action(&self, cx: &Context) -> Result<Action>;
+
+    /// Its line in the chat.
+    fn label(&self) -> String {
+        format!("{} {}", self.spec().verb, clip::headline(&self.argument(), 160)).trim_end().to_owned()
+    }
 }
 
 #[async_trait]

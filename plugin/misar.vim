@@ -1,0 +1,39 @@
+" Defines commands and maps only. The host starts on first use.
+if exists('g:loaded_misar')
+  finish
+endif
+let g:loaded_misar = 1
+
+command! -nargs=* -range Misar call misar#chat(<q-args>, misar#selection#of_range(<range>, <line1>, <line2>), <q-mods>)
+command! -nargs=* -range MisarExplore call misar#chat('/explore ' . <q-args>, misar#selection#of_range(<range>, <line1>, <line2>), <q-mods>)
+command! -nargs=* -range=% MisarExplain call misar#act('/explain ' . <q-args>, misar#selection#of_range(1, <line1>, <line2>))
+command! -nargs=* -range=% MisarFix call misar#act('/fix ' . <q-args>, misar#selection#of_range(1, <line1>, <line2>))
+command! -nargs=* -range=% MisarRefactor call misar#act('/refactor ' . <q-args>, misar#selection#of_range(1, <line1>, <line2>))
+command! -nargs=* -range=% MisarTests call misar#act('/unit-tests ' . <q-args>, misar#selection#of_range(1, <line1>, <line2>))
+command! -nargs=* -range MisarEdit call misar#edit(<q-args>, misar#selection#of_range(1, <line1>, <line2>))
+command! -bar -range MisarQuick call misar#quick(misar#selection#of_range(<range>, <line1>, <line2>))
+command! -bar MisarToggle call misar#toggle()
+command! -bar MisarAccept call misar#accept()
+command! -nargs=* MisarReject call misar#reject(<q-args>)
+command! -bar MisarStop call misar#stop()
+command! -bar MisarLog call misar#log()
+
+for s:name in ['', 'Explore', 'Explain', 'Fix', 'Refactor', 'Tests', 'Edit', 'Quick']
+  execute printf('nnoremap <Plug>(Misar%s) <Cmd>Misar%s<CR>', s:name, s:name)
+  execute printf("xnoremap <Plug>(Misar%s) <Cmd>call misar#selection#command('Misar%s')<CR>", s:name, s:name)
+endfor
+for s:name in ['Toggle', 'Accept', 'Reject', 'Stop', 'Log']
+  execute printf('nnoremap <Plug>(Misar%s) <Cmd>Misar%s<CR>', s:name, s:name)
+endfor
+nnoremap <Plug>(MisarEditOperator) <Cmd>set operatorfunc=misar#selection#operate<CR>g@
+
+let s:keymaps = type(get(g:, 'misar')) != v:t_dict || !empty(get(g:misar, 'keymaps', 1))
+for [s:key, s:name, s:label] in [['e', 'Explain', 'Explain'], ['f', 'Fix', 'Fix'], ['r', 'Refactor', 'Refactor'], ['t', 'Tests', 'Generate\ Tests']]
+  let s:plug = '<Plug>(Misar' . s:name . ')'
+  if s:keymaps && empty(mapcheck('<Leader>m' . s:key, 'x')) && !hasmapto(s:plug, 'x')
+    execute 'xmap <Leader>m' . s:key s:plug
+  endif
+  if has('menu')
+    execute 'xmenu 1.900 PopUp.Misar:\ ' . s:label s:plug
+  endif
+endfor

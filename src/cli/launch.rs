@@ -1,0 +1,66 @@
+//! Opening the editor with the plugin that is embedded in this binary.
+
+use crate::config::{Config, Sources};
+use crate::editor::Launch;
+use crate::protocol::refuse;
+use crate::session::private_folder;
+use crate::text::digest;
+use anyhow::{Context, Result};
+use include_dir::{Dir, File, include_dir};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+static PLUGIN: [(&str, Dir); 3] = [
+    ("plugin", include_dir!("$CARGO_MANIFEST_DIR/plugin")),
+    ("autoload", include_dir!("$CARGO_MANIFEST_DIR/autoload")),
+    ("lua", include_dir!("$CARGO_MANIFEST_DIR/lua")),
+];
+const HELP: &str = include_str!("../../doc/misar.txt");
+
+/// It runs after the user's config, which may reset 'runtimepath'. Paths come by variable, never as Ex text.
+const START_UP: &str = "let &rtp = escape($MISAR_PLUGIN, ',') . ',' . &rtp | call misar#launch()";
+
+pub fn editor(sources: &Sources, files: &[PathBuf], launch: &Launch) -> Result<()> {
+    // Broken settings are reported in the editor, where they can be mended.
+    let setting = Config::load(sources).ok().and_then(|config| config.settings.editor);
+    let argv = find(setting.as_deref())?;
+    let mut command = Command::new(&argv[0]);
+    command.args(&argv[1..]).args(["-c", START_UP, "--"]).args(files);
+    command.env("MISAR_PLUGIN", unpack(&sources.state).context("cannot unpack the plugin")?);
+    command.env("MISAR_HOST", std::env::current_exe()?).env("MISAR_LAUNCH", serde_json::to_string(launch)?);
+    Err(command.exec()).with_context(|| format!("cannot start {}", argv[0]))
+}
+
+/// The editor's command line.
+pub fn find(setting: Option<&str>) -> Result<Vec<String>> {
+    let is_neovim = |argv: &Vec<String>| argv.first().and_then(|program| Path::new(program).file_stem()).is_some_and(|name| name == "nvim");
+    let argv = setting.and_then(shlex::split).filter(is_neovim).unwrap_or_else(|| vec!["nvim".to_owned()]);
+    if which::which(&argv[0]).is_err() {
+        refuse!("`{}` was not found. Install Neovim 0.10 or later, or work without an editor: misar -p \"…\"", argv[0]);
+    }
+    Ok(argv)
+}
+
+/// Writes the plugin to a folder named by its content, unless that is there already.
+fn unpack(state: &Path) -> Result<PathBuf> {
+    fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {
+        folder.files().chain(folder.dirs().flat_map(files)).collect()
+    }
+    let embedded = PLUGIN.iter().flat_map(|(name, folder)| files(folder).into_iter().map(move |file| (Path::new(name).join(file.path()), file.contents())));
+    let all: Vec<(PathBuf, &[u8])> = embedded.chain([("doc/misar.txt".into(), HELP.as_bytes())]).collect();
+    let shelf = state.join("plugin");
+    let folder = shelf.join(digest(all.iter().map(|(_, bytes)| *bytes).collect::<Vec<_>>().concat()));
+    if !folder.exists() {
+        private_folder(&shelf)?;
+        let draft = tempfile::tempdir_in(&shelf)?;
+        for (name, bytes) in all {
+            let path = draft.path().join(name);
+            private_folder(path.parent().context("a file has a folder")?)?;
+            std::fs::write(path, bytes)?;
+        }
+        // Another launch may have got there first.
+        std::fs::rename(draft.path(), &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+    }
+    Ok(folder)
+}

@@ -1,0 +1,180 @@
+//! The command line, which picks a frontend.
+
+mod doctor;
+mod launch;
+
+use crate::config::{Config, Flags, Sources, report, trust, writing};
+use crate::editor::Launch;
+use crate::engine::Start;
+use crate::protocol::{Mode, Named, Outcome, Persona, Prompt, refuse};
+use crate::text::clip;
+use crate::text::document::Document;
+use crate::{headless, logging};
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use std::io::{IsTerminal, Read, Write};
+use std::path::PathBuf;
+
+const LARGEST_INPUT: u64 = 16 << 20;
+
+/// An AI coding agent for Neovim and the command line.
+///
+/// With no command and no prompt, it opens your editor with the chat.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Files to open in the editor
+    #[arg(conflicts_with = "prompt")]
+    files: Vec<PathBuf>,
+    /// Run once without an editor; piped stdin joins the prompt
+    #[arg(short, long, num_args = 0..=1, default_missing_value = "")]
+    prompt: Option<String>,
+    /// Print JSON; with -p, an event a line
+    #[arg(long, global = true)]
+    json: bool,
+    /// llamacpp, openai-compatible, misar, mira, or one of your own
+    #[arg(long, global = true, value_name = "NAME")]
+    provider: Option<String>,
+    /// The model, as the provider names it
+    #[arg(long, global = true, value_name = "NAME")]
+    model: Option<String>,
+    /// default, acceptEdits, plan, explore or bypassPermissions
+    #[arg(long, global = true, value_parser = Mode::named)]
+    mode: Option<Mode>,
+    /// default, senior_dev, code_reviewer, tutor, architect or quick
+    #[arg(long, global = true, value_parser = Persona::named)]
+    persona: Option<Persona>,
+    /// Never ask; deny rules still hold
+    #[arg(long, global = true, conflicts_with = "mode")]
+    yolo: bool,
+    /// Trust the project's settings and hooks for this run only
+    #[arg(long, global = true)]
+    trust: bool,
+    /// Continue the project's last chat
+    #[arg(short, long = "continue", conflicts_with = "resume")]
+    continues: bool,
+    /// Continue this chat
+    #[arg(short, long, value_name = "ID")]
+    resume: Option<String>,
+    /// Show tools' output, and log more
+    #[arg(long, global = true)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the settings in force, and where each came from
+    Config,
+    /// Trust this project's settings and hooks as they are now
+    Trust {
+        /// Stop trusting it
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Check the installation and the settings
+    Doctor {
+        /// Read the editor's options, as JSON, from stdin
+        #[arg(long, hide = true)]
+        editor_options: bool,
+    },
+    /// Print the path of the host's log
+    #[command(hide = true)]
+    LogFile,
+    /// Serve an editor's shim on stdin and stdout
+    #[command(hide = true)]
+    Host { editor: String, shim_version: String },
+}
+
+/// The exit status.
+pub async fn main() -> u8 {
+    match run(Arguments::parse()).await {
+        Ok(outcome) => outcome.exit_status(),
+        Err(error) => {
+            eprintln!("misar: {}", clip::printable(&format!("{error:#}")));
+            Outcome::of_error(&error).exit_status()
+        }
+    }
+}
+
+async fn run(arguments: Arguments) -> Result<Outcome> {
+    let Arguments { provider, model, mode, persona, trust, json, verbose, .. } = arguments;
+    let mode = if arguments.yolo { Some(Mode::BypassPermissions) } else { mode };
+    let mut sources = Sources::here(Flags { provider, model, mode, persona, trust })?;
+    let start = arguments.resume.map_or(if arguments.continues { Start::Latest } else { Start::Usual }, Start::Chat);
+    match (arguments.command, arguments.prompt) {
+        (Some(_), Some(_)) => refuse!("-p cannot go with a command. Put the whole prompt in quotes."),
+        (Some(Command::Config), _) => show_config(&sources, json)?,
+        (Some(Command::Trust { revoke }), _) => change_trust(&sources, revoke)?,
+        (Some(Command::Doctor { editor_options }), _) => {
+            if editor_options {
+                sources.editor = serde_json::from_str(&piped_input()?)?;
+            }
+            return doctor::report(&sources, json).await;
+        }
+        (Some(Command::LogFile), _) => say(&logging::file(&sources.state).to_string_lossy())?,
+        (Some(Command::Host { shim_version, .. }), _) if shim_version != env!("CARGO_PKG_VERSION") => {
+            refuse!("this binary is version {}, but the plugin is {shim_version}", env!("CARGO_PKG_VERSION"));
+        }
+        (Some(Command::Host { .. }), _) => crate::editor::nvim::serve().await?,
+        (None, Some(text)) => {
+            let prompt = Prompt { text, piped: piped_input()?, ..Prompt::default() };
+            if prompt.text.trim().is_empty() && prompt.piped.trim().is_empty() {
+                refuse!("The prompt is empty. Give it after -p, or pipe it in.");
+            }
+            logging::start(&sources.state, verbose);
+            return headless::run(sources, start, prompt, json, verbose).await;
+        }
+        (None, None) if json => refuse!("--json goes with -p, config or doctor."),
+        (None, None) => launch::editor(&sources, &arguments.files, &Launch { flags: sources.flags.clone(), start, verbose })?,
+    }
+    Ok(Outcome::Finished)
+}
+
+fn say(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", clip::printable(text)) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn piped_input() -> Result<String> {
+    let (stdin, mut bytes) = (std::io::stdin(), Vec::new());
+    if !stdin.is_terminal() && stdin.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)? as u64 > LARGEST_INPUT {
+        refuse!("The piped input is larger than {} MiB.", LARGEST_INPUT >> 20);
+    }
+    match Document::decode(&bytes) {
+        Ok(document) => Ok(document.text()),
+        Err(error) => refuse!("Cannot read the piped input: {error}."),
+    }
+}
+
+fn show_config(sources: &Sources, json: bool) -> Result<()> {
+    let _ = writing::prepare_home(&sources.folders.home);
+    let config = Config::load(sources)?;
+    config.warnings.iter().for_each(|warning| eprintln!("misar: {}", clip::printable(warning)));
+    let rows = report::effective(&config);
+    if json {
+        return Ok(writeln!(std::io::stdout(), "{:#}", serde_json::Value::from(rows))?);
+    }
+    let line = |(name, row): (&String, &serde_json::Value)| {
+        let value = if row["value"].is_null() { "unset".to_owned() } else { row["value"].to_string() };
+        format!("{name:<29} {value:<22} {}", row["origin"].as_str().unwrap_or_default())
+    };
+    say(&rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+}
+
+fn change_trust(sources: &Sources, revoke: bool) -> Result<()> {
+    let root = sources.folders.root.display();
+    if revoke {
+        trust::revoke(sources)?;
+        return say(&format!("{root} is no longer trusted."));
+    }
+    let trust = Config::load(sources)?.trust;
+    if !trust.has_wishes() {
+        return say(&format!("{root} asks for nothing that needs trust."));
+    }
+    trust.grant()?;
+    say(&format!("{root} is trusted with this, until any of it changes:\n\n{}", trust.description()))
+}

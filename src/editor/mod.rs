@@ -1,0 +1,11 @@
+//! The editor frontend: everything between the engine and a shim that only draws and reports.
+
+mod completion;
+mod messages;
+mod navigation;
+pub mod nvim;
+mod presenter;
+mod reviewer;
+mod shim;
+
+pub use messages::Launch;

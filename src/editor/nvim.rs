@@ -1,0 +1,81 @@
+//! The transport to Neovim: msgpack-RPC on stdin and stdout.
+
+use super::presenter::{self, Incoming};
+use super::shim::Shim;
+use anyhow::{Result, anyhow};
+use nvim_rs::compat::tokio::Compat;
+use nvim_rs::{Handler, Neovim};
+use rmpv::Value as Packed;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+const ENTRY_POINT: &str = "return require('misar.ops').run(...)";
+
+#[derive(Clone)]
+struct Inputs(mpsc::UnboundedSender<Incoming>);
+
+impl Inputs {
+    fn enqueue(&self, arguments: Vec<Packed>, reply: Option<oneshot::Sender<Value>>) {
+        let _ = self.0.send(Incoming { message: arguments.into_iter().next().map(unpacked).unwrap_or_default(), reply });
+    }
+}
+
+#[async_trait::async_trait]
+impl Handler for Inputs {
+    type Writer = Compat<tokio::fs::File>;
+
+    /// Notifications are handled one at a time, so this must never wait.
+    async fn handle_notify(&self, _: String, arguments: Vec<Packed>, _: Neovim<Self::Writer>) {
+        self.enqueue(arguments, None);
+    }
+
+    async fn handle_request(&self, _: String, arguments: Vec<Packed>, _: Neovim<Self::Writer>) -> Result<Packed, Packed> {
+        let (reply, answer) = oneshot::channel();
+        self.enqueue(arguments, Some(reply));
+        // The editor is blocked meanwhile, so no answer beats a late one.
+        let answer = tokio::time::timeout(std::time::Duration::from_millis(200), answer).await;
+        Ok(packed(answer.ok().and_then(Result::ok).unwrap_or_default()))
+    }
+}
+
+pub async fn serve() -> Result<()> {
+    let (inputs, incoming) = mpsc::unbounded_channel();
+    let (neovim, connection) = nvim_rs::create::tokio::new_parent(Inputs(inputs)).await?;
+    let (shim, mut batches) = Shim::new();
+    // Dropping a pending call would end the connection, so this task makes them all and is never cancelled.
+    tokio::spawn(async move {
+        while let Some((operations, reply)) = batches.recv().await {
+            let answer = neovim.exec_lua(ENTRY_POINT, vec![packed(operations.into())]).await;
+            let _ = reply.send(answer.map(unpacked).map_err(|error| anyhow!("{error}")));
+        }
+    });
+    presenter::serve(shim, incoming, async { drop(connection.await) }).await
+}
+
+/// Null fields are left out, so that Lua sees nil.
+fn packed(value: Value) -> Packed {
+    match value {
+        Value::Null => Packed::Nil,
+        Value::Bool(flag) => flag.into(),
+        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Packed::from),
+        Value::String(text) => text.into(),
+        Value::Array(items) => Packed::Array(items.into_iter().map(packed).collect()),
+        Value::Object(fields) => {
+            Packed::Map(fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), packed(value))).collect())
+        }
+    }
+}
+
+/// Buffers can hold any bytes, and those must not cost the whole message.
+fn unpacked(value: Packed) -> Value {
+    let text = |value: &Packed| String::from_utf8_lossy(value.as_slice().unwrap_or_default()).into_owned();
+    match value {
+        Packed::Nil | Packed::Ext(..) => Value::Null,
+        Packed::Boolean(flag) => flag.into(),
+        Packed::Integer(number) => number.as_i64().into(),
+        Packed::F32(_) | Packed::F64(_) => value.as_f64().into(),
+        Packed::String(_) | Packed::Binary(_) => text(&value).into(),
+        Packed::Array(items) => items.into_iter().map(unpacked).collect(),
+        Packed::Map(fields) => fields.into_iter().map(|(name, value)| (text(&name), unpacked(value))).collect(),
+    }
+}

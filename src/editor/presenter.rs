@@ -1,0 +1,297 @@
+//! Turns the engine's events into frames for the shim, and the shim's reports into commands.
+
+use super::messages::{Input, Launch, Map, Op, Press, Status};
+use super::navigation::{self, History};
+use super::shim::Shim;
+use super::{completion, reviewer};
+use crate::config::Sources;
+use crate::engine::{self, Start};
+use crate::protocol::{Answer, Command, Entry, Event, Level, Notice, Question, QuestionKind};
+use crate::text::clip;
+use crate::view::bar::{self, Activity};
+use crate::view::keys::{self, Key};
+use crate::view::transcript::Transcript;
+use crate::view::Style;
+use anyhow::{Result, bail};
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+
+const FRAME: Duration = Duration::from_millis(30);
+/// Lets the engine's own requests, which follow such events at once, reach the editor before a redraw does.
+const COURTESY: Duration = Duration::from_millis(4);
+/// The most lines in one frame, which bounds how long the editor is held up.
+const FRAME_LINES: usize = 250;
+
+pub struct Incoming {
+    pub message: Value,
+    /// Set when the editor waits for an answer.
+    pub reply: Option<oneshot::Sender<Value>>,
+}
+
+struct Presenter {
+    engine: engine::Handle,
+    reviewer: mpsc::UnboundedSender<reviewer::Order>,
+    completer: mpsc::UnboundedSender<completion::Query>,
+    transcript: Transcript,
+    history: History,
+    question: Option<Arc<Question>>,
+    status: Status,
+    busy_since: Option<Instant>,
+    /// `MisarRunFinished` waits for this, so that its handlers see the state after the run.
+    finished: Option<Op>,
+    /// Whether the reply in progress has shown anything yet.
+    speaking: bool,
+    ops: Vec<Op>,
+    due: Option<Instant>,
+    last_frame: Instant,
+    drawn_status: Option<Status>,
+    drawn_bar: String,
+}
+
+pub async fn serve(shim: Shim, mut incoming: mpsc::UnboundedReceiver<Incoming>, closed: impl Future<Output = ()>) -> Result<()> {
+    let Some(first) = incoming.recv().await else { return Ok(()) };
+    let Input::Hello { launch, chat } = serde_json::from_value(first.message)? else { bail!("the shim did not say hello") };
+    let launch: Launch = launch.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
+    let sources = Sources::here(launch.flags)?;
+    crate::logging::start(&sources.state, launch.verbose);
+    let engine = engine::start(sources, Some(Arc::new(shim.clone())), chat.map_or(launch.start, Start::Again));
+    let mut presenter = Presenter::new(engine, &shim);
+
+    let mut ending = std::pin::pin!(async {
+        tokio::select! { () = closed => {}, () = crate::process::termination() => {} }
+    });
+    let mut drawing: Option<futures_util::future::LocalBoxFuture<Result<Value>>> = None;
+    loop {
+        let due = presenter.due.filter(|_| drawing.is_none());
+        // A timer, even an expired one, would cost a millisecond.
+        if due.is_some_and(|due| due <= Instant::now()) {
+            let ops = presenter.frame();
+            drawing = (!ops.is_empty()).then(|| shim.run(ops).boxed_local());
+            continue;
+        }
+        tokio::select! {
+            biased;
+            () = &mut ending => break,
+            Some(drawn) = async { Some(drawing.as_mut()?.await) } => {
+                drawing = None;
+                drawn.err().inspect(|error| tracing::error!("drawing failed: {error:#}"));
+            }
+            Some(incoming) = incoming.recv() => presenter.receive(incoming),
+            Some(event) = presenter.engine.events.recv() => {
+                presenter.show(event);
+                // What has already happened belongs in the same frame.
+                for _ in 0..FRAME_LINES {
+                    let Ok(event) = presenter.engine.events.try_recv() else { break };
+                    presenter.show(event);
+                }
+            }
+            Some(()) = async { tokio::time::sleep_until(due?).await; Some(()) } => {}
+        }
+    }
+    presenter.engine.quit().await;
+    Ok(())
+}
+
+impl Presenter {
+    fn new(engine: engine::Handle, shim: &Shim) -> Self {
+        let (mode, model, chat) = Default::default();
+        Self {
+            reviewer: reviewer::start(shim.clone(), engine.workspace.clone(), engine.commands.clone()),
+            completer: completion::start(shim.clone(), engine.workspace.folders.root.clone()),
+            history: History::new(engine.store.clone()),
+            engine,
+            transcript: Transcript::default(),
+            question: None,
+            status: Status { state: Activity::Idle, mode, model, tokens: 0, chat, question: None, submitted: 0 },
+            busy_since: None,
+            finished: None,
+            speaking: false,
+            ops: vec![Op::Highlights { links: Style::LINKS }],
+            due: None,
+            last_frame: Instant::now(),
+            drawn_status: None,
+            drawn_bar: String::new(),
+        }
+    }
+
+    fn command(&self, command: Command) {
+        let _ = self.engine.commands.send(command);
+    }
+
+    fn draw_by(&mut self, time: Instant) {
+        self.due = Some(self.due.map_or(time, |due| due.min(time)));
+    }
+
+    fn now(&mut self, op: Op) {
+        self.ops.push(op);
+        self.draw_by(Instant::now());
+    }
+
+    fn receive(&mut self, Incoming { message, reply }: Incoming) {
+        let is_submission = message["type"] == "submit";
+        self.status.submitted += u64::from(is_submission);
+        let input = match serde_json::from_value(message) {
+            Ok(input) => input,
+            Err(error) => {
+                self.show(Event::Remark(Notice { level: Level::Error, text: format!("The editor sent something unreadable: {error}") }));
+                // The shim has counted it, so the engine must too.
+                return is_submission.then(|| self.command(Command::Submit(Box::default()))).unwrap_or_default();
+            }
+        };
+        match input {
+            Input::Hello { .. } => {}
+            Input::Configure { options } => self.command(Command::Configure(options)),
+            Input::Submit(prompt) => {
+                self.history.add(&prompt.text);
+                self.busy_since.get_or_insert_with(Instant::now);
+                self.draw_by(Instant::now() + FRAME);
+                self.command(Command::Submit(prompt));
+            }
+            Input::Stop => self.command(Command::Stop),
+            Input::Press(press) => self.press(press),
+            Input::Picked { question, choice } => self.command(Command::Answer { question, answer: Answer { choice, ..Answer::default() } }),
+            Input::Changed { buffer } => drop(self.reviewer.send(reviewer::Order::Refresh(buffer))),
+            Input::Redraw => {
+                self.transcript.forget_drawing();
+                self.draw_by(Instant::now());
+            }
+            Input::Activate { row, column } => match (self.transcript.line(row), &self.question) {
+                (Some(&crate::view::Line { answer: Some(key), .. }), Some(question)) => {
+                    self.press(Press { question: question.id, key, comment: None, buffer: 0, row: 0 });
+                }
+                (Some(line), _) => self.now(navigation::jump(line, column, &self.engine.workspace).unwrap_or(Op::ToggleFold)),
+                (None, _) => {}
+            },
+            Input::Yank { row } => {
+                let lines = self.transcript.code_block(row).unwrap_or_default().into_iter().map(String::from).collect();
+                self.now(Op::Register { lines });
+            }
+            Input::Recall { older, text } => {
+                if let Some(text) = self.history.step(older, text) {
+                    self.now(Op::Input { text, keep: false });
+                }
+            }
+            Input::Complete { text } => drop(self.completer.send(completion::Query { text, reply })),
+        }
+    }
+
+    fn press(&mut self, press: Press) {
+        let Some(question) = self.question.as_ref().filter(|question| question.id == press.question) else { return };
+        let answer = match press.key {
+            Key::NoBecause if press.comment.is_none() => return self.now(Op::AskWhy { question: question.id }),
+            _ if question.kind == QuestionKind::Review => return drop(self.reviewer.send(reviewer::Order::Press(press))),
+            Key::Choose(choice) => Answer::choose(choice),
+            _ => Answer::no(press.comment.unwrap_or_default()),
+        };
+        self.command(Command::Answer { question: press.question, answer });
+    }
+
+    fn show(&mut self, event: Event) {
+        self.transcript.apply(&event);
+        let now = Instant::now();
+        let mut due = (now + COURTESY).max(self.last_frame + FRAME);
+        match event {
+            Event::Text { .. } | Event::Reasoning { .. } if !std::mem::replace(&mut self.speaking, true) => due = now,
+            Event::Opened { chat, entries } => {
+                (self.status.chat, self.status.tokens, due) = (chat, 0, now);
+                entries.iter().for_each(|entry| self.account(entry));
+                self.history.recall_chat(&entries);
+            }
+            Event::Logged(entry) => {
+                self.account(&entry);
+                if let Entry::Notice(notice) = &*entry {
+                    self.notify(notice.level, &notice.text);
+                }
+            }
+            Event::Profile(profile) => {
+                self.ops.extend(profile.without_keymaps.then_some(Op::Unmap));
+                (self.status.mode, self.status.model) = (profile.mode, profile.model);
+            }
+            Event::Remark(notice) => self.notify(notice.level, &notice.text),
+            Event::RunStarted => self.ops.extend(self.finished.take().into_iter().chain([fire("MisarRunStarted", json!({}))])),
+            Event::RunFinished { outcome } => self.finished = Some(fire("MisarRunFinished", json!({"outcome": outcome}))),
+            Event::FileEdited { path } => self.ops.push(fire("MisarFileEdited", json!({"path": path.to_string_lossy()}))),
+            Event::Idle { handled, .. } if handled == self.status.submitted => {
+                (self.busy_since, due) = (None, now);
+                self.ops.extend(self.finished.take());
+            }
+            Event::Asked(question) => self.ask(question),
+            Event::Answered { .. } => {
+                self.question = None;
+                let _ = self.reviewer.send(reviewer::Order::Close);
+                self.now(Op::Keys { keys: Vec::new() });
+            }
+            Event::Unsent { text } => self.ops.push(Op::Input { text, keep: true }),
+            Event::Locations { title, items } => self.ops.push(Op::SetQuickfix { title, items }),
+            _ => {}
+        }
+        self.draw_by(due);
+    }
+
+    fn account(&mut self, entry: &Entry) {
+        self.speaking &= !matches!(entry, Entry::User(_) | Entry::Assistant(_));
+        if let Entry::Assistant(reply) = entry
+            && reply.usage.input > 0
+        {
+            self.status.tokens = reply.usage.input + reply.usage.output;
+        }
+    }
+
+    fn notify(&mut self, level: Level, text: &str) {
+        self.ops.push(Op::Notify { text: format!("Misar: {}", clip::headline(text, 400)), level });
+    }
+
+    fn ask(&mut self, question: Arc<Question>) {
+        let prefix = self.transcript.profile.key_prefix.clone();
+        self.now(fire("MisarQuestion", json!({"kind": question.kind, "title": question.title})));
+        if question.kind == QuestionKind::Picker {
+            let items = question.choices.iter().map(|choice| choice.label.clone()).collect();
+            self.ops.push(Op::Pick { question: question.id, title: clip::headline(&question.title, 200), items });
+        } else {
+            self.ops.push(Op::Keys { keys: Map::all(question.id, &keys::whole(&question, &prefix)) });
+        }
+        match question.kind {
+            QuestionKind::Review => drop(self.reviewer.send(reviewer::Order::Open(question.clone(), prefix))),
+            QuestionKind::Picker => {}
+            _ => self.notify(Level::Warning, &format!("{} Open the chat with :Misar.", question.title)),
+        }
+        self.question = Some(question);
+    }
+
+    fn frame(&mut self) -> Vec<Op> {
+        let now = Instant::now();
+        let mut ops: Vec<Op> = self.transcript.next_frame(FRAME_LINES).map(Op::from).into_iter().collect();
+        if self.transcript.is_behind() {
+            // Nothing is announced before the text that it is about.
+            self.due = Some(now);
+            ops.splice(..0, self.ops.extract_if(.., |op| matches!(op, Op::Highlights { .. })));
+            return ops;
+        }
+        self.status.question = self.question.as_ref().map(|question| question.id);
+        self.status.state = match (&self.question, self.busy_since) {
+            (Some(_), _) => Activity::Waiting,
+            (None, Some(_)) => Activity::Running,
+            (None, None) => Activity::Idle,
+        };
+        let elapsed = self.busy_since.map_or(Duration::ZERO, |since| now - since);
+        let text = bar::format(&self.transcript.profile, self.status.state, elapsed, self.status.tokens);
+        if text != self.drawn_bar {
+            self.drawn_bar.clone_from(&text);
+            ops.push(Op::Bar { text });
+        }
+        if self.drawn_status.as_ref() != Some(&self.status) {
+            ops.push(Op::Status(self.drawn_status.insert(self.status.clone()).clone()));
+        }
+        ops.append(&mut self.ops);
+        (self.last_frame, self.due) = (now, (self.status.state == Activity::Running).then_some(now + bar::SPIN));
+        ops
+    }
+}
+
+fn fire(event: &'static str, data: Value) -> Op {
+    Op::Fire { event, data }
+}

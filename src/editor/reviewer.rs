@@ -1,0 +1,206 @@
+//! Leads the user through a review: which hunk is meant, what has been decided, what comes next.
+
+use super::messages::{Map, Op, Press};
+use super::shim::Shim;
+use crate::protocol::{Answer, Command, Question, ReviewKind};
+use crate::text::hunks;
+use crate::view::keys::{self, Binding, Key};
+use crate::view::review::{Canvas, Sheet, places};
+use crate::workspace::Workspace;
+use anyhow::Result;
+use std::sync::Arc;
+use tokio::sync::mpsc;
+
+/// Edited files beyond these are loaded when the user gets to them.
+const LOADED_AT_ONCE: usize = 20;
+
+pub enum Order {
+    /// With the prefix of the keys.
+    Open(Arc<Question>, String),
+    Press(Press),
+    Refresh(u64),
+    Close,
+}
+
+/// A file and one of its parts.
+type Part = (usize, usize);
+
+struct Review<'a> {
+    shim: &'a Shim,
+    workspace: &'a Workspace,
+    question: Arc<Question>,
+    bindings: Vec<Binding>,
+    decisions: Vec<Vec<Option<bool>>>,
+    canvases: Vec<Option<Canvas>>,
+    shown: Part,
+}
+
+pub fn start(shim: Shim, workspace: Arc<Workspace>, commands: mpsc::UnboundedSender<Command>) -> mpsc::UnboundedSender<Order> {
+    let (orders, mut waiting) = mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        let mut open: Option<Review> = None;
+        while let Some(order) = waiting.recv().await {
+            let done = match (order, &mut open) {
+                (Order::Open(question, prefix), _) => open.insert(Review::new(&shim, &workspace, question, &prefix)).begin().await,
+                (Order::Press(press), Some(review)) if press.question == review.question.id => {
+                    let answer = |answer| drop(commands.send(Command::Answer { question: press.question, answer }));
+                    review.press(&press).await.map(|given| given.into_iter().for_each(answer))
+                }
+                (Order::Refresh(buffer), Some(review)) => match review.file_in(buffer) {
+                    Some(file) => review.refresh(file).await,
+                    None => Ok(()),
+                },
+                (Order::Close, Some(_)) => {
+                    open = None;
+                    shim.run([Op::ReviewClose]).await.map(drop)
+                }
+                _ => Ok(()),
+            };
+            if let Err(error) = done {
+                tracing::error!("review: {error:#}");
+                let _ = shim.run([Op::Warn { text: format!("Misar cannot show the change: {error:#}") }]).await;
+            }
+        }
+    });
+    orders
+}
+
+fn split(text: &str) -> Vec<String> {
+    text.lines().map(String::from).collect()
+}
+
+impl<'a> Review<'a> {
+    fn new(shim: &'a Shim, workspace: &'a Workspace, question: Arc<Question>, prefix: &str) -> Self {
+        let bindings = keys::whole(&question, prefix).into_iter().chain(keys::in_file(prefix)).collect();
+        let decisions = question.files.iter().map(|file| vec![None; file.parts()]).collect();
+        Self { shim, workspace, bindings, decisions, canvases: vec![None; question.files.len()], question, shown: (0, 0) }
+    }
+
+    async fn begin(&mut self) -> Result<()> {
+        self.visit((0, 0), false).await?;
+        for file in 1..self.question.files.len().min(LOADED_AT_ONCE) {
+            if self.question.files[file].kind == ReviewKind::Edit {
+                self.refresh(file).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn file_in(&self, buffer: u64) -> Option<usize> {
+        self.canvases.iter().position(|canvas| canvas.is_some_and(|canvas| canvas.buffer == buffer))
+    }
+
+    fn parts(&self) -> Vec<Part> {
+        self.decisions.iter().enumerate().flat_map(|(file, parts)| (0..parts.len()).map(move |part| (file, part))).collect()
+    }
+
+    /// Files that are not being edited in place are shown in scratch buffers.
+    fn scratch_text(&self, file: usize) -> Option<&str> {
+        let file = &self.question.files[file];
+        match file.kind {
+            ReviewKind::Edit => None,
+            ReviewKind::Remove => Some(&file.before),
+            ReviewKind::Create | ReviewKind::Move => Some(&file.after),
+        }
+    }
+
+    async fn load(&mut self, file: usize) -> Result<Canvas> {
+        let (path, keys) = (self.question.files[file].path.clone(), Map::all(self.question.id, &self.bindings));
+        let (lines, buffer) = (self.scratch_text(file).map(split), self.canvases[file].map(|canvas| canvas.buffer));
+        let canvas = serde_json::from_value(self.shim.run([Op::ReviewLoad { path, lines, keys, buffer }]).await?)?;
+        Ok(*self.canvases[file].insert(canvas))
+    }
+
+    async fn text(&self, file: usize, canvas: Canvas) -> Result<String> {
+        match self.scratch_text(file) {
+            Some(text) => Ok(text.to_owned()),
+            None => Ok(self.workspace.snapshot(canvas.buffer).await?.text()),
+        }
+    }
+
+    async fn refresh(&mut self, file: usize) -> Result<()> {
+        let canvas = self.load(file).await?;
+        self.draw(file, canvas, &self.text(file, canvas).await?, None).await
+    }
+
+    async fn draw(&self, file: usize, canvas: Canvas, current: &str, then: Option<Op>) -> Result<()> {
+        let parts = |files: &[Vec<_>]| files.iter().map(Vec::len).sum();
+        let position = (parts(&self.decisions[..file]), parts(&self.decisions));
+        let (decisions, bindings) = (&self.decisions[file], &self.bindings);
+        let decorations = Sheet { file: &self.question.files[file], current, decisions, position, bindings, canvas }.decorations();
+        self.shim.run([Op::ReviewMarks { buffer: canvas.buffer, decorations }].into_iter().chain(then)).await.map(drop)
+    }
+
+    /// Puts a part on screen; with `enter`, the cursor goes there too.
+    async fn visit(&mut self, (file, part): Part, enter: bool) -> Result<()> {
+        self.shown = (file, part);
+        let buffer = self.load(file).await?.buffer;
+        let canvas = serde_json::from_value(self.shim.run([Op::ReviewShow { buffer, enter }]).await?)?;
+        let current = self.text(file, canvas).await?;
+        let row = places(&self.question.files[file], &current)[part].clone().map_or_else(|row| row, |rows| rows.start);
+        self.draw(file, canvas, &current, Some(Op::ReviewScroll { buffer, row, enter })).await
+    }
+
+    /// The part nearest to the cursor, and on which side of it the cursor is.
+    async fn at_cursor(&self, press: &Press) -> Result<(Part, std::cmp::Ordering)> {
+        let Some((file, Some(canvas))) = self.file_in(press.buffer).map(|file| (file, self.canvases[file])) else {
+            return Ok((self.shown, std::cmp::Ordering::Equal));
+        };
+        let current = self.text(file, canvas).await?;
+        let last_row = current.lines().count().saturating_sub(1);
+        let nearest_row = |place: Result<std::ops::Range<usize>, usize>| {
+            let rows = place.unwrap_or_else(|row| row..row);
+            press.row.clamp(rows.start, rows.end.saturating_sub(1).max(rows.start)).min(last_row)
+        };
+        let rows = places(&self.question.files[file], &current).into_iter().map(nearest_row).enumerate();
+        let (part, row) = rows.min_by_key(|(part, row)| (row.abs_diff(press.row), (file, *part) != self.shown)).unwrap_or_default();
+        Ok(((file, part), press.row.cmp(&row)))
+    }
+
+    /// The answer, once there is one.
+    async fn press(&mut self, press: &Press) -> Result<Option<Answer>> {
+        let comment = press.comment.clone().unwrap_or_default();
+        match press.key {
+            Key::No => return Ok(Some(Answer::no(comment))),
+            Key::Choose(choice) => return Ok(Some(self.answer(choice, true))),
+            Key::NoBecause => return Ok(Some(Answer { comment, ..self.answer(0, false) })),
+            _ => {}
+        }
+        let ((file, part), side) = self.at_cursor(press).await?;
+        let parts = self.parts();
+        let at = parts.iter().position(|each| *each == (file, part)).unwrap_or_default();
+        match press.key {
+            Key::AcceptHunk | Key::RejectHunk => self.decisions[file][part] = Some(press.key == Key::AcceptHunk),
+            Key::AcceptFile | Key::RejectFile => self.decisions[file].fill(Some(press.key == Key::AcceptFile)),
+            Key::SideBySide => return self.side_by_side(file).await.map(|()| None),
+            Key::Next => return self.visit(parts[(at + usize::from(side.is_ge())) % parts.len()], true).await.map(|()| None),
+            Key::Previous => {
+                return self.visit(parts[(at + parts.len() - usize::from(side.is_le())) % parts.len()], true).await.map(|()| None);
+            }
+            _ => {}
+        }
+        let mut onward = parts[at..].iter().chain(&parts[..at]);
+        let Some(&next) = onward.find(|(file, part)| self.decisions[*file][*part].is_none()) else {
+            return Ok(Some(self.answer(0, true)));
+        };
+        if next.0 != file {
+            self.refresh(file).await?;
+        }
+        self.visit(next, true).await.map(|()| None)
+    }
+
+    /// `rest` is the decision for the parts that have none.
+    fn answer(&self, choice: usize, rest: bool) -> Answer {
+        let rejected = self.parts().into_iter().filter(|(file, part)| !self.decisions[*file][*part].unwrap_or(rest)).collect();
+        Answer { rejected, ..Answer::choose(choice) }
+    }
+
+    async fn side_by_side(&self, index: usize) -> Result<()> {
+        let (file, decisions) = (&self.question.files[index], &self.decisions[index]);
+        let kept = file.hunks.iter().enumerate().filter(|(part, _)| decisions.get(*part) != Some(&Some(false)));
+        let after = split(&hunks::apply(&file.before, &file.after, kept.map(|(_, hunk)| hunk)));
+        let mut keys = Map::all(self.question.id, &self.bindings);
+        keys.retain(|map| matches!(map.key, Key::Choose(_) | Key::No | Key::NoBecause | Key::SideBySide));
+        self.shim.run([Op::SideBySide { path: file.path.clone(), before: split(&file.before), after, keys }]).await.map(drop)
+    }
+}

@@ -1,0 +1,76 @@
+//! Which chat is open, and making a stored one fit to go on with.
+
+use crate::config::Settings;
+use crate::gate::Gate;
+use crate::protocol::{Entry, Level, Mode, Notice, ToolResult, refuse};
+use crate::session::{Chat, Frontend, Store};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Start {
+    /// In an editor, its last chat if that is recent; else a new one.
+    #[default]
+    Usual,
+    /// The project's last chat, however old and whoever ran it.
+    Latest,
+    Chat(String),
+    /// The chat of a host that died. It may never have been stored.
+    Again(String),
+}
+
+fn hours(hours: f64) -> Duration {
+    Duration::try_from_secs_f64(hours * 3600.0).unwrap_or(Duration::MAX)
+}
+
+pub fn open(store: &Store, start: Start, settings: &Settings) -> Result<Chat> {
+    let retention = settings.session_retention_hours.map(hours);
+    // Storing nothing from now on is no order to delete what there is.
+    retention.filter(|age| !age.is_zero()).into_iter().for_each(|age| store.prune(age));
+    let stored = match start {
+        Start::Usual if store.frontend == Frontend::Editor && retention != Some(Duration::ZERO) => {
+            let mut recent = store.list().take_while(|chat| chat.age < hours(settings.restore_session_hours));
+            recent.find(|chat| chat.frontend == Frontend::Editor).map(|chat| store.open(&chat.id)).transpose()?.flatten()
+        }
+        Start::Usual => None,
+        Start::Latest => match store.list().next() {
+            Some(chat) => Some(store.open_or_copy(&chat.id)?),
+            None => refuse!("This project has no chat to continue."),
+        },
+        Start::Chat(id) => Some(store.open_or_copy(&id)?),
+        Start::Again(id) => store.has(&id).then(|| store.open_or_copy(&id)).transpose()?,
+    };
+    Ok(stored.unwrap_or_else(|| store.create()))
+}
+
+/// Closes what a crash left open, and drops the switches that must not come back.
+pub fn settle(gate: &Gate) {
+    let chat = &gate.chat;
+    for path in gate.writer().recover() {
+        let text = format!("A crash had left {} half written. Its earlier content is back.", gate.workspace.name(&path));
+        chat.append(Entry::Notice(Notice { level: Level::Warning, text }));
+    }
+    close_open_calls(chat, "interrupted", "Misar stopped before this call had a result. It may have run in part or whole: check before repeating it.");
+    let (mode, persona) = {
+        let state = chat.state();
+        (state.mode, state.persona)
+    };
+    let flags = &gate.config.sources.flags;
+    if mode == Some(Mode::BypassPermissions) || mode.is_some() && flags.mode.is_some() {
+        chat.append(Entry::Mode { mode: None });
+    }
+    if persona.is_some() && flags.persona.is_some() {
+        chat.append(Entry::Persona { persona: None });
+    }
+}
+
+/// Gives every call that lacks a result this one, since servers refuse a call without.
+pub fn close_open_calls(chat: &Chat, summary: &str, output: &str) {
+    let calls = chat.state().open_calls().to_vec();
+    for call in calls {
+        let label = crate::tools::parse(&call.name, &call.arguments).map_or(call.name, |parsed| parsed.label());
+        chat.append(Entry::ToolResult(ToolResult { id: call.id, label, ..ToolResult::declined(summary, output) }));
+    }
+}

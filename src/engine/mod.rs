@@ -1,0 +1,244 @@
+//! The agent: an actor that takes commands, runs one job at a time and emits events.
+//! It does not know which frontend is attached, and its loop never waits on slow work.
+
+mod briefing;
+mod chats;
+pub mod context;
+mod inline_edit;
+mod job;
+mod limits;
+mod rewind;
+mod run;
+
+pub use chats::Start;
+
+use crate::commands::{self, Slash};
+use crate::config::{Config, Sources, writing};
+use crate::gate::{Gate, Grants};
+use crate::protocol::{Command, Editor, Event, Level, Link, Mode, Named, Outcome, Persona, Prompt, Refusal, Signals};
+use crate::session::{Chat, Frontend, Store};
+use crate::workspace::Workspace;
+use anyhow::Result;
+use job::{Inbox, Job};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+
+pub struct Handle {
+    pub commands: mpsc::UnboundedSender<Command>,
+    pub events: mpsc::UnboundedReceiver<Event>,
+    pub workspace: Arc<Workspace>,
+    pub store: Arc<Store>,
+    task: JoinHandle<()>,
+}
+
+impl Handle {
+    /// Returns once every child process is gone, or the engine has had time enough.
+    pub async fn quit(self) {
+        let _ = self.commands.send(Command::Quit);
+        let _ = tokio::time::timeout(std::time::Duration::from_millis(1500), self.task).await;
+    }
+}
+
+struct Engine {
+    sources: Sources,
+    link: Arc<Link>,
+    workspace: Arc<Workspace>,
+    store: Arc<Store>,
+    chat: Arc<Chat>,
+    grants: Arc<Mutex<Grants>>,
+    /// Which chat to open, until that is done. It waits for settings that can be read.
+    start: Option<Start>,
+    inbox: Inbox,
+    job: Option<(Signals, JoinHandle<Result<job::Ended>>)>,
+    handled: u64,
+    outcome: Outcome,
+    warned: HashSet<String>,
+}
+
+pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) -> Handle {
+    let (commands, incoming) = mpsc::unbounded_channel();
+    let (outgoing, events) = mpsc::unbounded_channel();
+    let link = Arc::new(Link::new(outgoing));
+    let frontend = if editor.is_some() { Frontend::Editor } else { Frontend::Headless };
+    let store = Arc::new(Store::new(&sources.state, &sources.folders.root, frontend, link.clone()));
+    let workspace = Arc::new(Workspace { folders: sources.folders.clone(), editor });
+    let engine = Engine {
+        chat: Arc::new(store.create()),
+        inbox: Inbox::new(link.clone()),
+        workspace: workspace.clone(),
+        store: store.clone(),
+        start: Some(start),
+        sources,
+        link,
+        grants: Arc::default(),
+        job: None,
+        handled: 0,
+        outcome: Outcome::Finished,
+        warned: HashSet::new(),
+    };
+    Handle { commands, events, workspace, store, task: tokio::spawn(engine.serve(incoming)) }
+}
+
+impl Engine {
+    async fn serve(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
+        if let Err(error) = writing::prepare_home(&self.sources.folders.home) {
+            tracing::warn!("cannot prepare ~/.misar: {error:#}");
+        }
+        loop {
+            tokio::select! {
+                command = commands.recv() => match command {
+                    None | Some(Command::Quit) => break,
+                    Some(command) => self.obey(command),
+                },
+                Some(ended) = async { Some(self.job.as_mut().map(|(_, task)| task)?.await) } => {
+                    self.finish(ended.unwrap_or_else(|panic| Err(panic.into())));
+                }
+            }
+        }
+        if let Some((signals, task)) = self.job {
+            signals.stop.cancel();
+            signals.kill.cancel();
+            let _ = task.await;
+        }
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::Configure(options) => {
+                self.sources.editor = options;
+                if let Err(error) = self.gate() {
+                    self.fail(&error);
+                }
+            }
+            Command::Submit(prompt) => {
+                self.handled += 1;
+                self.outcome = Outcome::Finished;
+                let text = prompt.text.clone();
+                if let Err(error) = self.submit(*prompt) {
+                    self.fail(&error);
+                    self.link.emit(Event::Unsent { text });
+                }
+                self.advance();
+            }
+            Command::Answer { question, answer } => self.link.answer(question, answer),
+            Command::Stop | Command::Quit => {
+                self.inbox.hand_back();
+                self.job.iter().for_each(|(signals, _)| signals.escalate());
+            }
+        }
+    }
+
+    /// Does at once what needs no waiting, and queues the rest.
+    fn submit(&mut self, mut prompt: Prompt) -> Result<()> {
+        let text = prompt.text.clone();
+        match commands::parse(&text)? {
+            Some((Slash::Help, _)) => self.link.emit(Event::Report { text: commands::help() }),
+            Some((Slash::Mode, name)) if !name.is_empty() => self.gate()?.switch_mode(Mode::named(name).map_err(Refusal)?),
+            Some((Slash::Persona, name)) if !name.is_empty() => self.gate()?.switch_persona(Persona::named(name).map_err(Refusal)?),
+            Some((Slash::Enter(mode), rest)) => {
+                self.gate()?.switch_mode(mode);
+                prompt.text = rest.to_owned();
+                self.queue(prompt);
+            }
+            Some((Slash::New | Slash::Resume | Slash::Rewind, _)) => {
+                self.inbox.hand_back();
+                self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
+                self.queue(prompt);
+            }
+            _ => self.queue(prompt),
+        }
+        Ok(())
+    }
+
+    fn queue(&self, prompt: Prompt) {
+        if !(prompt.text.trim().is_empty() && prompt.piped.is_empty()) {
+            self.inbox.push(prompt, self.job.is_some());
+            self.link.dismiss_offer();
+        }
+    }
+
+    /// Starts the next job if none is running.
+    fn advance(&mut self) {
+        while self.job.is_none() {
+            let Some(prompt) = self.inbox.next() else {
+                return self.link.emit(Event::Idle { handled: self.handled, outcome: self.outcome });
+            };
+            match self.gate() {
+                Ok(gate) => {
+                    let signals = gate.signals.clone();
+                    let job = Job { gate, store: self.store.clone(), inbox: self.inbox.clone() };
+                    self.job = Some((signals, tokio::spawn(job.perform(prompt))));
+                }
+                Err(error) => {
+                    self.fail(&error);
+                    self.link.emit(Event::Unsent { text: prompt.text });
+                }
+            }
+        }
+    }
+
+    fn finish(&mut self, ended: Result<job::Ended>) {
+        self.job = None;
+        match ended {
+            Ok(job::Ended::Ran(outcome)) => self.outcome = outcome,
+            Ok(job::Ended::Switched(chat)) => {
+                if let Err(error) = self.gate().map(|gate| self.adopt(*chat, gate)) {
+                    self.fail(&error);
+                }
+            }
+            Ok(job::Ended::Reconfigured) => {
+                self.warned.clear();
+                let _ = self.gate().map_err(|error| self.fail(&error));
+            }
+            Err(error) => self.fail(&error),
+        }
+        if !matches!(self.outcome, Outcome::Finished | Outcome::Stopped) {
+            self.inbox.hand_back();
+        }
+        self.advance();
+    }
+
+    fn fail(&mut self, error: &anyhow::Error) {
+        self.outcome = Outcome::of_error(error);
+        self.link.remark(Level::Error, format!("{error:#}"));
+    }
+
+    /// Reads the settings afresh, so that edits to them count from the next job on.
+    fn gate(&mut self) -> Result<Gate> {
+        let config = Arc::new(Config::load(&self.sources)?);
+        if let Some(start) = self.start.take() {
+            let chat = chats::open(&self.store, start, &config.settings)?;
+            self.adopt(chat, self.gate_with(config.clone()));
+        }
+        self.chat.set_stored(config.settings.session_retention_hours != Some(0.0));
+        for warning in config.warnings.iter().filter(|warning| self.warned.insert(warning.to_string())) {
+            self.link.remark(Level::Warning, warning);
+        }
+        let gate = self.gate_with(config);
+        gate.announce();
+        Ok(gate)
+    }
+
+    fn gate_with(&self, config: Arc<Config>) -> Gate {
+        Gate {
+            link: self.link.clone(),
+            workspace: self.workspace.clone(),
+            chat: self.chat.clone(),
+            grants: self.grants.clone(),
+            signals: Signals::default(),
+            environment: config.environment(),
+            shell: config.shell(),
+            config,
+        }
+    }
+
+    fn adopt(&mut self, chat: Chat, gate: Gate) {
+        (self.chat, self.grants) = (Arc::new(chat), Arc::default());
+        let gate = self.gate_with(gate.config);
+        self.chat.show();
+        chats::settle(&gate);
+        gate.announce();
+    }
+}

@@ -1,0 +1,185 @@
+//! The loop of one run: ask the model, carry out its calls, and again until it has answered.
+
+use super::chats::close_open_calls;
+use super::inline_edit::Target;
+use super::job::Job;
+use super::limits::Stall;
+use super::{briefing, context};
+use crate::gate::{Gate, Terms};
+use crate::model::{Endpoint, Request, Streamed};
+use crate::protocol::{Choice, Entry, Event, Level, Message, Mode, Notice, Outcome, Prompt, Question, QuestionKind, Reply, ToolCall};
+use crate::{prompt, tools};
+use anyhow::{Result, bail};
+use futures_util::StreamExt;
+
+const MOST_CONCURRENT_READS: usize = 8;
+const CUT_OFF: &str = "Not run: the token limit cut your reply off, so nothing was changed. Send less at a time.";
+
+struct Run<'a> {
+    job: &'a Job,
+    gate: &'a Gate,
+    inline_edit: Option<Target>,
+    stall: Stall,
+    turns_left: u32,
+}
+
+/// An error means that the prompt was not taken; later failures are logged, and end in an outcome.
+pub async fn start(job: &Job, prompt: Prompt, instructions: Option<&str>, inline_edit: Option<Target>) -> Result<Outcome> {
+    let gate = &job.gate;
+    let mut endpoint = gate.config.endpoint()?;
+    let message = context::message(gate, &prompt, instructions).await?;
+    gate.link.emit(Event::RunStarted);
+    briefing::at_start(gate).await;
+    gate.chat.append(Entry::User(message));
+
+    let mut run = Run { job, gate, inline_edit, stall: Stall::default(), turns_left: gate.config.settings.max_turns };
+    let ended = async {
+        endpoint.key = gate.config.fetch_key(&gate.signals.stop).await?.or(endpoint.key.take());
+        run.turns(&endpoint).await
+    };
+    let outcome = match ended.await {
+        Ok(outcome) if outcome != Outcome::Stopped => outcome,
+        Err(error) if !gate.signals.stop.is_cancelled() => run.end(Outcome::Failed, Level::Error, &format!("{error:#}")),
+        _ => run.end(Outcome::Stopped, Level::Info, "Stopped."),
+    };
+    gate.link.emit(Event::RunFinished { outcome });
+    Ok(outcome)
+}
+
+impl Run<'_> {
+    async fn turns(&mut self, endpoint: &Endpoint) -> Result<Outcome> {
+        let gate = self.gate;
+        while self.turns_left > 0 {
+            self.turns_left -= 1;
+            briefing::each_turn(gate);
+            let entries = gate.chat.state().entries.clone();
+            let request = Request { system: prompt::SYSTEM.trim_end(), entries: &entries, tools: tools::declarations() };
+            let reply = match endpoint.stream(&request, &gate.link, &gate.signals.stop).await? {
+                Streamed::Whole(reply) => reply,
+                Streamed::Stopped(partial) => {
+                    gate.chat.append(Entry::Assistant(partial));
+                    return Ok(Outcome::Stopped);
+                }
+            };
+            gate.chat.append(Entry::Assistant(reply.clone()));
+            self.carry_out(&reply).await;
+            if gate.signals.stop.is_cancelled() {
+                return Ok(Outcome::Stopped);
+            }
+            if let Some(outcome) = self.after(&reply).await? {
+                return Ok(outcome);
+            }
+        }
+        let text = format!("Stopped at the limit of {} turns (`maxTurns`). Send a message to go on.", gate.config.settings.max_turns);
+        Ok(self.end(Outcome::Limit, Level::Warning, &text))
+    }
+
+    /// Logs one result for each call, in order. Neighbouring reads run side by side.
+    async fn carry_out(&self, reply: &Reply) {
+        let gate = self.gate;
+        if reply.cut_off {
+            return close_open_calls(&gate.chat, "cut off by the token limit", CUT_OFF);
+        }
+        let terms = if self.inline_edit.is_some() { Terms::ReadOnly } else { Terms::Usual };
+        let both_read = |a: &ToolCall, b: &ToolCall| tools::is_read_only(&a.name) && tools::is_read_only(&b.name);
+        for batch in reply.calls.chunk_by(both_read).take_while(|_| !gate.signals.stop.is_cancelled()) {
+            let calls: Vec<_> = batch.iter().map(|call| gate.call(call, terms)).collect();
+            let mut results = futures_util::stream::iter(calls).buffered(MOST_CONCURRENT_READS);
+            while let Some(result) = results.next().await {
+                gate.chat.append(Entry::ToolResult(result));
+            }
+        }
+        close_open_calls(&gate.chat, "stopped", "Not run: the user stopped the run.");
+    }
+
+    /// The run's outcome, if it ends after this reply.
+    async fn after(&mut self, reply: &Reply) -> Result<Option<Outcome>> {
+        let answered = reply.calls.is_empty();
+        if answered && reply.cut_off {
+            let text = "The reply was cut off by the token limit (`maxTokens`) or the server's filter. Send a message to go on.";
+            return Ok(Some(self.end(Outcome::Limit, Level::Warning, text)));
+        }
+        if let Some(target) = &self.inline_edit {
+            if answered {
+                return target.apply(self.gate, &reply.text).await;
+            }
+        } else if self.deliver_queued().await {
+            return Ok(None);
+        }
+        if !answered {
+            return Ok(self.check_stall(&reply.calls).await);
+        }
+        if reply.text.trim().is_empty() && self.turns_left + 1 == self.gate.config.settings.max_turns {
+            bail!("The model's reply was empty. Send a message to try again.");
+        }
+        let goes_on = self.gate.mode() == Mode::Plan && self.offer_plan().await;
+        Ok((!goes_on).then_some(Outcome::Finished))
+    }
+
+    async fn deliver_queued(&mut self) -> bool {
+        let mut delivered = false;
+        while let Some(prompt) = self.job.inbox.next_message() {
+            match context::message(self.gate, &prompt, None).await {
+                Ok(message) => {
+                    self.say(message);
+                    delivered = true;
+                }
+                Err(error) => {
+                    self.gate.link.remark(Level::Error, format!("{error:#}"));
+                    self.gate.link.emit(Event::Unsent { text: prompt.text });
+                }
+            }
+        }
+        delivered
+    }
+
+    /// The user's word starts the counts afresh.
+    fn say(&mut self, message: Message) {
+        briefing::each_turn(self.gate);
+        self.gate.chat.append(Entry::User(message));
+        (self.stall, self.turns_left) = (Stall::default(), self.gate.config.settings.max_turns);
+    }
+
+    async fn check_stall(&mut self, calls: &[ToolCall]) -> Option<Outcome> {
+        let may_write = !self.gate.mode().is_read_only() && self.inline_edit.is_none();
+        let report = self.stall.after_turn(calls, may_write, self.gate.config.settings.max_read_only_turns)?;
+        self.gate.chat.append(Entry::Notice(Notice { level: Level::Warning, text: report }));
+        let choices = vec![Choice::new('y', "go on")];
+        let remedy = "a higher `maxReadOnlyTurns`, or 0".to_owned();
+        let question = Question { kind: QuestionKind::Offer, title: "Let it go on?".to_owned(), choices, remedy, ..Question::default() };
+        let answer = self.gate.link.ask(question, &self.gate.signals).await;
+        let goes_on = answer.choice.is_some() || self.take_comment(answer.comment) || self.deliver_queued().await;
+        (!goes_on).then_some(if self.gate.signals.stop.is_cancelled() { Outcome::Stopped } else { Outcome::Stalled })
+    }
+
+    /// Whether the run goes on: to carry the plan out, or to amend it.
+    async fn offer_plan(&mut self) -> bool {
+        if !self.job.inbox.is_empty() {
+            return false;
+        }
+        let question = Question {
+            kind: QuestionKind::Offer,
+            title: "Carry out this plan?".to_owned(),
+            choices: vec![Choice::new('y', "yes, and review each edit"), Choice::new('c', "yes, and accept its edits")],
+            remedy: "a second run with --continue and another --mode".to_owned(),
+            ..Question::default()
+        };
+        let answer = self.gate.link.ask(question, &self.gate.signals).await;
+        let Some(choice) = answer.choice else { return self.take_comment(answer.comment) };
+        self.gate.switch_mode([Mode::Default, Mode::AcceptEdits][choice]);
+        self.take_comment("The plan is approved. Carry it out.".to_owned())
+    }
+
+    fn take_comment(&mut self, text: String) -> bool {
+        let said = !text.is_empty();
+        if said {
+            self.say(Message { text, ..Message::default() });
+        }
+        said
+    }
+
+    fn end(&self, outcome: Outcome, level: Level, text: &str) -> Outcome {
+        self.gate.chat.append(Entry::Notice(Notice { level, text: self.gate.masked(text) }));
+        outcome
+    }
+}

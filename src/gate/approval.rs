@@ -1,0 +1,86 @@
+//! Asking whether a call may go ahead, and remembering a yes for as long as the user says.
+
+use super::{Gate, Passage, denied};
+use crate::config::{LOCAL_FILE, writing};
+use crate::policy::{Access, Verdict};
+use crate::protocol::{Answer, Choice, Level, Question, ToolResult};
+use crate::text::{clip, fenced};
+use anyhow::Result;
+
+const FOR_THIS_CHAT: usize = 1;
+const ALWAYS: usize = 2;
+/// More rules than this are no longer a narrow grant that a user can check.
+const MOST_RULES: usize = 5;
+
+impl Gate {
+    /// `None` if the call may go ahead, else its result. `command` is what would run.
+    pub(super) async fn approve(&self, passage: &Passage<'_>, command: Option<&str>) -> Result<Option<ToolResult>> {
+        let (reason, rules) = match self.decide(passage) {
+            Verdict::Allow => return Ok(None),
+            Verdict::Deny(reason) => return Ok(Some(denied(&reason))),
+            Verdict::Ask { reason, rules } => (reason, rules),
+        };
+        let (title, body) = match command {
+            Some(command) => ("Run this command?".to_owned(), fenced("sh", command)),
+            None => {
+                let name = |access: &Access| match access {
+                    Access::File(_, place) => Some(self.workspace.name(&place.real)),
+                    Access::Run { .. } => None,
+                };
+                let names: Vec<String> = passage.request.accesses.iter().filter_map(name).collect();
+                (format!("Let {} read this?", passage.request.tool), fenced("", &names.join("\n")))
+            }
+        };
+        let mut choices = vec![Choice::new('y', "yes, once"), Choice::new('c', "yes, for this chat")];
+        choices.extend(self.always_choice(&rules));
+        let body = clip::printable(&self.masked(&body)).into_owned();
+        let question = Question { title, body, reason, choices, remedy: remedy(&rules, false), ..Question::default() };
+        let answer = self.link.ask(question, &self.signals).await;
+        match answer.choice {
+            None => return Ok(Some(self.refused(&answer))),
+            Some(FOR_THIS_CHAT) if rules.is_empty() => drop(self.grants.lock().unwrap().calls.insert(passage.identity())),
+            Some(choice @ (FOR_THIS_CHAT | ALWAYS)) => self.grant(&rules, choice == ALWAYS)?,
+            Some(_) => {}
+        }
+        self.recheck(passage)
+    }
+
+    pub(super) fn always_choice(&self, rules: &[String]) -> Option<Choice> {
+        let shown: Vec<String> = rules.iter().map(|rule| format!("`{}`", clip::headline(rule, 200))).collect();
+        let storable = rules.iter().all(|rule| self.masked(rule) == *rule) && self.workspace.folders.is_project();
+        let label = format!("always: adds {} to {LOCAL_FILE}", shown.join(", "));
+        ((1..=MOST_RULES).contains(&rules.len()) && storable).then(|| Choice::new('w', label))
+    }
+
+    pub(super) fn grant(&self, rules: &[String], always: bool) -> Result<()> {
+        let sources = &self.config.sources;
+        let parsed = rules.iter().map(|rule| sources.rule(rule, "this chat")).collect::<Result<Vec<_>>>()?;
+        self.grants.lock().unwrap().rules.extend(parsed);
+        if always && let Err(error) = writing::allow_always(sources, rules) {
+            self.link.remark(Level::Warning, format!("The rule holds for this chat only: {error:#}"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn refused(&self, answer: &Answer) -> ToolResult {
+        if self.signals.stop.is_cancelled() {
+            ToolResult::declined("stopped", "Not done: the user stopped the run.")
+        } else if answer.unattended {
+            ToolResult::declined("needs approval", "Not done: this needs approval, and nobody is there to give it. Go on without it.")
+        } else if answer.comment.is_empty() {
+            ToolResult::declined("rejected", "Not done: the user rejected this.")
+        } else {
+            let summary = format!("rejected: {}", clip::headline(&answer.comment, 80));
+            ToolResult::declined(summary, format!("Not done: the user rejected this, saying: {}", answer.comment))
+        }
+    }
+}
+
+/// What would have let an unattended run go ahead.
+pub(super) fn remedy(rules: &[String], is_plain_edit: bool) -> String {
+    let flags = if is_plain_edit { "--mode acceptEdits or --yolo" } else { "--yolo" };
+    match rules.len() {
+        1..=MOST_RULES => format!("{flags}, or {} under permissions.allow", serde_json::json!(rules)),
+        _ => flags.to_owned(),
+    }
+}

@@ -1,0 +1,205 @@
+//! The one way from a tool call to its effect: decide, hook, ask, recheck, apply, hook, log.
+
+mod approval;
+mod disk;
+mod editing;
+mod review;
+mod running;
+pub mod writer;
+
+use crate::config::Config;
+use crate::hooks::{self, Moment};
+use crate::policy::{Access, Policy, Request, Rule, Verdict};
+use crate::process::Environment;
+use crate::protocol::{Detail, Entry, Event, Level, Link, Mode, Persona, Signals, ToolCall, ToolResult};
+use crate::session::Chat;
+use crate::text::{clip, masked};
+use crate::tools::{self, Action, Call, Context};
+use crate::workspace::Workspace;
+use anyhow::{Result, anyhow, ensure};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+
+/// What the user has allowed for one chat. It is not stored.
+#[derive(Default)]
+pub struct Grants {
+    rules: Vec<Rule>,
+    /// Whole calls, for those that no rule can describe.
+    calls: HashSet<String>,
+}
+
+/// Everything that one job works with.
+pub struct Gate {
+    pub link: Arc<Link>,
+    pub workspace: Arc<Workspace>,
+    pub chat: Arc<Chat>,
+    pub config: Arc<Config>,
+    pub grants: Arc<Mutex<Grants>>,
+    pub signals: Signals,
+    pub environment: Environment,
+    pub shell: String,
+}
+
+/// How a caller narrows or eases the chat's mode for one call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Terms {
+    Usual,
+    ReadOnly,
+    Unreviewed,
+}
+
+/// One call on its way through.
+struct Passage<'a> {
+    id: &'a str,
+    label: String,
+    call: &'a dyn Call,
+    request: Request,
+    terms: Terms,
+}
+
+impl Gate {
+    pub fn mode(&self) -> Mode {
+        self.chat.state().mode.unwrap_or(self.config.settings.permission_mode)
+    }
+
+    pub fn switch_mode(&self, mode: Mode) {
+        if mode != self.mode() {
+            self.chat.append(Entry::Mode { mode: Some(mode) });
+            self.announce();
+        }
+    }
+
+    pub fn switch_persona(&self, persona: Persona) {
+        self.chat.append(Entry::Persona { persona: Some(persona) });
+        self.announce();
+    }
+
+    /// Tells the frontend which settings are in force.
+    pub fn announce(&self) {
+        let state = self.chat.state();
+        self.link.emit(Event::Profile(self.config.profile(state.mode, state.persona)));
+    }
+
+    pub fn policy(&self) -> Policy {
+        self.config.policy(self.mode(), &self.grants.lock().unwrap().rules)
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        let Self { workspace, chat, environment, shell, signals, .. } = self;
+        Context { workspace, policy: Arc::new(self.policy()), chat, environment, shell, signals }
+    }
+
+    pub fn masked(&self, text: &str) -> String {
+        masked(text, self.config.secrets().iter().map(String::as_str))
+    }
+
+    /// The result of a model's call, whatever is wrong with it.
+    pub async fn call(&self, call: &ToolCall, terms: Terms) -> ToolResult {
+        match tools::parse(&call.name, &call.arguments) {
+            Ok(parsed) => self.pass(&call.id, parsed, terms).await,
+            Err(error) => ToolResult { id: call.id.clone(), label: clip::headline(&call.name, 60), ..ToolResult::failed(&error) },
+        }
+    }
+
+    pub async fn pass(&self, id: &str, mut call: Box<dyn Call>, terms: Terms) -> ToolResult {
+        let cx = self.context();
+        let completed = call.fill_defaults(&cx).await;
+        let argument = call.argument();
+        let label = self.masked(&call.label());
+        self.link.emit(Event::Tool { id: id.to_owned(), label: label.clone(), output: String::new() });
+        let outcome = async {
+            completed?;
+            let request = Request { tool: call.spec().name, argument, accesses: call.touches(&cx)? };
+            self.see_through(&Passage { id, label: label.clone(), call: &*call, request, terms }, &cx).await
+        };
+        let result = outcome.await.unwrap_or_else(|error| ToolResult::failed(&error));
+        let (output, summary) = (self.masked(&result.output), self.masked(&result.summary));
+        let detail = result.detail.map(|detail| match detail {
+            Detail::Diff(diff) => Detail::Diff(self.masked(&diff)),
+            other => other,
+        });
+        ToolResult { id: id.to_owned(), label, output, summary, detail, ..result }
+    }
+
+    async fn see_through(&self, passage: &Passage<'_>, cx: &Context<'_>) -> Result<ToolResult> {
+        if let Verdict::Deny(reason) = self.decide(passage) {
+            return Ok(denied(&reason));
+        }
+        if let Err(error) = self.hook(Moment::BeforeTool, passage.call, None).await {
+            self.link.remark(Level::Warning, self.masked(&format!("Blocked by a hook. {error:#}")));
+            return Ok(ToolResult::declined("blocked by a hook", format!("A hook blocked this call. {error:#}")));
+        }
+        let mut result = self.carry_out(passage, cx).await.unwrap_or_else(|error| ToolResult::failed(&error));
+        if let Err(error) = self.hook(Moment::AfterTool, passage.call, Some(&self.masked(&result.output))).await {
+            self.link.remark(Level::Warning, self.masked(&format!("A hook failed. {error:#}")));
+            result.output.push_str(&format!("\nA hook then failed. {error:#}"));
+        }
+        Ok(result)
+    }
+
+    async fn carry_out(&self, passage: &Passage<'_>, cx: &Context<'_>) -> Result<ToolResult> {
+        if passage.call.spec().read_only
+            && let Some(refusal) = self.approve(passage, None).await?
+        {
+            return Ok(refusal);
+        }
+        let action = self.signals.kill.run_until_cancelled(passage.call.action(cx)).await;
+        match action.unwrap_or_else(|| Err(anyhow!("the user stopped it"))) {
+            Ok(Action::Done(result)) => Ok(result),
+            Ok(Action::Change(changes)) => self.edit(passage, changes).await,
+            Ok(Action::Run { programs, shown }) => match self.approve(passage, Some(&shown)).await? {
+                Some(refusal) => Ok(refusal),
+                None => self.run(passage, &programs).await,
+            },
+            // Why an edit fails can tell what a file holds, so the right to read it comes first.
+            Err(error) if !passage.call.spec().read_only => self.approve(&passage.reads_only(), None).await?.ok_or(error),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn decide(&self, passage: &Passage) -> Verdict {
+        let mut policy = self.policy();
+        policy.by_default.writes |= passage.terms == Terms::Unreviewed;
+        if passage.terms == Terms::ReadOnly && !passage.call.spec().read_only {
+            return Verdict::Deny("this request allows no tool to change anything".to_owned());
+        }
+        match policy.decide(&passage.request) {
+            Verdict::Ask { .. } if self.grants.lock().unwrap().calls.contains(&passage.identity()) => Verdict::Allow,
+            verdict => verdict,
+        }
+    }
+
+    /// While a question was open, links may have moved and the mode may have changed.
+    fn recheck(&self, passage: &Passage) -> Result<Option<ToolResult>> {
+        let places = |accesses: &[Access]| -> HashSet<std::path::PathBuf> {
+            accesses.iter().filter_map(|access| if let Access::File(_, place) = access { Some(place.real.clone()) } else { None }).collect()
+        };
+        let now = places(&passage.call.touches(&self.context())?);
+        ensure!(now.is_superset(&places(&passage.request.accesses)), "a path changed while the user was being asked. Try again");
+        Ok(if let Verdict::Deny(reason) = self.decide(passage) { Some(denied(&reason)) } else { None })
+    }
+
+    async fn hook(&self, moment: Moment, call: &dyn Call, result: Option<&str>) -> Result<()> {
+        if !self.config.hooks.scripts.is_empty() {
+            let call = hooks::Call { tool: call.spec().name, arguments: &call.arguments(), result };
+            self.config.hooks.run(moment, Some(call), &self.environment, &self.signals.kill).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Passage<'_> {
+    fn identity(&self) -> String {
+        format!("{} {}", self.request.tool, self.request.argument)
+    }
+
+    fn reads_only(&self) -> Self {
+        let mut request = self.request.clone();
+        request.accesses.retain(|access| matches!(access, Access::File(crate::policy::Use::Read, _)));
+        Self { request, label: self.label.clone(), ..*self }
+    }
+}
+
+fn denied(reason: &str) -> ToolResult {
+    ToolResult::declined(reason, format!("Not done: {reason}. Do not try to get around this."))
+}

@@ -1,0 +1,85 @@
+//! Showing a change set to the user, and keeping the parts that they accept.
+
+use super::approval::remedy;
+use super::{Gate, Passage, denied};
+use crate::policy::Verdict;
+use crate::protocol::{Change, Choice, FileReview, Mode, Question, QuestionKind, ReviewKind, ToolResult};
+use crate::text::{count, hunks};
+use crate::workspace::on_disk;
+use anyhow::Result;
+
+pub(super) enum Reviewed {
+    Refused(ToolResult),
+    /// What to apply, and what the model should hear about the rest.
+    Kept(Vec<Change>, Vec<String>),
+}
+
+impl Gate {
+    pub(super) async fn review(&self, passage: &Passage<'_>, changes: Vec<Change>) -> Result<Reviewed> {
+        let (reason, rules) = match self.decide(passage) {
+            Verdict::Allow => return Ok(Reviewed::Kept(changes, Vec::new())),
+            Verdict::Deny(reason) => return Ok(Reviewed::Refused(denied(&reason))),
+            Verdict::Ask { reason, rules } => (reason, rules),
+        };
+        let files: Vec<FileReview> = changes.iter().map(|change| self.preview(change)).collect();
+        let relaxed = self.config.policy(Mode::AcceptEdits, &[]);
+        let is_plain_edit = relaxed.decide(&passage.request) == Verdict::Allow;
+        let mut choices = vec![Choice::new('y', "accept")];
+        choices.push(Choice::new('c', if is_plain_edit { "accept, and all edits in this chat" } else { "accept, and the like in this chat" }));
+        choices.extend(self.always_choice(&rules));
+        let title = match &files[..] {
+            [file] if file.kind == ReviewKind::Remove => "Delete this file?".to_owned(),
+            [_] => "Apply this change?".to_owned(),
+            _ => format!("Apply these changes to {}?", count(files.len(), "file")),
+        };
+        let remedy = remedy(&rules, is_plain_edit);
+        let question = Question { kind: QuestionKind::Review, title, reason, choices, remedy, files: files.clone(), ..Question::default() };
+        let answer = self.link.ask(question, &self.signals).await;
+        let all_rejected = answer.rejected.len() >= files.iter().map(FileReview::parts).sum();
+        let Some(choice) = answer.choice.filter(|_| !all_rejected) else { return Ok(Reviewed::Refused(self.refused(&answer))) };
+        if let Some(refusal) = self.recheck(passage)? {
+            return Ok(Reviewed::Refused(refusal));
+        }
+        match choice {
+            0 => {}
+            1 if is_plain_edit => self.switch_mode(Mode::AcceptEdits),
+            _ => self.grant(&rules, choice == 2)?,
+        }
+
+        let (mut kept, mut remarks) = (Vec::new(), Vec::new());
+        for (index, (change, file)) in changes.into_iter().zip(files).enumerate() {
+            let accepted: Vec<usize> = (0..file.parts()).filter(|part| !answer.rejected.contains(&(index, *part))).collect();
+            if accepted.len() == file.parts() {
+                kept.push(change);
+            } else if accepted.is_empty() {
+                remarks.push(format!("The user rejected the change to {}.", file.name));
+            } else {
+                let after = hunks::apply(&file.before, &file.after, accepted.iter().map(|part| &file.hunks[*part]));
+                let (left_out, share) = (hunks::unified(&after, &file.after), format!("{} of {}", accepted.len(), file.parts()));
+                remarks.push(format!("The user kept {share} hunks in {}. This was rejected and is not in the file:\n{left_out}", file.name));
+                kept.push(Change::Write { path: file.path, before: Some(file.before), after });
+            }
+        }
+        remarks.extend((!answer.comment.is_empty()).then(|| format!("The user said: {}", answer.comment)));
+        Ok(Reviewed::Kept(kept, remarks))
+    }
+
+    fn preview(&self, change: &Change) -> FileReview {
+        let path = change.path().to_owned();
+        let mut name = self.workspace.name(&path);
+        let stored = || on_disk(&path).ok().flatten().and_then(|content| content.text()).unwrap_or_default();
+        let (kind, before, after) = match change {
+            Change::Write { before: Some(before), after, .. } => (ReviewKind::Edit, before.clone(), after.clone()),
+            Change::Write { after, .. } => (ReviewKind::Create, String::new(), after.clone()),
+            Change::Restore { content, .. } => (ReviewKind::Create, stored(), content.text().unwrap_or_default()),
+            Change::Remove { .. } => (ReviewKind::Remove, stored(), String::new()),
+            Change::Move { to, .. } => {
+                name = format!("{name} → {}", self.workspace.name(to));
+                let text = stored();
+                (ReviewKind::Move, text.clone(), text)
+            }
+        };
+        let name = crate::text::clip::headline(&name, 400);
+        FileReview { hunks: hunks::of(&before, &after), path, name, kind, before, after }
+    }
+}

@@ -1,0 +1,59 @@
+//! Running an approved command, and squaring the editor with what it did to files.
+
+use super::{Gate, Passage};
+use crate::process::Program;
+use crate::protocol::{Event, Level, ToolResult, ToolState};
+use crate::text::clip::{self, Ends};
+use anyhow::Result;
+use std::path::Path;
+use std::time::SystemTime;
+
+const LIVE_LINES: usize = 6;
+
+fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
+    let metadata = path.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+impl Gate {
+    pub(super) async fn run(&self, passage: &Passage<'_>, programs: &[Program]) -> Result<ToolResult> {
+        let loaded = self.workspace.buffers(false).await?;
+        let stamps: Vec<_> = loaded.keys().map(|path| (path, stamp(path))).collect();
+        let live = |output: &Ends| {
+            let text = self.masked(&clip::as_displayed(&output.text()));
+            let last: Vec<_> = text.lines().rev().take(LIVE_LINES).map(|line| clip::start(line, 200)).collect();
+            let output = last.into_iter().rev().collect::<Vec<_>>().join("\n");
+            self.link.emit(Event::Tool { id: passage.id.to_owned(), label: passage.label.clone(), output });
+        };
+        let mut result = ToolResult { irreversible: true, ..ToolResult::default() };
+        for program in programs {
+            let finished = program.run(&self.environment, &self.signals.kill, live).await?;
+            let output = clip::as_displayed(&finished.output.text());
+            result.output.extend([output.as_str(), if output.is_empty() { "" } else { "\n" }]);
+            result.summary = finished.ending.to_string();
+            if !finished.ending.is_success() {
+                result.state = ToolState::Failed;
+                break;
+            }
+        }
+        result.output.push_str(&format!("[{}]", result.summary));
+
+        let changed: Vec<_> = stamps.into_iter().filter(|(path, before)| stamp(path) != *before).map(|(path, _)| path).collect();
+        if !changed.is_empty() {
+            let mut buffers = self.workspace.buffers(false).await?;
+            buffers.retain(|path, _| changed.contains(&path));
+            for (path, _) in buffers.iter().filter(|(_, buffer)| buffer.unsaved) {
+                let name = self.workspace.name(path);
+                self.link.remark(Level::Warning, format!("The command changed {name} on disk. Your unsaved buffer is as you left it."));
+            }
+            if let Err(error) = self.workspace.reload(&buffers).await {
+                self.link.remark(Level::Warning, format!("A buffer could not be reloaded: {error:#}"));
+            }
+        }
+        let unsaved: Vec<String> = loaded.iter().filter(|(_, buffer)| buffer.unsaved).map(|(path, _)| self.workspace.name(path)).collect();
+        if !unsaved.is_empty() {
+            result.output.push_str(&format!("\n[The command did not see the unsaved changes in: {}]", unsaved.join(", ")));
+        }
+        Ok(result)
+    }
+}

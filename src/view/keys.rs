@@ -1,0 +1,59 @@
+//! The keys that answer a question. All follow one prefix, so that no ordinary keystroke is taken for one.
+
+use super::{Line, Style};
+use crate::protocol::{Question, QuestionKind};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Key {
+    Choose(usize),
+    No,
+    NoBecause,
+    AcceptHunk,
+    RejectHunk,
+    AcceptFile,
+    RejectFile,
+    Next,
+    Previous,
+    Visit,
+    SideBySide,
+}
+
+pub struct Binding {
+    pub keys: String,
+    pub key: Key,
+    pub label: String,
+}
+
+/// The keys for the question as a whole. They work in the chat and in every file under review.
+pub fn whole(question: &Question, prefix: &str) -> Vec<Binding> {
+    let bind = |letter: char, key, label: &str| Binding { keys: format!("{prefix}{letter}"), key, label: label.to_owned() };
+    let choices = question.choices.iter().enumerate();
+    let mut bindings: Vec<Binding> = choices.filter_map(|(at, choice)| Some(bind(choice.key?, Key::Choose(at), &choice.label))).collect();
+    let no = if question.kind == QuestionKind::Review { "reject" } else { "no" };
+    bindings.extend([bind('n', Key::No, no), bind('r', Key::NoBecause, &format!("{no}, with a reason"))]);
+    if question.kind == QuestionKind::Review {
+        bindings.extend([bind('h', Key::Visit, "go through it hunk by hunk"), bind('d', Key::SideBySide, "side by side")]);
+    }
+    bindings
+}
+
+/// The keys that work only in a file under review.
+pub fn in_file(prefix: &str) -> Vec<Binding> {
+    let bind = |keys: String, key, label: &str| Binding { keys, key, label: label.to_owned() };
+    vec![
+        bind(format!("{prefix}a"), Key::AcceptHunk, "accept"),
+        bind(format!("{prefix}x"), Key::RejectHunk, "reject"),
+        bind(format!("{prefix}A"), Key::AcceptFile, "accept file"),
+        bind(format!("{prefix}X"), Key::RejectFile, "reject file"),
+        bind("]c".to_owned(), Key::Next, "next"),
+        bind("[c".to_owned(), Key::Previous, "previous"),
+    ]
+}
+
+impl Binding {
+    pub fn hint(&self) -> Line {
+        Line::styled(&self.keys, Style::Key).and(" ").followed_by(super::markdown::prose(&self.label))
+    }
+}

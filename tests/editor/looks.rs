@@ -1,0 +1,75 @@
+//! Screens at 80 columns. After a deliberate change, rewrite them with `INSTA_UPDATE=always`.
+
+use crate::support::*;
+
+const FILE: &str = "--- greet.lua\nlocal function greet(name)\n  print('Hello ' .. name)\nend\n\nreturn greet";
+
+fn open(project: &Project) -> Editor {
+    let mut editor = Editor::with(project, &["greet.lua"], "set statusline=%t noshowmode noshowcmd shortmess+=FW");
+    editor.resize(80, 24);
+    editor
+}
+
+/// Without the command line, whose messages differ between Neovim's versions.
+fn screen(editor: &mut Editor) -> String {
+    editor.screen().rsplit_once('\n').unwrap().0.to_owned()
+}
+
+fn groups_at(editor: &mut Editor, buffer: &str, text: &str) -> Value {
+    editor.lua(&format!(
+        "local buffer = vim.fn.bufnr({buffer:?})
+         for row, line in ipairs(vim.api.nvim_buf_get_lines(buffer, 0, -1, false)) do
+           local column = line:find({text:?}, 1, true)
+           if column then
+             local marks = vim.inspect_pos(buffer, row - 1, column - 1).extmarks
+             local groups = vim.tbl_map(function(mark) return mark.opts.hl_group end, marks)
+             table.sort(groups)
+             return groups
+           end
+         end"
+    ))
+}
+
+#[test]
+fn chat() {
+    let project = Project::new(FILE);
+    let plan = json!({"steps": [{"step": "Read it", "status": "done"}, {"step": "Explain it", "status": "active"}]});
+    let answer = "It **greets**:\n\n```lua\nlocal text = 'hi'\n```";
+    let thought = delta(json!({"reasoning_content": "Folded away."}));
+    project.model.script([reads("greet.lua"), call("update_plan", plan), stream([thought, content(answer), finish("stop")])]);
+    let mut editor = open(&project);
+    editor.keys(":Misar<CR>");
+    editor.until_shown("mock");
+    insta::assert_snapshot!("welcome", screen(&mut editor));
+    editor.keys("What is this?<CR>");
+    editor.until_said("'hi'");
+    editor.until_state("idle");
+    insta::assert_snapshot!("chat", screen(&mut editor));
+    for (text, group) in [("greets", "MisarBold"), ("local text", "MisarKeyword"), ("hi'", "MisarString")] {
+        assert_eq!(groups_at(&mut editor, "misar://chat", text), json!([group]));
+    }
+}
+
+#[test]
+fn approval() {
+    let project = Project::new(FILE);
+    project.model.script([runs("make test")]);
+    let mut editor = open(&project);
+    editor.keys(":Misar<CR>Run the tests<CR>");
+    editor.until_shown("waiting for you");
+    insta::assert_snapshot!("approval", screen(&mut editor));
+}
+
+#[test]
+fn review() {
+    let project = Project::new(FILE);
+    let patch = "--- a/greet.lua\n+++ b/greet.lua\n@@\n-  print('Hello ' .. name)\n+  print('Welcome ' .. name)\n end\n \n+-- A long line that has to wrap to be seen whole.\n";
+    project.model.script([patches(patch)]);
+    let mut editor = open(&project);
+    editor.keys(":Misar<CR>Be warmer<CR>");
+    editor.until_shown("2/2");
+    editor.until_shown("waiting for you");
+    insta::assert_snapshot!("review", screen(&mut editor));
+    assert_eq!(groups_at(&mut editor, "greet.lua", "Hello"), json!(["MisarRemoved", "MisarRemovedWord"]));
+    assert_eq!(groups_at(&mut editor, "greet.lua", "print"), json!(["MisarRemoved"]));
+}

@@ -1,0 +1,13 @@
+mod chats;
+mod cli;
+mod commands;
+mod edits;
+mod git;
+mod hooks;
+mod instructions;
+mod limits;
+mod permissions;
+mod reading;
+mod settings;
+mod streams;
+mod trust;
