@@ -61,7 +61,7 @@ function M.reload(request)
       inside(buffer, function()
         if is_empty(buffer) then
           -- :checktime would prompt about a file that has only now come to exist.
-          vim.cmd("silent edit")
+          vim.cmd(vim.fn.getfsize(api.nvim_buf_get_name(buffer)) > 0 and "silent edit" or "")
         else
           local autoread = vim.o.autoread
           vim.cmd("setlocal autoread | silent checktime " .. buffer)

@@ -34,7 +34,7 @@ end
 ---@param mods string # command modifiers, such as "vertical"
 ---@param selection table
 function M.open(mods, selection)
-  pending = next(selection) and focus.gather(selection) or nil
+  pending = selection.kind and focus.gather(selection) or nil
   panel.open(mods, true)
   input.label(pending and focus.describe(pending))
   host.start()

@@ -30,7 +30,7 @@ function M.find()
   local options = M.editor_options()
   local chosen = options.hostPath or options.host_path
   if chosen then
-    local path = vim.fs.normalize(chosen)
+    local path = chosen:find("/") and vim.fn.fnamemodify(chosen, ":p") or chosen
     if vim.fn.executable(path) == 1 then
       return path
     end

@@ -206,7 +206,7 @@ function M.open(mods, enter)
       foldtext = "",
       conceallevel = 2,
       concealcursor = "nc",
-      winhighlight = "Folded:MisarFolded",
+      winhighlight = "Folded:None",
     })
     transcript.adopt(above)
   end

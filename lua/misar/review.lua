@@ -129,7 +129,7 @@ function M.marks(op)
   end
 end
 
----@param op { buffer: integer, row: integer, enter: boolean }
+---@param op { buffer: integer, row: integer, end: integer, enter: boolean }
 function M.scroll(op)
   local here = api.nvim_get_current_buf() == op.buffer
   local window = here and api.nvim_get_current_win() or vim.fn.bufwinid(op.buffer)
@@ -145,7 +145,10 @@ function M.scroll(op)
     local line = math.min(op.row + 1, vim.fn.line("$"))
     -- The cursor of a window that the user is working in is theirs.
     if op.enter or not here then
-      vim.fn.winrestview({ lnum = line, col = 0, curswant = 0, topline = math.max(1, line - 4) })
+      local top, last = vim.fn.line("w0"), math.min(op["end"], vim.fn.line("$") - 1)
+      local fits = line >= top + math.min(top - 1, 1)
+        and api.nvim_win_text_height(0, { start_row = top - 1, end_row = last }).all < vim.fn.winheight(0)
+      vim.fn.winrestview({ lnum = line, col = 0, curswant = 0, topline = fits and top or math.max(1, line - 4) })
       vim.cmd("normal! zv")
     end
     if vim.fn.line("w0") == 1 then

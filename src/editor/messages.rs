@@ -87,7 +87,8 @@ pub enum Op {
     /// Puts a buffer under review on screen. Gives a `Canvas`.
     ReviewShow { buffer: u64, enter: bool },
     ReviewMarks { buffer: u64, #[serde(flatten)] decorations: Decorations },
-    ReviewScroll { buffer: u64, row: usize, enter: bool },
+    /// Brings the rows from `row` up to `end` into view.
+    ReviewScroll { buffer: u64, row: usize, end: usize, enter: bool },
     SideBySide { path: PathBuf, before: Vec<String>, after: Vec<String>, keys: Vec<Map> },
     ReviewClose,
 }

@@ -137,8 +137,8 @@ impl<'a> Review<'a> {
         let buffer = self.load(file).await?.buffer;
         let canvas = serde_json::from_value(self.shim.run([Op::ReviewShow { buffer, enter }]).await?)?;
         let current = self.text(file, canvas).await?;
-        let row = places(&self.question.files[file], &current)[part].clone().map_or_else(|row| row, |rows| rows.start);
-        self.draw(file, canvas, &current, Some(Op::ReviewScroll { buffer, row, enter })).await
+        let rows = places(&self.question.files[file], &current)[part].clone().unwrap_or_else(|row| row..row);
+        self.draw(file, canvas, &current, Some(Op::ReviewScroll { buffer, row: rows.start, end: rows.end, enter })).await
     }
 
     /// The part nearest to the cursor, and on which side of it the cursor is.
