@@ -63,7 +63,10 @@ pub fn parse(text: &str) -> Result<Option<(Slash, &str)>> {
     match TABLE.iter().find(|row| row.name.eq_ignore_ascii_case(name)) {
         Some(row) => Ok(Some((row.slash, argument.trim()))),
         None if std::path::Path::new("/").join(name).is_dir() => Ok(None),
-        None => refuse!("There is no command /{name}.{} /help lists them.", suggestion(name, TABLE.iter().map(|row| row.name))),
+        None => refuse!(
+            "There is no command /{name}.{} /help lists them.",
+            suggestion(name, TABLE.iter().map(|row| row.name))
+        ),
     }
 }
 
@@ -81,6 +84,10 @@ pub fn options(slash: Slash) -> Vec<(&'static str, &'static str)> {
 }
 
 pub fn help() -> String {
-    let line = |row: &Row| format!("- `{}` {}\n", format!("/{} {}", row.name, row.argument).trim_end(), row.about);
-    format!("{}\n`@path` attaches a file or folder. `:help misar` has the rest.", TABLE.iter().map(line).collect::<String>())
+    let line =
+        |row: &Row| format!("- `{}` {}\n", format!("/{} {}", row.name, row.argument).trim_end(), row.about);
+    format!(
+        "{}\n`@path` attaches a file or folder. `:help misar` has the rest.",
+        TABLE.iter().map(line).collect::<String>()
+    )
 }

@@ -60,7 +60,8 @@ impl Script {
         walk.standard_filters(false).max_depth(Some(3)).sort_by_file_name(Ord::cmp);
         let files = walk.build().flatten().take(MOST_FILES).filter(|file| !file.path().is_dir());
         let script = |file: ignore::DirEntry| {
-            let readable = file.path().metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SCRIPT);
+            let readable =
+                file.path().metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SCRIPT);
             let bytes = readable.then(|| std::fs::read(file.path()).ok()).flatten().unwrap_or_default();
             Some(Self { name: file.path().strip_prefix(root).ok()?.to_string_lossy().into_owned(), bytes })
         };
@@ -90,9 +91,15 @@ impl Script {
         let (name, path) = (&self.name, root.join(&self.name));
         let executable = path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0);
         ensure!(executable, "{name} is not executable. Run: chmod +x {name}");
-        ensure!(!self.bytes.starts_with("\u{feff}".as_bytes()), "{name} starts with a BOM, which shells cannot run. Save it with :set nobomb");
+        ensure!(
+            !self.bytes.starts_with("\u{feff}".as_bytes()),
+            "{name} starts with a BOM, which shells cannot run. Save it with :set nobomb"
+        );
         let first_line = self.bytes.split(|byte| *byte == b'\n').next().unwrap_or_default();
-        ensure!(!first_line.ends_with(b"\r"), "{name} has CRLF line endings, which shells cannot run. Save it with :set fileformat=unix");
+        ensure!(
+            !first_line.ends_with(b"\r"),
+            "{name} has CRLF line endings, which shells cannot run. Save it with :set fileformat=unix"
+        );
         Ok(path)
     }
 }
@@ -106,9 +113,14 @@ impl Hooks {
         environment: &Environment,
         kill: &CancellationToken,
     ) -> Result<Option<String>> {
-        let Some(script) = self.scripts.iter().find(|script| script.moment() == Some(moment)) else { return Ok(None) };
+        let Some(script) = self.scripts.iter().find(|script| script.moment() == Some(moment)) else {
+            return Ok(None);
+        };
         let root = &environment.directory;
-        ensure!(Script::find(root) == self.scripts, "{FOLDER} has changed since it was trusted. Review it with /trust");
+        ensure!(
+            Script::find(root) == self.scripts,
+            "{FOLDER} has changed since it was trusted. Review it with /trust"
+        );
         let mut program = Program::new([script.runnable(root)?.to_string_lossy()], self.timeout);
         let workspace = root.to_string_lossy();
         let mut input = json!({"workspace": workspace});
@@ -119,7 +131,10 @@ impl Hooks {
             program.env.push(("MISAR_TOOL_ARGS".into(), variable(call.arguments)?));
             (input["tool_name"], input["tool_args"]) = (call.tool.into(), call.arguments.clone());
             if let Some(result) = call.result {
-                program.env.push(("MISAR_TOOL_RESULT".into(), clip::middle(&result.replace('\0', ""), LARGEST_VARIABLE)));
+                program.env.push((
+                    "MISAR_TOOL_RESULT".into(),
+                    clip::middle(&result.replace('\0', ""), LARGEST_VARIABLE),
+                ));
                 input["tool_result"] = result.into();
             }
         }
@@ -127,7 +142,10 @@ impl Hooks {
         let finished = program.run(environment, kill, |_| {}).await?;
         let output = clip::as_displayed(finished.output.text().trim());
         if !finished.ending.is_success() {
-            bail!("{}", format!("{} ({}): {output}", moment.file(), finished.ending).trim_end_matches([':', ' ']));
+            bail!(
+                "{}",
+                format!("{} ({}): {output}", moment.file(), finished.ending).trim_end_matches([':', ' '])
+            );
         }
         Ok(Some(output))
     }
@@ -142,12 +160,19 @@ fn variable(arguments: &Value) -> Result<String> {
     let mut arguments = arguments.clone();
     for field in ["content", "old", "new", "patch"] {
         if let Some(Value::String(text)) = arguments.get_mut(field) {
-            let names_file = |line: &&str| ["--- ", "+++ ", "*** ", "diff ", "rename "].iter().any(|mark| line.starts_with(mark));
-            let headers: String = text.split_inclusive('\n').filter(|_| field == "patch").filter(names_file).collect();
+            let names_file = |line: &&str| {
+                ["--- ", "+++ ", "*** ", "diff ", "rename "].iter().any(|mark| line.starts_with(mark))
+            };
+            let headers: String =
+                text.split_inclusive('\n').filter(|_| field == "patch").filter(names_file).collect();
             *text = format!("{headers}[{} bytes elided; see stdin]", text.len());
         }
     }
     let elided = arguments.to_string();
-    ensure!(elided.len() <= LARGEST_VARIABLE, "the arguments are too large to show to the hook ({} bytes)", elided.len());
+    ensure!(
+        elided.len() <= LARGEST_VARIABLE,
+        "the arguments are too large to show to the hook ({} bytes)",
+        elided.len()
+    );
     Ok(elided)
 }

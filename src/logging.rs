@@ -19,7 +19,8 @@ pub fn start(state: &Path, verbose: bool) {
     }
     let Ok(log) = std::fs::File::options().create(true).append(true).mode(0o600).open(path) else { return };
     // Libraries log whole messages, keys and all, so only Misar's own lines are let through.
-    let own = tracing_subscriber::filter::Targets::new().with_target("misar", if verbose { tracing::Level::DEBUG } else { tracing::Level::INFO });
+    let own = tracing_subscriber::filter::Targets::new()
+        .with_target("misar", if verbose { tracing::Level::DEBUG } else { tracing::Level::INFO });
     tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(log)).with(own).init();
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

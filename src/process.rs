@@ -94,7 +94,8 @@ impl Program {
         mut live: impl FnMut(&Ends),
     ) -> Result<Finished> {
         let (reader, writer) = std::io::pipe()?;
-        let mut child = self.spawn(environment, writer).with_context(|| format!("cannot start {}", self.argv[0]))?;
+        let mut child =
+            self.spawn(environment, writer).with_context(|| format!("cannot start {}", self.argv[0]))?;
         let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)).context("the child has no id")?);
         if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input.clone()) {
             // A program is free to ignore its input.
@@ -137,22 +138,35 @@ impl Program {
             }
         }
         let errors = match errors {
-            Some(errors) => tokio::time::timeout(GRACE, errors).await.ok().and_then(Result::ok).unwrap_or_default(),
+            Some(errors) => {
+                tokio::time::timeout(GRACE, errors).await.ok().and_then(Result::ok).unwrap_or_default()
+            }
             None => String::new(),
         };
         Ok(Finished { ending, output, errors })
     }
 
-    fn spawn(&self, environment: &Environment, output: std::io::PipeWriter) -> std::io::Result<tokio::process::Child> {
+    fn spawn(
+        &self,
+        environment: &Environment,
+        output: std::io::PipeWriter,
+    ) -> std::io::Result<tokio::process::Child> {
         let mut command = tokio::process::Command::new(&self.argv[0]);
         command.args(&self.argv[1..]).current_dir(&environment.directory);
-        command.envs([("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_EDITOR", "true"), ("GIT_TERMINAL_PROMPT", "0")]);
+        command.envs([
+            ("PAGER", "cat"),
+            ("GIT_PAGER", "cat"),
+            ("GIT_EDITOR", "true"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+        ]);
         command.envs(&environment.added).envs(self.env.iter().cloned());
         for name in &environment.withheld {
             command.env_remove(name);
         }
         command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
-        command.stderr(if self.stdout_only { Stdio::piped() } else { output.try_clone()?.into() }).stdout(output);
+        command
+            .stderr(if self.stdout_only { Stdio::piped() } else { output.try_clone()?.into() })
+            .stdout(output);
         // A session of its own is also a process group, and keeps the child off the editor's terminal.
         // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
@@ -170,7 +184,9 @@ async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {
 /// Resolves when this process is told to end.
 pub async fn termination() {
     use tokio::signal::unix::{SignalKind, signal};
-    let (Ok(mut terminate), Ok(mut hang_up)) = (signal(SignalKind::terminate()), signal(SignalKind::hangup())) else {
+    let (Ok(mut terminate), Ok(mut hang_up)) =
+        (signal(SignalKind::terminate()), signal(SignalKind::hangup()))
+    else {
         return std::future::pending().await;
     };
     tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {} }

@@ -7,7 +7,11 @@ use serde_json::Value;
 
 pub fn of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    settings.with_transform(RecursiveTransform(simplify)).into_generator().into_root_schema_for::<T>().to_value()
+    settings
+        .with_transform(RecursiveTransform(simplify))
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 /// An optional field is one that may be left out, so null need not be spelled out.

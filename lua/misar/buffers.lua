@@ -65,7 +65,9 @@ function M.reload(request)
         else
           local autoread = vim.o.autoread
           vim.cmd("setlocal autoread | silent checktime " .. buffer)
-          vim.cmd(autoread == vim.go.autoread and "set autoread<" or "setlocal " .. (autoread and "" or "no") .. "autoread")
+          vim.cmd(
+            autoread == vim.go.autoread and "set autoread<" or "setlocal " .. (autoread and "" or "no") .. "autoread"
+          )
         end
       end)
     end

@@ -57,7 +57,7 @@ end
 ---@return misar.Location[]
 function M.diagnostics(buffer)
   -- Loading the module takes milliseconds, and there are no diagnostics until something has.
-  local all = package.loaded["vim.diagnostic"] and vim.diagnostic.get(buffer, { severity = { min = "WARN" } }) or {}
+  local all = package.loaded["vim.diagnostic"] and vim.diagnostic.get(buffer, { severity = { min = 2 } }) or {}
   table.sort(all, function(a, b)
     return a.severity < b.severity or (a.severity == b.severity and a.lnum < b.lnum)
   end)
@@ -105,7 +105,8 @@ function M.gather(selection, with_snapshot)
     context.line = selection.line or api.nvim_win_get_cursor(window or 0)[1]
     context.selection, context.diagnostics = selection.kind and selection, M.diagnostics(buffer)
     if with_snapshot then
-      local slice = require("misar.buffers").lines({ buffer = buffer, from = 0, count = api.nvim_buf_line_count(buffer) })
+      local slice =
+        require("misar.buffers").lines({ buffer = buffer, from = 0, count = api.nvim_buf_line_count(buffer) })
       context.snapshot = slice.text .. (slice.final_break and slice.total > 0 and "\n" or "")
     end
   end

@@ -30,7 +30,9 @@ end
 
 ---@param op { text: string, replaces: integer, items: table[] }
 function M.show_menu(op)
-  local stale = vim.bo.filetype ~= "misar-input" or not api.nvim_get_mode().mode:find("^i") or before_cursor() ~= op.text
+  local stale = vim.bo.filetype ~= "misar-input"
+    or not api.nvim_get_mode().mode:find("^i")
+    or before_cursor() ~= op.text
   if stale or (#op.items == 0 and vim.fn.pumvisible() == 0) then
     return
   end
@@ -161,7 +163,7 @@ end
 function M.set(text)
   local lines = vim.split(text, "\n", { plain = true })
   api.nvim_buf_set_lines(M.buffer(), 0, -1, false, lines)
-  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+  for _, window in ipairs(vim.fn.win_findbuf(M.buffer())) do
     api.nvim_win_set_cursor(window, { #lines, #lines[#lines] })
   end
   refresh()

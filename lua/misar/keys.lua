@@ -42,7 +42,13 @@ function M.bind(buffer, maps)
         table.insert(bound[buffer], { mode = mode, keys = map.keys, shadowed = old.buffer == 1 and old or nil })
         vim.keymap.set(mode, map.keys, function()
           local row = vim.fn.line(".") - 1
-          require("misar.host").notify({ type = "press", question = map.question, key = map.key, buffer = buffer, row = row })
+          require("misar.host").notify({
+            type = "press",
+            question = map.question,
+            key = map.key,
+            buffer = buffer,
+            row = row,
+          })
         end, { buffer = buffer, desc = map.description, nowait = true })
       end
     end

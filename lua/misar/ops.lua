@@ -103,7 +103,7 @@ end
 function ops.jump(op)
   api.nvim_set_current_win(panel.editing_window())
   vim.cmd("normal! m'")
-  local buffer = vim.fn.bufadd(op.path)
+  local buffer = vim.fn.bufadd(vim.fn.fnamemodify(op.path, ":."))
   vim.bo[buffer].buflisted = true
   vim.schedule(function()
     vim.cmd("hide buffer " .. buffer)

@@ -165,7 +165,11 @@ api.nvim_create_autocmd("BufWinEnter", {
     local window, own = api.nvim_get_current_win(), vim.w.misar_buffer
     if own and own ~= event.buf then
       vim.schedule(function()
-        if api.nvim_win_is_valid(window) and api.nvim_buf_is_loaded(own) and api.nvim_win_get_buf(window) == event.buf then
+        if
+          api.nvim_win_is_valid(window)
+          and api.nvim_buf_is_loaded(own)
+          and api.nvim_win_get_buf(window) == event.buf
+        then
           local cursor = api.nvim_win_get_cursor(window)
           api.nvim_win_call(window, function()
             vim.cmd("hide keepalt buffer " .. own)
@@ -192,7 +196,9 @@ function M.open(mods, enter)
   local above, below = window_of(transcript.existing()), window_of(input.existing())
   if not above or placed then
     local width = math.max(40, math.min(100, math.floor(vim.o.columns * 0.42)))
-    local command = placed and mods .. " split" or below and "aboveleft split" or ("botright vertical %d split"):format(width)
+    local command = placed and mods .. " split"
+      or below and "aboveleft split"
+      or ("botright vertical %d split"):format(width)
     below = not placed and below or nil
     above = M.split(below or api.nvim_get_current_win(), command)
     furnish(above, transcript.buffer(), {
@@ -213,7 +219,11 @@ function M.open(mods, enter)
   if not below then
     below = M.split(above, "belowright 3 split")
     local hints = " Enter send · C-j new line · g? keys"
-    furnish(below, input.buffer(), { winbar = "", winfixheight = true, foldenable = false, conceallevel = 0, statusline = hints })
+    furnish(
+      below,
+      input.buffer(),
+      { winbar = "", winfixheight = true, foldenable = false, conceallevel = 0, statusline = hints }
+    )
   end
   api.nvim_win_set_height(below, vim.w[below].misar_height or 3)
   if enter then

@@ -41,7 +41,7 @@ end
 local function load_file(path)
   local buffer = vim.iter(api.nvim_list_bufs()):find(function(each)
     return api.nvim_buf_is_loaded(each) and vim.fn.resolve(focus.file_of(each) or "") == path
-  end) or vim.fn.bufadd(path)
+  end) or vim.fn.bufadd(vim.fn.fnamemodify(path, ":."))
   -- A swap file would bring up a prompt that not even pcall stops.
   local shortmess = vim.o.shortmess
   vim.o.shortmess = shortmess .. "A"
@@ -63,7 +63,10 @@ function M.load(op)
   local function changed()
     require("misar.host").notify({ type = "changed", buffer = buffer })
   end
-  api.nvim_create_autocmd({ "TextChanged", "InsertLeave", "BufWinEnter" }, { group = group, buffer = buffer, callback = changed })
+  api.nvim_create_autocmd(
+    { "TextChanged", "InsertLeave", "BufWinEnter" },
+    { group = group, buffer = buffer, callback = changed }
+  )
   api.nvim_create_autocmd("WinResized", { group = group, callback = changed })
   return canvas(buffer)
 end
@@ -74,11 +77,18 @@ local function put(window, buffer)
   vim.fn.win_execute(window, "silent keepalt keepjumps hide buffer " .. buffer)
 end
 
+---@param invited boolean # the user has asked to go there, so their own window may be used
 ---@return misar.Stage
-local function take_stage()
+local function take_stage(invited)
   local window, current = focus.window(), api.nvim_get_current_win()
   local shown = window and api.nvim_win_get_buf(window)
-  if window and window ~= current and vim.bo[shown].bufhidden == "" and not vim.wo[window].diff and not vim.wo[window].winfixbuf then
+  if
+    window
+    and (invited or window ~= current)
+    and vim.bo[shown].bufhidden == ""
+    and not vim.wo[window].diff
+    and not vim.wo[window].winfixbuf
+  then
     return { window = window, buffer = shown, view = api.nvim_win_call(window, vim.fn.winsaveview) }
   end
   local sizes = vim.fn.winrestcmd()
@@ -97,7 +107,7 @@ function M.show(op)
   end
   if vim.fn.bufwinid(op.buffer) == -1 then
     if not (stage and vim.list_contains(api.nvim_tabpage_list_wins(0), stage.window)) then
-      stage = take_stage()
+      stage = take_stage(op.enter)
     end
     put(stage.window, op.buffer)
   end
@@ -177,7 +187,9 @@ function M.side_by_side(op)
   local from = api.nvim_get_current_tabpage()
   pair = { scratch.of_file("before", op.path, op.before), scratch.of_file("after", op.path, op.after) }
   for index, buffer in ipairs(pair) do
-    api.nvim_set_current_win(panel.split(api.nvim_get_current_win(), index == 1 and "tab split" or "belowright vertical split"))
+    api.nvim_set_current_win(
+      panel.split(api.nvim_get_current_win(), index == 1 and "tab split" or "belowright vertical split")
+    )
     put(api.nvim_get_current_win(), buffer)
     scratch.set_local(0, { winbar = index == 1 and " Now" or " Proposed%=q closes ", winfixwidth = false })
     vim.bo[buffer].bufhidden = "wipe"
@@ -227,7 +239,12 @@ function M.close()
   end
   api.nvim_clear_autocmds({ group = group })
   close_pair()
-  if origin and buffers[api.nvim_get_current_buf()] and api.nvim_win_is_valid(origin.window) and api.nvim_get_mode().mode == "n" then
+  if
+    origin
+    and buffers[api.nvim_get_current_buf()]
+    and api.nvim_win_is_valid(origin.window)
+    and api.nvim_get_mode().mode == "n"
+  then
     api.nvim_set_current_win(origin.window)
     vim.cmd(origin.typing and "startinsert!" or "")
   end

@@ -48,7 +48,7 @@ end
 
 ---@return integer[]
 function M.windows()
-  return M.existing() and vim.fn.win_findbuf(buffer) or {}
+  return M.existing() and vim.fn.win_findbuf(M.buffer()) or {}
 end
 
 ---@param window integer
@@ -126,7 +126,13 @@ function M.splice(op)
   set_lines(from, op.lines)
   for _, mark in ipairs(op.marks) do
     local conceal = mark[4] == "MisarMarkup" and "" or nil
-    api.nvim_buf_set_extmark(target, namespace, from + mark[1], mark[2], { end_col = mark[3], hl_group = mark[4], conceal = conceal })
+    api.nvim_buf_set_extmark(
+      target,
+      namespace,
+      from + mark[1],
+      mark[2],
+      { end_col = mark[3], hl_group = mark[4], conceal = conceal }
+    )
   end
   for _, band in ipairs(op.bands) do
     api.nvim_buf_set_extmark(target, namespace, from + band[1], 0, { line_hl_group = band[2] })

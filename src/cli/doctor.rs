@@ -17,20 +17,44 @@ pub async fn report(sources: &Sources, json: bool) -> Result<Outcome> {
         };
         format!("{word:<8}{}", finding.text.replace('\n', "\n        "))
     };
-    super::say(&if json { serde_json::to_string(&findings)? } else { findings.iter().map(line).collect::<Vec<_>>().join("\n") })?;
-    Ok(if findings.iter().any(|finding| finding.level == Level::Error) { Outcome::Failed } else { Outcome::Finished })
+    super::say(&if json {
+        serde_json::to_string(&findings)?
+    } else {
+        findings.iter().map(line).collect::<Vec<_>>().join("\n")
+    })?;
+    Ok(if findings.iter().any(|finding| finding.level == Level::Error) {
+        Outcome::Failed
+    } else {
+        Outcome::Finished
+    })
 }
 
 async fn examine(sources: &Sources) -> Vec<Notice> {
     let mut findings = Vec::new();
     let mut check = |failure: Level, found: Result<String>| {
-        findings.push(found.map_or_else(|error| Notice { level: failure, text: format!("{error:#}") }, |text| Notice { level: Level::Info, text }));
+        findings.push(found.map_or_else(
+            |error| Notice { level: failure, text: format!("{error:#}") },
+            |text| Notice { level: Level::Info, text },
+        ));
     };
-    check(Level::Error, Ok(format!("misar {} in {}", env!("CARGO_PKG_VERSION"), sources.folders.root.display())));
+    check(
+        Level::Error,
+        Ok(format!("misar {} in {}", env!("CARGO_PKG_VERSION"), sources.folders.root.display())),
+    );
     let state = sources.state.display();
-    let writable = crate::session::private_folder(&sources.state).and_then(|()| tempfile::tempfile_in(&sources.state));
-    check(Level::Error, writable.map(|_| format!("Chats, trust and the log are in {state}")).with_context(|| format!("Cannot write in {state}")));
-    let found = |program: &str| which::which(program).map(|path| path.display().to_string()).with_context(|| format!("`{program}` was not found"));
+    let writable =
+        crate::session::private_folder(&sources.state).and_then(|()| tempfile::tempfile_in(&sources.state));
+    check(
+        Level::Error,
+        writable
+            .map(|_| format!("Chats, trust and the log are in {state}"))
+            .with_context(|| format!("Cannot write in {state}")),
+    );
+    let found = |program: &str| {
+        which::which(program)
+            .map(|path| path.display().to_string())
+            .with_context(|| format!("`{program}` was not found"))
+    };
     check(Level::Warning, found("git").map(|path| format!("git: {path}")));
     let config = match Config::load(sources) {
         Ok(config) => config,
@@ -41,16 +65,30 @@ async fn examine(sources: &Sources) -> Vec<Notice> {
     };
     check(Level::Error, found(&config.shell()).map(|path| format!("Shell: {path}")));
     if sources.editor.is_null() {
-        check(Level::Warning, super::launch::find(config.settings.editor.as_deref()).map(|argv| format!("Editor: {}", argv.join(" "))));
+        check(
+            Level::Warning,
+            super::launch::find(config.settings.editor.as_deref())
+                .map(|argv| format!("Editor: {}", argv.join(" "))),
+        );
     }
-    check(Level::Error, Ok(format!("The settings can be read; the mode is {}", config.settings.permission_mode.name())));
+    check(
+        Level::Error,
+        Ok(format!("The settings can be read; the mode is {}", config.settings.permission_mode.name())),
+    );
     config.warnings.iter().for_each(|warning| check(Level::Warning, Err(anyhow::anyhow!("{warning}"))));
     for file in instructions::load(&config, &config.policy(config.settings.permission_mode, &[])) {
-        check(Level::Warning, file.map(|file| format!("Instructions: {}", file.name)).map_err(anyhow::Error::msg));
+        check(
+            Level::Warning,
+            file.map(|file| format!("Instructions: {}", file.name)).map_err(anyhow::Error::msg),
+        );
     }
     match config.endpoint() {
         Ok(endpoint) => {
-            let key = if endpoint.key.is_some() || config.settings.api_key_command.is_some() { "with a key" } else { "without a key" };
+            let key = if endpoint.key.is_some() || config.settings.api_key_command.is_some() {
+                "with a key"
+            } else {
+                "without a key"
+            };
             check(Level::Error, Ok(format!("Model: {} from {}, {key}", endpoint.model, endpoint.provider)));
             check(Level::Warning, reach(&endpoint.base_url).await);
         }
@@ -60,8 +98,13 @@ async fn examine(sources: &Sources) -> Vec<Notice> {
 }
 
 async fn reach(url: &reqwest::Url) -> Result<String> {
-    let address = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-    let connected = async { anyhow::Ok(tokio::time::timeout(PATIENCE, tokio::net::TcpStream::connect(&address)).await??) };
-    connected.await.with_context(|| format!("Cannot connect to {address} directly; start the server, or check `apiBaseUrl`"))?;
+    let address =
+        format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    let connected = async {
+        anyhow::Ok(tokio::time::timeout(PATIENCE, tokio::net::TcpStream::connect(&address)).await??)
+    };
+    connected.await.with_context(|| {
+        format!("Cannot connect to {address} directly; start the server, or check `apiBaseUrl`")
+    })?;
     Ok(format!("{address} accepts connections"))
 }

@@ -34,10 +34,15 @@ pub fn editor(sources: &Sources, files: &[PathBuf], launch: &Launch) -> Result<(
 
 /// The editor's command line.
 pub fn find(setting: Option<&str>) -> Result<Vec<String>> {
-    let is_neovim = |argv: &Vec<String>| argv.first().and_then(|program| Path::new(program).file_stem()).is_some_and(|name| name == "nvim");
+    let is_neovim = |argv: &Vec<String>| {
+        argv.first().and_then(|program| Path::new(program).file_stem()).is_some_and(|name| name == "nvim")
+    };
     let argv = setting.and_then(shlex::split).filter(is_neovim).unwrap_or_else(|| vec!["nvim".to_owned()]);
     if which::which(&argv[0]).is_err() {
-        refuse!("`{}` was not found. Install Neovim 0.10 or later, or work without an editor: misar -p \"…\"", argv[0]);
+        refuse!(
+            "`{}` was not found. Install Neovim 0.10 or later, or work without an editor: misar -p \"…\"",
+            argv[0]
+        );
     }
     Ok(argv)
 }
@@ -47,7 +52,9 @@ fn unpack(state: &Path) -> Result<PathBuf> {
     fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {
         folder.files().chain(folder.dirs().flat_map(files)).collect()
     }
-    let embedded = PLUGIN.iter().flat_map(|(name, folder)| files(folder).into_iter().map(move |file| (Path::new(name).join(file.path()), file.contents())));
+    let embedded = PLUGIN.iter().flat_map(|(name, folder)| {
+        files(folder).into_iter().map(move |file| (Path::new(name).join(file.path()), file.contents()))
+    });
     let all: Vec<(PathBuf, &[u8])> = embedded.chain([("doc/misar.txt".into(), HELP.as_bytes())]).collect();
     let shelf = state.join("plugin");
     let folder = shelf.join(digest(all.iter().map(|(_, bytes)| *bytes).collect::<Vec<_>>().concat()));
@@ -60,7 +67,8 @@ fn unpack(state: &Path) -> Result<PathBuf> {
             std::fs::write(path, bytes)?;
         }
         // Another launch may have got there first.
-        std::fs::rename(draft.path(), &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+        std::fs::rename(draft.path(), &folder)
+            .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
     }
     Ok(folder)
 }

@@ -102,7 +102,8 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { provider, model, mode, persona, trust, json, verbose, .. } = arguments;
     let mode = if arguments.yolo { Some(Mode::BypassPermissions) } else { mode };
     let mut sources = Sources::here(Flags { provider, model, mode, persona, trust })?;
-    let start = arguments.resume.map_or(if arguments.continues { Start::Latest } else { Start::Usual }, Start::Chat);
+    let start =
+        arguments.resume.map_or(if arguments.continues { Start::Latest } else { Start::Usual }, Start::Chat);
     match (arguments.command, arguments.prompt) {
         (Some(_), Some(_)) => refuse!("-p cannot go with a command. Put the whole prompt in quotes."),
         (Some(Command::Config), _) => show_config(&sources, json)?,
@@ -127,7 +128,11 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
             return headless::run(sources, start, prompt, json, verbose).await;
         }
         (None, None) if json => refuse!("--json goes with -p, config or doctor."),
-        (None, None) => launch::editor(&sources, &arguments.files, &Launch { flags: sources.flags.clone(), start, verbose })?,
+        (None, None) => launch::editor(
+            &sources,
+            &arguments.files,
+            &Launch { flags: sources.flags.clone(), start, verbose },
+        )?,
     }
     Ok(Outcome::Finished)
 }

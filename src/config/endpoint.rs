@@ -27,16 +27,24 @@ fn is_key(item: &Item) -> bool {
 pub(super) fn for_chosen_provider(mut items: Vec<Item>, warnings: &mut Vec<String>) -> Vec<Item> {
     let connects = |item: &Item| is_key(item) || item.is("apiBaseUrl");
     let misar_is_meant = items.iter().any(|item| item.is("provider") || !item.mira && connects(item));
-    if let Some(hint) = items.iter().rfind(|item| item.mira && (connects(item) || item.is("model"))).filter(|_| !misar_is_meant) {
-        let implied = Item { key: keys::find("provider").expect("a setting"), value: "mira".into(), ..hint.clone() };
+    if let Some(hint) = items
+        .iter()
+        .rfind(|item| item.mira && (connects(item) || item.is("model")))
+        .filter(|_| !misar_is_meant)
+    {
+        let implied =
+            Item { key: keys::find("provider").expect("a setting"), value: "mira".into(), ..hint.clone() };
         items.push(implied);
     }
     let all = items.clone();
     let providers: Vec<&Item> = all.iter().filter(|item| item.is("provider")).collect();
-    let name = |provider: Option<&&Item>| provider.and_then(|item| item.value.as_str()).unwrap_or("misar").to_owned();
+    let name = |provider: Option<&&Item>| {
+        provider.and_then(|item| item.value.as_str()).unwrap_or("misar").to_owned()
+    };
     let chosen = name(providers.last());
     let owner = |item: &Item| {
-        let beside = providers.iter().rfind(|provider| (provider.level, provider.mira) == (item.level, item.mira));
+        let beside =
+            providers.iter().rfind(|provider| (provider.level, provider.mira) == (item.level, item.mira));
         let below = providers.iter().rfind(|provider| provider.level <= item.level);
         let with_address = all.iter().any(|other| other.is("apiBaseUrl") && other.level == item.level);
         match providers.first() {
@@ -45,16 +53,25 @@ pub(super) fn for_chosen_provider(mut items: Vec<Item>, warnings: &mut Vec<Strin
             _ if item.level == Level::Environment && with_address => chosen.clone(),
             _ if below.is_some() => name(below),
             // A bare key in a file is for the default provider, unless the user's own editor says otherwise.
-            Some(first) if with_address || item.level == Level::Environment || first.level == Level::Editor => name(Some(first)),
+            Some(first)
+                if with_address || item.level == Level::Environment || first.level == Level::Editor =>
+            {
+                name(Some(first))
+            }
             _ => name(None),
         }
     };
-    items.retain(|item| !(connects(item) || item.mira && item.is("model")) || same_name(&owner(item), &chosen));
+    items.retain(|item| {
+        !(connects(item) || item.mira && item.is("model")) || same_name(&owner(item), &chosen)
+    });
 
     // A committed file may choose the address, but not send a key from the user's own files there.
     let origin = |item: &Item| Some(reqwest::Url::parse(item.value.as_str()?).ok()?.origin());
-    if let Some(address) = items.iter().rfind(|item| item.is("apiBaseUrl")).filter(|item| item.is_from_project()).cloned() {
-        let own = items.iter().rfind(|item| item.is("apiBaseUrl") && item.level < Level::Project).and_then(origin);
+    if let Some(address) =
+        items.iter().rfind(|item| item.is("apiBaseUrl")).filter(|item| item.is_from_project()).cloned()
+    {
+        let own =
+            items.iter().rfind(|item| item.is("apiBaseUrl") && item.level < Level::Project).and_then(origin);
         let strays = |item: &Item| is_key(item) && item.level < Level::Project && own != origin(&address);
         if items.iter().rfind(|item| is_key(item)).is_some_and(strays) {
             warnings.push(format!(
@@ -98,27 +115,60 @@ impl Config {
             refuse!("{SET_UP}");
         }
         if preset.is_none() && !settings.providers.contains_key(provider) {
-            let known: Vec<&str> = PRESETS.iter().map(|preset| preset.name).chain(settings.providers.keys().map(String::as_str)).collect();
-            refuse!("There is no provider `{provider}`.{} There are: {}.", suggestion(provider, known.clone()), known.join(", "));
+            let known: Vec<&str> = PRESETS
+                .iter()
+                .map(|preset| preset.name)
+                .chain(settings.providers.keys().map(String::as_str))
+                .collect();
+            refuse!(
+                "There is no provider `{provider}`.{} There are: {}.",
+                suggestion(provider, known.clone()),
+                known.join(", ")
+            );
         }
         let own_address = settings.api_base_url.clone().or(custom.api_base_url);
         let Some(address) = own_address.as_deref().or(preset.and_then(|preset| preset.base_url)) else {
             refuse!("The provider {provider} needs an address: set `apiBaseUrl` or MISAR_BASE_URL.");
         };
-        let base_url = reqwest::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let base_url = base_url.ok_or_else(|| Refusal(format!("apiBaseUrl `{address}` must start with http:// or https://.")))?;
-        let model = self.model().ok_or_else(|| Refusal(format!("The provider {provider} needs a model: set `model` or MISAR_MODEL.")))?;
-        let chosen_by_project = self.items.iter().any(|item| item.is_from_project() && (item.is("apiBaseUrl") || item.is("providers")));
-        let usual_key = preset.and_then(|preset| std::env::var(preset.key_variable?).ok()).filter(|_| !chosen_by_project);
-        let key = settings.api_key.clone().or(custom.api_key.or(usual_key).filter(|_| settings.api_key_command.is_none()));
-        if key.is_none() && self.key_command().is_none() && own_address.is_none() && preset.is_some_and(|preset| preset.needs_key) {
-            refuse!("The provider {provider} needs a key: set `apiKey` or {}_API_KEY.", provider.to_uppercase());
+        let base_url =
+            reqwest::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let base_url = base_url
+            .ok_or_else(|| Refusal(format!("apiBaseUrl `{address}` must start with http:// or https://.")))?;
+        let model = self.model().ok_or_else(|| {
+            Refusal(format!("The provider {provider} needs a model: set `model` or MISAR_MODEL."))
+        })?;
+        let chosen_by_project = self
+            .items
+            .iter()
+            .any(|item| item.is_from_project() && (item.is("apiBaseUrl") || item.is("providers")));
+        let usual_key =
+            preset.and_then(|preset| std::env::var(preset.key_variable?).ok()).filter(|_| !chosen_by_project);
+        let key = settings
+            .api_key
+            .clone()
+            .or(custom.api_key.or(usual_key).filter(|_| settings.api_key_command.is_none()));
+        if key.is_none()
+            && self.key_command().is_none()
+            && own_address.is_none()
+            && preset.is_some_and(|preset| preset.needs_key)
+        {
+            refuse!(
+                "The provider {provider} needs a key: set `apiKey` or {}_API_KEY.",
+                provider.to_uppercase()
+            );
         }
         let patience = match settings.stream_timeout_seconds {
             Some(seconds) => (seconds > 0).then(|| Duration::from_secs(seconds)),
             None => (!is_loopback(&base_url) && !same_name(provider, "llamacpp")).then_some(REMOTE_PATIENCE),
         };
-        Ok(Endpoint { provider: provider.clone(), base_url, key, model, max_tokens: settings.max_tokens, patience })
+        Ok(Endpoint {
+            provider: provider.clone(),
+            base_url,
+            key,
+            model,
+            max_tokens: settings.max_tokens,
+            patience,
+        })
     }
 
     fn key_command(&self) -> Option<String> {
@@ -128,13 +178,26 @@ impl Config {
     /// The key that `apiKeyCommand` prints, if one is set. Each command runs once.
     pub async fn fetch_key(&self, stop: &CancellationToken) -> Result<Option<String>> {
         let Some(command) = self.key_command() else { return Ok(None) };
-        if let Some((_, key)) = self.sources.fetched_keys.lock().unwrap().iter().find(|(known, _)| *known == command) {
+        if let Some((_, key)) =
+            self.sources.fetched_keys.lock().unwrap().iter().find(|(known, _)| *known == command)
+        {
             return Ok(Some(key.clone()));
         }
-        let program = Program { stdout_only: true, ..Program::new([&self.shell(), "-c", &command], KEY_COMMAND_TIMEOUT) };
-        let environment = crate::process::Environment { directory: self.sources.folders.root.clone(), ..Default::default() };
+        let program = Program {
+            stdout_only: true,
+            ..Program::new([&self.shell(), "-c", &command], KEY_COMMAND_TIMEOUT)
+        };
+        let environment = crate::process::Environment {
+            directory: self.sources.folders.root.clone(),
+            ..Default::default()
+        };
         let finished = program.run(&environment, stop, |_| {}).await?;
-        ensure!(finished.ending.is_success(), "apiKeyCommand failed ({}). {}", finished.ending, finished.errors.trim());
+        ensure!(
+            finished.ending.is_success(),
+            "apiKeyCommand failed ({}). {}",
+            finished.ending,
+            finished.errors.trim()
+        );
         let key = finished.output.text().trim().lines().next().unwrap_or_default().to_owned();
         ensure!(!key.is_empty(), "apiKeyCommand printed no key.");
         self.sources.fetched_keys.lock().unwrap().push((command, key.clone()));
@@ -145,7 +208,8 @@ impl Config {
     pub fn secrets(&self) -> Vec<String> {
         let variables = KEY_VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
         let custom = self.settings.providers.values().filter_map(|provider| provider.api_key.clone());
-        let fetched = self.sources.fetched_keys.lock().unwrap().iter().map(|(_, key)| key.clone()).collect::<Vec<_>>();
+        let fetched =
+            self.sources.fetched_keys.lock().unwrap().iter().map(|(_, key)| key.clone()).collect::<Vec<_>>();
         self.written_keys.iter().cloned().chain(variables).chain(custom).chain(fetched).collect()
     }
 }

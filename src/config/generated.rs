@@ -39,7 +39,9 @@ fn the_json_schema_is_current() {
 fn the_lua_types_are_current() {
     let field = |key: &Key| {
         let kind = match (key.kind(), key.name.as_str()) {
-            _ if !key.choices().is_empty() => key.choices().iter().map(|choice| format!("\"{choice}\"")).collect::<Vec<_>>().join("|"),
+            _ if !key.choices().is_empty() => {
+                key.choices().iter().map(|choice| format!("\"{choice}\"")).collect::<Vec<_>>().join("|")
+            }
             ("array", _) => "string[]".to_owned(),
             (_, "providers") => "table<string, misar.Provider>".to_owned(),
             ("object", _) => "table<string, string>".to_owned(),
@@ -47,9 +49,16 @@ fn the_lua_types_are_current() {
         };
         format!("---@field {}? {kind} # {}\n", key.name.trim_start_matches("permissions."), description(key))
     };
-    let fields = |grouped: bool| KEYS.iter().filter(|key| key.name.contains('.') == grouped).map(field).collect::<String>();
+    let fields = |grouped: bool| {
+        KEYS.iter().filter(|key| key.name.contains('.') == grouped).map(field).collect::<String>()
+    };
     let provider = crate::schema::of::<super::settings::Provider>();
-    let provider: String = provider["properties"].as_object().unwrap().keys().map(|name| format!("---@field {name}? string\n")).collect();
+    let provider: String = provider["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(|name| format!("---@field {name}? string\n"))
+        .collect();
     check("lua/misar/options.lua", |_| {
         format!(
             "---@meta\n-- Generated from src/config/settings.rs.\n\n---@class misar.Options\n{}---@field permissions? misar.Permissions\n\n\
@@ -63,10 +72,19 @@ fn the_lua_types_are_current() {
 #[test]
 fn the_help_is_current() {
     let entry = |key: &Key| {
-        let default = key.schema.get("default").map_or("unset".to_owned(), |value| value.to_string().replace(".0", ""));
-        let choices = if key.choices().is_empty() { String::new() } else { format!(" One of: {}.", key.choices().join(", ")) };
+        let default =
+            key.schema.get("default").map_or("unset".to_owned(), |value| value.to_string().replace(".0", ""));
+        let choices = if key.choices().is_empty() {
+            String::new()
+        } else {
+            format!(" One of: {}.", key.choices().join(", "))
+        };
         let (head, tag) = (format!("{} ({default})", key.name), format!("*misar.{}*", key.name));
-        format!("{head}  {tag:>width$}\n{}\n", wrapped(&format!("{}{choices}", description(key))), width = 76 - head.len())
+        format!(
+            "{head}  {tag:>width$}\n{}\n",
+            wrapped(&format!("{}{choices}", description(key))),
+            width = 76 - head.len()
+        )
     };
     check("doc/misar.txt", |old| {
         let (before, rest) = old.split_once("*misar-setting-list*\n\n").unwrap();

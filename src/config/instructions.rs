@@ -15,7 +15,10 @@ pub struct Instruction {
 /// The files in `folder` whose lower-case names are wanted, in name order.
 fn matching(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = entries.filter(|entry| wanted(&entry.file_name().to_string_lossy().to_lowercase())).map(|entry| entry.path()).collect();
+    let mut paths: Vec<PathBuf> = entries
+        .filter(|entry| wanted(&entry.file_name().to_string_lossy().to_lowercase()))
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
@@ -26,7 +29,9 @@ fn project_files(folders: &Folders) -> Vec<PathBuf> {
     }
     let root = &folders.root;
     let top = matching(root, |name| name.ends_with(".md"));
-    let at_top = |name: &str| top.iter().find(|path| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))).cloned();
+    let at_top = |name: &str| {
+        top.iter().find(|path| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))).cloned()
+    };
     let mut files: Vec<PathBuf> = at_top("agents.md").or_else(|| at_top("claude.md")).into_iter().collect();
     for family in ["mira", "misar"] {
         let (folder, name) = (root.join(format!(".{family}")), format!("{family}.md"));
@@ -41,7 +46,8 @@ fn project_files(folders: &Folders) -> Vec<PathBuf> {
 
 /// The project's instruction files that are links to somewhere outside it, each with its target.
 pub(super) fn leading_outside(folders: &Folders) -> impl Iterator<Item = (String, PathBuf)> {
-    let targets = project_files(folders).into_iter().map(|path| (folders.display(&path), paths::resolved(&path)));
+    let targets =
+        project_files(folders).into_iter().map(|path| (folders.display(&path), paths::resolved(&path)));
     targets.filter(|(_, target)| !target.starts_with(&folders.root))
 }
 
@@ -49,10 +55,12 @@ pub(super) fn leading_outside(folders: &Folders) -> impl Iterator<Item = (String
 pub fn load(config: &Config, policy: &Policy) -> Vec<Result<Instruction, String>> {
     let folders = &config.sources.folders;
     let own = matching(&folders.home.join(".misar"), |name| name == "misar.md");
-    let admitted = |path: &PathBuf| config.trust.is_complete() || paths::resolved(path).starts_with(&folders.root);
+    let admitted =
+        |path: &PathBuf| config.trust.is_complete() || paths::resolved(path).starts_with(&folders.root);
     let read = |path: PathBuf| {
         let name = folders.display(&path);
-        let left_out = |why: &dyn std::fmt::Display| Err(format!("{name} is left out of the instructions: {why}."));
+        let left_out =
+            |why: &dyn std::fmt::Display| Err(format!("{name} is left out of the instructions: {why}."));
         if !policy.sweeps(&Place { real: paths::resolved(&path), named: path.clone() }) {
             return left_out(&"it is denied, or may hold secrets");
         }

@@ -51,19 +51,28 @@ impl Key {
     pub fn checked(&self, value: Value) -> Result<Value> {
         let (choices, minimum) = (self.choices(), self.schema["minimum"].as_f64().unwrap_or(0.0));
         if !choices.is_empty() {
-            let choice = choices.iter().find(|choice| value.as_str().is_some_and(|typed| same_name(choice, typed)));
+            let choice =
+                choices.iter().find(|choice| value.as_str().is_some_and(|typed| same_name(choice, typed)));
             let Some(choice) = choice else { bail!("must be one of {}, not {value}", choices.join(", ")) };
             return Ok((*choice).into());
         }
         match (self.kind(), self.name.as_str()) {
             ("boolean", _) => ensure!(value.is_boolean(), "must be true or false, not {value}"),
-            ("number", _) => ensure!(value.as_f64() >= Some(minimum), "must be a number from {minimum} up, not {value}"),
+            ("number", _) => {
+                ensure!(value.as_f64() >= Some(minimum), "must be a number from {minimum} up, not {value}")
+            }
             ("integer", _) => {
-                let whole = value.as_f64().filter(|n| n.fract() == 0.0 && (minimum..=f64::from(u32::MAX)).contains(n));
-                let Some(whole) = whole else { bail!("must be a whole number from {minimum} to {}, not {value}", u32::MAX) };
+                let whole = value
+                    .as_f64()
+                    .filter(|n| n.fract() == 0.0 && (minimum..=f64::from(u32::MAX)).contains(n));
+                let Some(whole) = whole else {
+                    bail!("must be a whole number from {minimum} to {}, not {value}", u32::MAX)
+                };
                 return Ok((whole as u64).into());
             }
-            (_, "providers") => drop(serde_path_to_error::deserialize::<_, super::settings::Provider>(&value)?),
+            (_, "providers") => {
+                drop(serde_path_to_error::deserialize::<_, super::settings::Provider>(&value)?)
+            }
             (_, "env") if value.is_number() || value.is_boolean() => return Ok(value.to_string().into()),
             ("string", name) if name != "systemPrompt" && value.is_string() => {
                 return Ok(value.as_str().unwrap_or_default().trim().into());

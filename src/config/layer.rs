@@ -11,8 +11,13 @@ use serde_json::Value;
 const LARGEST_FILE: usize = 1 << 20;
 const PREFIXES: [&str; 2] = ["misar", "misarCode"];
 /// Misar's and Mira's variables, without `MISAR_` or `MIRA_`.
-const VARIABLES: [(&str, &str); 5] =
-    [("PROVIDER", "provider"), ("MODEL", "model"), ("API_KEY", "apiKey"), ("BASE_URL", "apiBaseUrl"), ("THEME", "theme")];
+const VARIABLES: [(&str, &str); 5] = [
+    ("PROVIDER", "provider"),
+    ("MODEL", "model"),
+    ("API_KEY", "apiKey"),
+    ("BASE_URL", "apiBaseUrl"),
+    ("THEME", "theme"),
+];
 
 /// From the weakest to the strongest.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
@@ -56,7 +61,9 @@ impl Item {
     }
 
     pub fn name(&self) -> String {
-        self.member.as_ref().map_or_else(|| self.key.name.clone(), |member| format!("{}.{member}", self.key.name))
+        self.member
+            .as_ref()
+            .map_or_else(|| self.key.name.clone(), |member| format!("{}.{member}", self.key.name))
     }
 
     pub fn origin(&self) -> String {
@@ -85,7 +92,14 @@ pub fn dialect() -> ParseOptions {
 
 impl Layer {
     pub fn new(level: Level, mira: bool, source: impl Into<String>) -> Self {
-        Self { level, mira, source: source.into(), line_starts: Vec::new(), items: Vec::new(), warnings: Vec::new() }
+        Self {
+            level,
+            mira,
+            source: source.into(),
+            line_starts: Vec::new(),
+            items: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     pub fn read_file(mut self, text: &str) -> Result<Self> {
@@ -98,7 +112,11 @@ impl Layer {
 
     /// Options that come as data. Lua cannot tell an empty table from an empty list.
     pub fn read_value(self, value: &Value) -> Result<Self> {
-        if value.is_null() || value.as_array().is_some_and(Vec::is_empty) { Ok(self) } else { self.read(&value.to_string()) }
+        if value.is_null() || value.as_array().is_some_and(Vec::is_empty) {
+            Ok(self)
+        } else {
+            self.read(&value.to_string())
+        }
     }
 
     fn read(mut self, text: &str) -> Result<Self> {
@@ -118,10 +136,21 @@ impl Layer {
     /// Takes in `name` if it is one of Misar's or Mira's own variables.
     pub fn variable(&mut self, name: &str, value: &str, source: String, line: Option<usize>) -> Result<()> {
         let Some((family @ ("MISAR" | "MIRA"), rest)) = name.split_once('_') else { return Ok(()) };
-        let key = VARIABLES.iter().find(|(variable, _)| *variable == rest).and_then(|(_, key)| keys::find(key));
+        let key =
+            VARIABLES.iter().find(|(variable, _)| *variable == rest).and_then(|(_, key)| keys::find(key));
         if let Some(key) = key.filter(|_| !value.trim().is_empty()) {
-            let value = key.checked(value.into()).map_err(|error| Refusal(format!("{}: {} {error}", origin(&source, line), key.name)))?;
-            self.items.push(Item { key, member: None, value, level: self.level, mira: family == "MIRA", source, line });
+            let value = key
+                .checked(value.into())
+                .map_err(|error| Refusal(format!("{}: {} {error}", origin(&source, line), key.name)))?;
+            self.items.push(Item {
+                key,
+                member: None,
+                value,
+                level: self.level,
+                mira: family == "MIRA",
+                source,
+                line,
+            });
         }
         Ok(())
     }
@@ -130,7 +159,8 @@ impl Layer {
     fn group(&mut self, prefix: &str, value: ast::Value, guessed: bool) -> Result<()> {
         for property in self.properties(value, prefix.trim_end_matches('.'))? {
             let (at, typed) = (property.start(), property.name.as_str().trim());
-            let bare = typed.split_once('.').filter(|(head, _)| PREFIXES.iter().any(|known| same_name(known, head)));
+            let bare =
+                typed.split_once('.').filter(|(head, _)| PREFIXES.iter().any(|known| same_name(known, head)));
             let name = format!("{prefix}{}", bare.map_or(typed, |(_, rest)| rest));
             if name == "$schema" || matches!(property.value, ast::Value::NullKeyword(_)) {
             } else if same_name(&name, "permissions") {
@@ -147,43 +177,57 @@ impl Layer {
     /// A slip must not leave the agent freer than was meant, so the restrictions under it still count.
     fn unknown(&mut self, name: &str, at: usize, value: ast::Value) -> Result<()> {
         let before = self.items.len();
-        let group = matches!(value, ast::Value::Object(_)) && crate::text::nearest(name, ["permissions"]).is_some();
+        let group =
+            matches!(value, ast::Value::Object(_)) && crate::text::nearest(name, ["permissions"]).is_some();
         let near = if group { Some("permissions") } else { keys::nearest(name).map(|key| key.name.as_str()) };
         match near.and_then(keys::find) {
             _ if group => self.group("permissions.", value, true)?,
-            Some(key) if key.name.starts_with("permission") => self.setting(key, value, true).or_else(|error| {
-                if key.name == "permissions.deny" { Err(error) } else { Ok(()) }
-            })?,
+            Some(key) if key.name.starts_with("permission") => self
+                .setting(key, value, true)
+                .or_else(|error| if key.name == "permissions.deny" { Err(error) } else { Ok(()) })?,
             _ => {}
         }
         let hint = near.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
         let kept = if self.items.len() > before { " Its restrictions apply all the same." } else { "" };
-        self.warnings.push(format!("{}: unknown key `{name}`.{hint}{kept}", origin(&self.source, self.line(at))));
+        self.warnings
+            .push(format!("{}: unknown key `{name}`.{hint}{kept}", origin(&self.source, self.line(at))));
         Ok(())
     }
 
     fn setting(&mut self, key: &'static Key, value: ast::Value, guessed: bool) -> Result<()> {
         let members: Vec<(Option<String>, ast::Value)> = match (key.kind(), value) {
-            ("array", ast::Value::Array(list)) => list.elements.into_iter().map(|value| (None, value)).collect(),
-            ("array", ast::Value::Object(table)) if table.properties.is_empty() => Vec::new(),
-            ("array", other) => return Err(self.refusal(other.start(), format!("{} must be a list in [ ]", key.name))),
-            ("object", map) => {
-                self.properties(map, &key.name)?.into_iter().map(|entry| (Some(entry.name.into_string()), entry.value)).collect()
+            ("array", ast::Value::Array(list)) => {
+                list.elements.into_iter().map(|value| (None, value)).collect()
             }
+            ("array", ast::Value::Object(table)) if table.properties.is_empty() => Vec::new(),
+            ("array", other) => {
+                return Err(self.refusal(other.start(), format!("{} must be a list in [ ]", key.name)));
+            }
+            ("object", map) => self
+                .properties(map, &key.name)?
+                .into_iter()
+                .map(|entry| (Some(entry.name.into_string()), entry.value))
+                .collect(),
             (_, value) => vec![(None, value)],
         };
         for (member, value) in members {
             let at = value.start();
-            let value = key.checked(value.into()).map_err(|error| self.refusal(at, format!("{} {error}", key.name)))?;
+            let value = key
+                .checked(value.into())
+                .map_err(|error| self.refusal(at, format!("{} {error}", key.name)))?;
             let (level, mira, source, line) = (self.level, self.mira, self.source.clone(), self.line(at));
             let item = Item { key, member, value, level, mira, source, line };
-            let restricts = item.is("permissions.deny") || ["deny", "ask", "explore", "plan"].iter().any(|word| item.value == *word);
-            let twin = (key.kind() != "array").then(|| self.items.iter().find(|other| other.is(&key.name) && other.member == item.member));
+            let restricts = item.is("permissions.deny")
+                || ["deny", "ask", "explore", "plan"].iter().any(|word| item.value == *word);
+            let twin = (key.kind() != "array")
+                .then(|| self.items.iter().find(|other| other.is(&key.name) && other.member == item.member));
             if let Some(twin) = twin.flatten().filter(|twin| twin.value != item.value && !guessed) {
-                return Err(self.refusal(at, format!("{} is set to something else at {}", item.name(), twin.origin())));
+                return Err(self
+                    .refusal(at, format!("{} is set to something else at {}", item.name(), twin.origin())));
             }
             if item.is("hostPath") && level != Level::Editor {
-                self.warnings.push(format!("{}: hostPath counts only in the editor's options.", item.origin()));
+                self.warnings
+                    .push(format!("{}: hostPath counts only in the editor's options.", item.origin()));
             } else if (restricts || !guessed) && (item.value != "" || key.kind() != "string") {
                 self.items.push(item);
             }
@@ -195,7 +239,10 @@ impl Layer {
         match value {
             ast::Value::Object(object) => Ok(object.properties),
             ast::Value::Array(list) if list.elements.is_empty() => Ok(Vec::new()),
-            other => Err(self.refusal(other.start(), format!("{} must be an object in {{ }}", if name.is_empty() { "the settings" } else { name }))),
+            other => Err(self.refusal(
+                other.start(),
+                format!("{} must be an object in {{ }}", if name.is_empty() { "the settings" } else { name }),
+            )),
         }
     }
 

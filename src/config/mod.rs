@@ -82,10 +82,17 @@ pub struct Config {
 impl Sources {
     pub fn here(flags: Flags) -> Result<Self> {
         let home = paths::resolved(&std::env::home_dir().context("HOME is not set")?);
-        let root = paths::project_root(&std::env::current_dir().context("the working directory is gone")?, &home);
+        let root =
+            paths::project_root(&std::env::current_dir().context("the working directory is gone")?, &home);
         let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let state = state.unwrap_or_else(|| home.join(".local/state")).join("misar");
-        Ok(Self { folders: Folders { root, home }, state, flags, editor: Value::Null, fetched_keys: Arc::default() })
+        Ok(Self {
+            folders: Folders { root, home },
+            state,
+            flags,
+            editor: Value::Null,
+            fetched_keys: Arc::default(),
+        })
     }
 
     pub fn rule(&self, text: &str, origin: &str) -> Result<Rule> {
@@ -95,7 +102,9 @@ impl Sources {
 
     fn layers(&self) -> Result<Vec<Layer>> {
         let mut layers = vec![Layer::new(Level::Editor, false, "editor options").read_value(&self.editor)?];
-        for (name, level, mira) in FILES.into_iter().filter(|file| file.1 == Level::User || self.folders.is_project()) {
+        for (name, level, mira) in
+            FILES.into_iter().filter(|file| file.1 == Level::User || self.folders.is_project())
+        {
             let (path, source) = match level {
                 Level::User => (self.folders.home.join(name), format!("~/{name}")),
                 _ => (self.folders.root.join(name), name.to_owned()),
@@ -123,7 +132,8 @@ impl Sources {
 }
 
 fn variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
 impl Config {
@@ -134,7 +144,11 @@ impl Config {
             warnings.extend(layer.warnings);
         }
         items.sort_by_key(|item| (item.level, !item.mira));
-        let written_keys = items.iter().filter(|item| item.is("apiKey")).filter_map(|item| item.value.as_str().map(String::from)).collect();
+        let written_keys = items
+            .iter()
+            .filter(|item| item.is("apiKey"))
+            .filter_map(|item| item.value.as_str().map(String::from))
+            .collect();
         // A broken rule stops the run even while it is held back.
         items.iter().try_for_each(|item| rule_of(item, sources).map(drop))?;
         let root = &sources.folders.root;
@@ -142,27 +156,46 @@ impl Config {
         let trust = Trust::weigh(sources, &mut items, &scripts)?;
         let scripts = if trust.is_complete() { scripts } else { Vec::new() };
         let hooks = scripts.iter().filter(|script| script.moment().is_some());
-        warnings.extend(hooks.filter_map(|script| script.runnable(root).err()).map(|error| error.to_string()));
+        warnings
+            .extend(hooks.filter_map(|script| script.runnable(root).err()).map(|error| error.to_string()));
         warnings.extend(trust.notice());
 
         let (mut allow, mut deny) = (Vec::new(), Vec::new());
         for item in &items {
-            let list = if item.is("permissions.deny") || item.value == "deny" { &mut deny } else { &mut allow };
+            let list =
+                if item.is("permissions.deny") || item.value == "deny" { &mut deny } else { &mut allow };
             list.extend(rule_of(item, sources)?);
         }
         let items = endpoint::for_chosen_provider(items, &mut warnings);
         let settings = merged(&items)?;
         let hooks = Hooks { scripts, timeout: Duration::from_secs(settings.hook_timeout_seconds) };
-        Ok(Self { settings, sources: sources.clone(), trust, hooks, warnings, items, allow, deny, written_keys })
+        Ok(Self {
+            settings,
+            sources: sources.clone(),
+            trust,
+            hooks,
+            warnings,
+            items,
+            allow,
+            deny,
+            written_keys,
+        })
     }
 
     /// `granted` are the rules that the user has added in this chat.
     pub fn policy(&self, mode: Mode, granted: &[Rule]) -> Policy {
         let permissions = &self.settings.permissions;
         let [reads, writes, commands] =
-            [permissions.file_read, permissions.file_write, permissions.command_execution].map(|stance| stance == Stance::Auto);
+            [permissions.file_read, permissions.file_write, permissions.command_execution]
+                .map(|stance| stance == Stance::Auto);
         let (folders, allow) = (self.sources.folders.clone(), [&self.allow, granted].concat());
-        Policy { folders, mode, allow, deny: self.deny.clone(), by_default: Unasked { reads, writes, commands } }
+        Policy {
+            folders,
+            mode,
+            allow,
+            deny: self.deny.clone(),
+            by_default: Unasked { reads, writes, commands },
+        }
     }
 
     pub fn profile(&self, mode: Option<Mode>, persona: Option<Persona>) -> Profile {
@@ -184,8 +217,15 @@ impl Config {
         let (secrets, added) = (self.secrets(), self.settings.env.clone());
         let holds_key = |(_, value): &(String, String)| value.len() >= 8 && secrets.contains(value);
         let by_value = variables().chain(added.clone()).filter(holds_key).map(|(name, _)| name);
-        let by_name = KEY_VARIABLES.iter().chain(&["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME"]).map(|name| name.to_string());
-        Environment { directory: self.sources.folders.root.clone(), withheld: by_name.chain(by_value).collect(), added }
+        let by_name = KEY_VARIABLES
+            .iter()
+            .chain(&["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME"])
+            .map(|name| name.to_string());
+        Environment {
+            directory: self.sources.folders.root.clone(),
+            withheld: by_name.chain(by_value).collect(),
+            added,
+        }
     }
 
     pub fn shell(&self) -> String {

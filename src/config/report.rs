@@ -16,14 +16,28 @@ pub fn effective(config: &Config) -> Map<String, Value> {
     let tree = serde_json::to_value(settings).expect("settings are plain data");
     let row = |key: &super::keys::Key| {
         let mut value = key.name.split('.').fold(&tree, |tree, name| &tree[name]).clone();
-        let implies_mode = |item: &Item| key.name == "permissionMode" && item.is("autoAcceptChanges") && item.value == (value == "acceptEdits");
-        let mut origins: Vec<String> = config.items.iter().filter(|item| item.is(&key.name) || implies_mode(item) && value == "acceptEdits").map(Item::origin).collect();
+        let implies_mode = |item: &Item| {
+            key.name == "permissionMode"
+                && item.is("autoAcceptChanges")
+                && item.value == (value == "acceptEdits")
+        };
+        let mut origins: Vec<String> = config
+            .items
+            .iter()
+            .filter(|item| item.is(&key.name) || implies_mode(item) && value == "acceptEdits")
+            .map(Item::origin)
+            .collect();
         if !matches!(key.kind(), "array" | "object") {
             origins.drain(..origins.len().saturating_sub(1));
         }
         origins.dedup();
-        mask(&key.name, &mut value, &|name| name != "keymaps" && name != "keyPrefix" && name != "maxTokens" && looks_secret(name));
-        (key.name.clone(), json!({"value": value, "origin": if origins.is_empty() { "default".to_owned() } else { origins.join(", ") }}))
+        mask(&key.name, &mut value, &|name| {
+            name != "keymaps" && name != "keyPrefix" && name != "maxTokens" && looks_secret(name)
+        });
+        (
+            key.name.clone(),
+            json!({"value": value, "origin": if origins.is_empty() { "default".to_owned() } else { origins.join(", ") }}),
+        )
     };
     KEYS.iter().map(row).collect()
 }
@@ -45,7 +59,9 @@ fn mask(name: &str, value: &mut Value, is_secret: &dyn Fn(&str) -> bool) {
         Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| mask(name, value, is_secret)),
         Value::String(text) if is_secret(name) => *text = STARS.to_owned(),
         Value::String(text) => {
-            if let Some(password) = reqwest::Url::parse(text).ok().and_then(|url| url.password().map(String::from)) {
+            if let Some(password) =
+                reqwest::Url::parse(text).ok().and_then(|url| url.password().map(String::from))
+            {
                 *text = text.replacen(&format!(":{password}@"), &format!(":{STARS}@"), 1);
             }
         }

@@ -13,7 +13,8 @@ use std::path::PathBuf;
 const FORMAT: u32 = 1;
 const LONGEST_SHOWN_SCRIPT: usize = 20_000;
 /// The keys of an untrusted project that apply whatever their value.
-const HARMLESS: [&str; 7] = ["permissions.deny", "persona", "systemPrompt", "theme", "showDetailedProgress", "codeLens", "telemetry"];
+const HARMLESS: [&str; 7] =
+    ["permissions.deny", "persona", "systemPrompt", "theme", "showDetailedProgress", "codeLens", "telemetry"];
 
 /// What is stored for a project, outside it.
 #[derive(Default, Serialize, Deserialize)]
@@ -48,7 +49,9 @@ impl Trust {
         let (file, record) = Record::load(sources)?;
         let own_mode = merged(items.iter().filter(|item| item.level < Level::Project))?.permission_mode;
         let needs_trust = |item: &Item| {
-            item.is_from_project() && !is_harmless(item, own_mode) && !record.own.contains(&fingerprint(&item.source, &item.name(), &item.value))
+            item.is_from_project()
+                && !is_harmless(item, own_mode)
+                && !record.own.contains(&fingerprint(&item.source, &item.name(), &item.value))
         };
         let setting = |item: &Item| Wish {
             name: item.name(),
@@ -63,7 +66,8 @@ impl Trust {
         let mut wishes: Vec<Wish> = items.iter().filter(|item| needs_trust(item)).map(setting).collect();
         wishes.extend(instructions::leading_outside(&sources.folders).map(link));
         wishes.extend(scripts.iter().map(script_wish));
-        let complete = sources.flags.trust || wishes.iter().all(|wish| record.reviewed.contains(&wish.fingerprint));
+        let complete =
+            sources.flags.trust || wishes.iter().all(|wish| record.reviewed.contains(&wish.fingerprint));
         items.retain(|item| complete || !needs_trust(item));
         Ok(Self { file, record, wishes, complete })
     }
@@ -80,7 +84,11 @@ impl Trust {
     pub(super) fn notice(&self) -> Option<String> {
         let mut names: Vec<&str> = self.wishes.iter().map(|wish| wish.name.as_str()).collect();
         names.dedup();
-        let state = if self.record.reviewed.is_empty() { "is not trusted yet" } else { "has changed since you trusted it" };
+        let state = if self.record.reviewed.is_empty() {
+            "is not trusted yet"
+        } else {
+            "has changed since you trusted it"
+        };
         let names = clip::headline(&names.join(", "), 600);
         (!self.complete).then(|| format!("This project {state}, so these are held back: {names}. Review them with /trust, or accept them with `misar trust`."))
     }
@@ -89,7 +97,8 @@ impl Trust {
     pub fn description(&self) -> String {
         let (scripts, settings): (Vec<&str>, Vec<&str>) =
             self.wishes.iter().map(|wish| wish.shown.as_str()).partition(|shown| shown.starts_with("Hook "));
-        let settings = (!settings.is_empty()).then(|| format!("Settings:\n{}", fenced("", &settings.join("\n"))));
+        let settings =
+            (!settings.is_empty()).then(|| format!("Settings:\n{}", fenced("", &settings.join("\n"))));
         let parts: Vec<&str> = settings.as_deref().into_iter().chain(scripts).collect();
         clip::printable(&parts.join("\n\n")).into_owned()
     }
@@ -97,7 +106,8 @@ impl Trust {
     /// Trusts the wishes as they were when this was loaded.
     pub fn grant(&self) -> Result<()> {
         let reviewed = self.wishes.iter().map(|wish| wish.fingerprint.clone()).collect();
-        Record { format: FORMAT, root: self.record.root.clone(), reviewed, own: self.record.own.clone() }.save(&self.file)
+        Record { format: FORMAT, root: self.record.root.clone(), reviewed, own: self.record.own.clone() }
+            .save(&self.file)
     }
 }
 
@@ -111,22 +121,38 @@ pub fn revoke(sources: &Sources) -> Result<()> {
 /// Lets these allow rules of the local settings file apply, and nothing else in it.
 pub(super) fn vouch_for(sources: &Sources, rules: &[String]) -> Result<()> {
     let (file, mut record) = Record::load(sources)?;
-    record.own.extend(rules.iter().map(|rule| fingerprint(super::LOCAL_FILE, "permissions.allow", &rule.as_str().into())));
+    record.own.extend(
+        rules.iter().map(|rule| fingerprint(super::LOCAL_FILE, "permissions.allow", &rule.as_str().into())),
+    );
     record.save(&file)
 }
 
 impl Record {
     fn file(sources: &Sources) -> PathBuf {
-        sources.state.join(format!("trust/{}.json", digest(sources.folders.root.as_os_str().as_encoded_bytes())))
+        sources
+            .state
+            .join(format!("trust/{}.json", digest(sources.folders.root.as_os_str().as_encoded_bytes())))
     }
 
     fn load(sources: &Sources) -> Result<(PathBuf, Self)> {
         let file = Self::file(sources);
         let Ok(bytes) = std::fs::read(&file) else {
-            return Ok((file, Self { format: FORMAT, root: sources.folders.root.to_string_lossy().into(), ..Self::default() }));
+            return Ok((
+                file,
+                Self {
+                    format: FORMAT,
+                    root: sources.folders.root.to_string_lossy().into(),
+                    ..Self::default()
+                },
+            ));
         };
         let record = serde_json::from_slice(&bytes).ok().filter(|record: &Self| record.format <= FORMAT);
-        let unreadable = || Refusal(format!("{} is damaged or from a newer Misar. `misar trust --revoke` removes it.", file.display()));
+        let unreadable = || {
+            Refusal(format!(
+                "{} is damaged or from a newer Misar. `misar trust --revoke` removes it.",
+                file.display()
+            ))
+        };
         let record = record.ok_or_else(unreadable)?;
         Ok((file, record))
     }
@@ -138,9 +164,13 @@ impl Record {
 
 fn is_harmless(item: &Item, own_mode: Mode) -> bool {
     match item.key.name.as_str() {
-        "permissionMode" => Mode::deserialize(&item.value).is_ok_and(|mode| mode.is_read_only() || mode <= own_mode),
+        "permissionMode" => {
+            Mode::deserialize(&item.value).is_ok_and(|mode| mode.is_read_only() || mode <= own_mode)
+        }
         "autoAcceptChanges" => item.value == false,
-        "permissions.fileRead" | "permissions.fileWrite" | "permissions.commandExecution" => item.value != "auto",
+        "permissions.fileRead" | "permissions.fileWrite" | "permissions.commandExecution" => {
+            item.value != "auto"
+        }
         name => HARMLESS.contains(&name),
     }
 }
@@ -151,8 +181,13 @@ fn fingerprint(source: &str, name: &str, value: &serde_json::Value) -> String {
 
 fn script_wish(script: &Script) -> Wish {
     let text = String::from_utf8_lossy(&script.bytes);
-    let cut = if text.len() > LONGEST_SHOWN_SCRIPT { " (only its start is shown: read the file)" } else { "" };
+    let cut =
+        if text.len() > LONGEST_SHOWN_SCRIPT { " (only its start is shown: read the file)" } else { "" };
     let role = if script.moment().is_some() { "script" } else { "helper" };
-    let shown = format!("Hook {role} {}{cut}:\n{}", script.name.escape_debug(), fenced("sh", &clip::start(&text, LONGEST_SHOWN_SCRIPT)));
+    let shown = format!(
+        "Hook {role} {}{cut}:\n{}",
+        script.name.escape_debug(),
+        fenced("sh", &clip::start(&text, LONGEST_SHOWN_SCRIPT))
+    );
     Wish { name: script.name.clone(), shown, fingerprint: script.fingerprint() }
 }

@@ -29,18 +29,27 @@ pub fn allow_always(sources: &Sources, rules: &[String]) -> Result<()> {
     rewrite(&sources.folders.root, ".misar/.gitignore", |text| {
         Ok(match text {
             "" => "/.gitignore\n/settings.local.json\n".to_owned(),
-            _ if text.lines().any(|line| line.trim_start_matches('/') == "settings.local.json") => text.to_owned(),
+            _ if text.lines().any(|line| line.trim_start_matches('/') == "settings.local.json") => {
+                text.to_owned()
+            }
             _ => format!("{}\n/settings.local.json\n", text.trim_end()),
         })
     })?;
     rewrite(&sources.folders.root, LOCAL_FILE, |text| {
         let root = CstRootNode::parse(text, &layer::dialect())?;
         let settings = root.object_value_or_set();
-        let names = settings.properties().into_iter().filter_map(|property| property.name()?.decoded_value().ok());
+        let names =
+            settings.properties().into_iter().filter_map(|property| property.name()?.decoded_value().ok());
         let group = names.into_iter().find(|name| same_name(name, "permissions"));
-        let list = settings.object_value_or_set(group.as_deref().unwrap_or("permissions")).array_value_or_set("allow");
-        let present: Vec<_> = list.elements().iter().filter_map(|rule| rule.as_string_lit()?.decoded_value().ok()).collect();
-        rules.iter().filter(|rule| !present.contains(rule)).for_each(|rule| drop(list.append(rule.as_str().into())));
+        let list = settings
+            .object_value_or_set(group.as_deref().unwrap_or("permissions"))
+            .array_value_or_set("allow");
+        let present: Vec<_> =
+            list.elements().iter().filter_map(|rule| rule.as_string_lit()?.decoded_value().ok()).collect();
+        rules
+            .iter()
+            .filter(|rule| !present.contains(rule))
+            .for_each(|rule| drop(list.append(rule.as_str().into())));
         Ok(root.to_string())
     })?;
     trust::vouch_for(sources, rules)
@@ -50,7 +59,8 @@ fn rewrite(root: &Path, name: &str, change: impl FnOnce(&str) -> Result<String>)
     let path = root.join(name);
     let write = || {
         ensure!(paths::resolved(&path) == path, "it is behind a link");
-        let document = on_disk(&path)?.map(|content| Document::decode(&content.bytes)).transpose()?.unwrap_or_default();
+        let document =
+            on_disk(&path)?.map(|content| Document::decode(&content.bytes)).transpose()?.unwrap_or_default();
         let text = change(&document.text())?;
         if text == document.text() { Ok(()) } else { replace_privately(&path, &document.encode(&text)?) }
     };

@@ -58,7 +58,10 @@ impl Completer {
             if self.listed.is_none_or(|listed| typed.is_empty() && listed.elapsed() > FRESH) {
                 (self.paths, self.listed) = (project_paths(&self.root), Some(Instant::now()));
             }
-            let paths = self.paths.iter().map(|path| (path.as_str(), if path.ends_with('/') { "folder" } else { "" }));
+            let paths = self
+                .paths
+                .iter()
+                .map(|path| (path.as_str(), if path.ends_with('/') { "folder" } else { "" }));
             ranked(typed, "@", SOURCES.into_iter().chain(paths))
         } else if let Some(typed) = word.strip_prefix('/').filter(|_| before.is_empty()) {
             ranked(typed, "/", commands::TABLE.iter().map(|row| (row.name, row.about)))
@@ -74,20 +77,38 @@ impl Completer {
 /// Files and their folders, shallow ones first.
 fn project_paths(root: &Path) -> Vec<String> {
     let files = search::files(root, &Default::default(), |_| true);
-    let mut paths: Vec<String> = files.iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_str()?.to_owned())).collect();
-    let folders: BTreeSet<&str> = paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..=at])).collect();
+    let mut paths: Vec<String> =
+        files.iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_str()?.to_owned())).collect();
+    let folders: BTreeSet<&str> =
+        paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..=at])).collect();
     let folders: Vec<String> = folders.into_iter().map(String::from).collect();
     paths.extend(folders);
-    paths.sort_by_cached_key(|path| (path.starts_with('.'), path.trim_end_matches('/').matches('/').count(), path.clone()));
+    paths.sort_by_cached_key(|path| {
+        (path.starts_with('.'), path.trim_end_matches('/').matches('/').count(), path.clone())
+    });
     paths
 }
 
-fn ranked<'a>(typed: &str, sigil: &str, candidates: impl Iterator<Item = (&'a str, &'static str)>) -> Vec<MenuItem> {
+fn ranked<'a>(
+    typed: &str,
+    sigil: &str,
+    candidates: impl Iterator<Item = (&'a str, &'static str)>,
+) -> Vec<MenuItem> {
     let pattern = Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
     let (mut matcher, mut scratch) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
-    let scored = candidates.filter_map(|(name, about)| Some((pattern.score(Utf32Str::new(name, &mut scratch), &mut matcher)?, name, about)));
+    let scored = candidates.filter_map(|(name, about)| {
+        Some((pattern.score(Utf32Str::new(name, &mut scratch), &mut matcher)?, name, about))
+    });
     let mut scored: Vec<_> = scored.take(if typed.is_empty() { MOST_ITEMS } else { usize::MAX }).collect();
     scored.sort_by_key(|(score, _, _)| std::cmp::Reverse(*score));
-    let item = |(_, name, menu): (u32, &str, &'static str)| MenuItem { word: format!("{sigil}{}", name.replace(' ', "\\ ")), menu };
-    scored.into_iter().filter(|(_, name, _)| !name.contains(char::is_control)).take(MOST_ITEMS).map(item).collect()
+    let item = |(_, name, menu): (u32, &str, &'static str)| MenuItem {
+        word: format!("{sigil}{}", name.replace(' ', "\\ ")),
+        menu,
+    };
+    scored
+        .into_iter()
+        .filter(|(_, name, _)| !name.contains(char::is_control))
+        .take(MOST_ITEMS)
+        .map(item)
+        .collect()
 }

@@ -3,11 +3,11 @@
 use crate::config::Flags;
 use crate::engine::Start;
 use crate::protocol::{Level, Location, Mode, Prompt};
+use crate::view::Style;
 use crate::view::bar::Activity;
 use crate::view::keys::{Binding, Key};
 use crate::view::review::Decorations;
 use crate::view::transcript::Frame;
-use crate::view::Style;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::PathBuf;
@@ -25,23 +25,44 @@ pub struct Launch {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Input {
     /// Always the first. `launch` is a [`Launch`] in JSON; `chat` is set when a host is being replaced.
-    Hello { launch: Option<String>, chat: Option<String> },
-    Configure { #[serde(default)] options: Value },
+    Hello {
+        launch: Option<String>,
+        chat: Option<String>,
+    },
+    Configure {
+        #[serde(default)]
+        options: Value,
+    },
     Submit(Box<Prompt>),
     Stop,
     Press(Press),
-    Picked { question: u64, choice: Option<usize> },
+    Picked {
+        question: u64,
+        choice: Option<usize>,
+    },
     /// A buffer under review was edited, or its window resized.
-    Changed { buffer: u64 },
+    Changed {
+        buffer: u64,
+    },
     /// The transcript's buffer is a new one.
     Redraw,
     /// Enter in the transcript, at this row and byte.
-    Activate { row: usize, column: usize },
-    Yank { row: usize },
+    Activate {
+        row: usize,
+        column: usize,
+    },
+    Yank {
+        row: usize,
+    },
     /// Up or down in the input, which holds `text`.
-    Recall { older: bool, text: String },
+    Recall {
+        older: bool,
+        text: String,
+    },
     /// `text` is the input up to the cursor.
-    Complete { text: String },
+    Complete {
+        text: String,
+    },
 }
 
 #[derive(Debug, Deserialize)]
@@ -59,37 +80,101 @@ pub struct Press {
 #[derive(Serialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Op {
-    Highlights { links: &'static [(&'static str, &'static str)] },
+    Highlights {
+        links: &'static [(&'static str, &'static str)],
+    },
     /// Replaces the transcript from a row on. `marks` are (row, start, end, style), with rows from `from`.
-    Splice { from: usize, lines: Vec<String>, marks: Vec<(usize, usize, usize, Style)>, bands: Vec<(usize, Style)>, folds: Vec<(usize, usize)> },
-    Bar { text: String },
+    Splice {
+        from: usize,
+        lines: Vec<String>,
+        marks: Vec<(usize, usize, usize, Style)>,
+        bands: Vec<(usize, Style)>,
+        folds: Vec<(usize, usize)>,
+    },
+    Bar {
+        text: String,
+    },
     Status(Status),
-    Fire { event: &'static str, data: Value },
+    Fire {
+        event: &'static str,
+        data: Value,
+    },
     /// One line for a user who cannot see the chat.
-    Notify { text: String, level: Level },
+    Notify {
+        text: String,
+        level: Level,
+    },
     /// The same, whether or not the chat is in view.
-    Warn { text: String },
+    Warn {
+        text: String,
+    },
     /// Replaces the answer keys of the chat's buffers.
-    Keys { keys: Vec<Map> },
-    Pick { question: u64, title: String, items: Vec<String> },
+    Keys {
+        keys: Vec<Map>,
+    },
+    Pick {
+        question: u64,
+        title: String,
+        items: Vec<String>,
+    },
     /// Asks for the words that go with a no.
-    AskWhy { question: u64 },
+    AskWhy {
+        question: u64,
+    },
     /// Sets the input's text, or puts this above what is there.
-    Input { text: String, keep: bool },
-    Menu { text: String, #[serde(flatten)] menu: Menu },
-    Jump { path: PathBuf, line: usize, column: usize },
+    Input {
+        text: String,
+        keep: bool,
+    },
+    Menu {
+        text: String,
+        #[serde(flatten)]
+        menu: Menu,
+    },
+    Jump {
+        path: PathBuf,
+        line: usize,
+        column: usize,
+    },
     ToggleFold,
-    Register { lines: Vec<String> },
-    SetQuickfix { title: String, items: Vec<Location> },
+    Register {
+        lines: Vec<String>,
+    },
+    SetQuickfix {
+        title: String,
+        items: Vec<Location>,
+    },
     Unmap,
     /// Gets a file ready for review; `lines` makes it a scratch buffer, and `buffer` is the one it had. Gives a `Canvas`.
-    ReviewLoad { path: PathBuf, lines: Option<Vec<String>>, keys: Vec<Map>, buffer: Option<u64> },
+    ReviewLoad {
+        path: PathBuf,
+        lines: Option<Vec<String>>,
+        keys: Vec<Map>,
+        buffer: Option<u64>,
+    },
     /// Puts a buffer under review on screen. Gives a `Canvas`.
-    ReviewShow { buffer: u64, enter: bool },
-    ReviewMarks { buffer: u64, #[serde(flatten)] decorations: Decorations },
+    ReviewShow {
+        buffer: u64,
+        enter: bool,
+    },
+    ReviewMarks {
+        buffer: u64,
+        #[serde(flatten)]
+        decorations: Decorations,
+    },
     /// Brings the rows from `row` up to `end` into view.
-    ReviewScroll { buffer: u64, row: usize, end: usize, enter: bool },
-    SideBySide { path: PathBuf, before: Vec<String>, after: Vec<String>, keys: Vec<Map> },
+    ReviewScroll {
+        buffer: u64,
+        row: usize,
+        end: usize,
+        enter: bool,
+    },
+    SideBySide {
+        path: PathBuf,
+        before: Vec<String>,
+        after: Vec<String>,
+        keys: Vec<Map>,
+    },
     ReviewClose,
 }
 
@@ -135,7 +220,9 @@ impl Map {
             description: format!("Misar: {}", binding.label),
             question,
             key: binding.key,
-            insert: ["<C-", "<M-", "<A-", "<F"].iter().any(|start| binding.keys.to_uppercase().starts_with(start)),
+            insert: ["<C-", "<M-", "<A-", "<F"]
+                .iter()
+                .any(|start| binding.keys.to_uppercase().starts_with(start)),
         };
         bindings.iter().map(map).collect()
     }
@@ -149,7 +236,11 @@ impl From<Frame> for Op {
             bands.extend(line.band.map(|style| (row, style)));
             folds.extend((line.folds > 0).then_some((row, row + line.folds)));
             // Editors store these two as each other, and neither may be part of a line.
-            lines.push(if line.text.contains(['\0', '\n']) { line.text.replace(['\0', '\n'], " ") } else { line.text });
+            lines.push(if line.text.contains(['\0', '\n']) {
+                line.text.replace(['\0', '\n'], " ")
+            } else {
+                line.text
+            });
         }
         Self::Splice { from: frame.from, lines, marks, bands, folds }
     }

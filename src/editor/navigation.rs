@@ -22,7 +22,9 @@ pub fn jump(line: &Line, column: usize, workspace: &Workspace) -> Option<Op> {
     let (before, after) = line.text.split_at(line.text.floor_char_boundary(column));
     let under_cursor = [before.rsplit(parts).next()?, after.split(parts).next()?].concat();
     // On a fold's first line, anywhere but on the path means the fold.
-    target(&under_cursor).or_else(|| line.text.split(parts).filter(|word| line.folds == 0 && word.contains(['/', '.'])).find_map(target))
+    target(&under_cursor).or_else(|| {
+        line.text.split(parts).filter(|word| line.folds == 0 && word.contains(['/', '.'])).find_map(target)
+    })
 }
 
 /// What the user has sent, oldest first.
@@ -46,7 +48,9 @@ impl History {
     }
 
     pub fn recall_chat(&mut self, entries: &[Arc<Entry>]) {
-        let texts = entries.iter().rev().filter_map(|entry| if let Entry::User(message) = &**entry { Some(message.text.clone()) } else { None });
+        let texts = entries.iter().rev().filter_map(|entry| {
+            if let Entry::User(message) = &**entry { Some(message.text.clone()) } else { None }
+        });
         self.add_older(texts.take(200));
     }
 
@@ -65,7 +69,11 @@ impl History {
             self.add_older(store.list().take(EARLIER_CHATS).map(|chat| chat.title));
         }
         // Text that the user has changed is a draft, to be found again at the bottom.
-        let (at, draft) = self.browsing.take().filter(|(at, _)| self.prompts[*at] == text).unwrap_or((self.prompts.len(), text));
+        let (at, draft) = self
+            .browsing
+            .take()
+            .filter(|(at, _)| self.prompts[*at] == text)
+            .unwrap_or((self.prompts.len(), text));
         let next = if older { at.saturating_sub(1) } else { at + 1 };
         match self.prompts.get(next) {
             Some(prompt) => {

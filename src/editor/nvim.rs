@@ -16,7 +16,10 @@ struct Inputs(mpsc::UnboundedSender<Incoming>);
 
 impl Inputs {
     fn enqueue(&self, arguments: Vec<Packed>, reply: Option<oneshot::Sender<Value>>) {
-        let _ = self.0.send(Incoming { message: arguments.into_iter().next().map(unpacked).unwrap_or_default(), reply });
+        let _ = self.0.send(Incoming {
+            message: arguments.into_iter().next().map(unpacked).unwrap_or_default(),
+            reply,
+        });
     }
 }
 
@@ -29,7 +32,12 @@ impl Handler for Inputs {
         self.enqueue(arguments, None);
     }
 
-    async fn handle_request(&self, _: String, arguments: Vec<Packed>, _: Neovim<Self::Writer>) -> Result<Packed, Packed> {
+    async fn handle_request(
+        &self,
+        _: String,
+        arguments: Vec<Packed>,
+        _: Neovim<Self::Writer>,
+    ) -> Result<Packed, Packed> {
         let (reply, answer) = oneshot::channel();
         self.enqueue(arguments, Some(reply));
         // The editor is blocked meanwhile, so no answer beats a late one.
@@ -57,12 +65,18 @@ fn packed(value: Value) -> Packed {
     match value {
         Value::Null => Packed::Nil,
         Value::Bool(flag) => flag.into(),
-        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Packed::from),
+        Value::Number(number) => {
+            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Packed::from)
+        }
         Value::String(text) => text.into(),
         Value::Array(items) => Packed::Array(items.into_iter().map(packed).collect()),
-        Value::Object(fields) => {
-            Packed::Map(fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), packed(value))).collect())
-        }
+        Value::Object(fields) => Packed::Map(
+            fields
+                .into_iter()
+                .filter(|(_, value)| !value.is_null())
+                .map(|(name, value)| (name.into(), packed(value)))
+                .collect(),
+        ),
     }
 }
 
@@ -76,6 +90,8 @@ fn unpacked(value: Packed) -> Value {
         Packed::F32(_) | Packed::F64(_) => value.as_f64().into(),
         Packed::String(_) | Packed::Binary(_) => text(&value).into(),
         Packed::Array(items) => items.into_iter().map(unpacked).collect(),
-        Packed::Map(fields) => fields.into_iter().map(|(name, value)| (text(&name), unpacked(value))).collect(),
+        Packed::Map(fields) => {
+            fields.into_iter().map(|(name, value)| (text(&name), unpacked(value))).collect()
+        }
     }
 }

@@ -8,10 +8,10 @@ use crate::config::Sources;
 use crate::engine::{self, Start};
 use crate::protocol::{Answer, Command, Entry, Event, Level, Notice, Question, QuestionKind};
 use crate::text::clip;
+use crate::view::Style;
 use crate::view::bar::{self, Activity};
 use crate::view::keys::{self, Key};
 use crate::view::transcript::Transcript;
-use crate::view::Style;
 use anyhow::{Result, bail};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
@@ -52,13 +52,20 @@ struct Presenter {
     drawn_bar: String,
 }
 
-pub async fn serve(shim: Shim, mut incoming: mpsc::UnboundedReceiver<Incoming>, closed: impl Future<Output = ()>) -> Result<()> {
+pub async fn serve(
+    shim: Shim,
+    mut incoming: mpsc::UnboundedReceiver<Incoming>,
+    closed: impl Future<Output = ()>,
+) -> Result<()> {
     let Some(first) = incoming.recv().await else { return Ok(()) };
-    let Input::Hello { launch, chat } = serde_json::from_value(first.message)? else { bail!("the shim did not say hello") };
+    let Input::Hello { launch, chat } = serde_json::from_value(first.message)? else {
+        bail!("the shim did not say hello")
+    };
     let launch: Launch = launch.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
     let sources = Sources::here(launch.flags)?;
     crate::logging::start(&sources.state, launch.verbose);
-    let engine = engine::start(sources, Some(Arc::new(shim.clone())), chat.map_or(launch.start, Start::Again));
+    let engine =
+        engine::start(sources, Some(Arc::new(shim.clone())), chat.map_or(launch.start, Start::Again));
     let mut presenter = Presenter::new(engine, &shim);
 
     let mut ending = std::pin::pin!(async {
@@ -106,7 +113,15 @@ impl Presenter {
             engine,
             transcript: Transcript::default(),
             question: None,
-            status: Status { state: Activity::Idle, mode, model, tokens: 0, chat, question: None, submitted: 0 },
+            status: Status {
+                state: Activity::Idle,
+                mode,
+                model,
+                tokens: 0,
+                chat,
+                question: None,
+                submitted: 0,
+            },
             busy_since: None,
             finished: None,
             speaking: false,
@@ -137,9 +152,15 @@ impl Presenter {
         let input = match serde_json::from_value(message) {
             Ok(input) => input,
             Err(error) => {
-                self.show(Event::Remark(Notice { level: Level::Error, text: format!("The editor sent something unreadable: {error}") }));
+                self.show(Event::Remark(Notice {
+                    level: Level::Error,
+                    text: format!("The editor sent something unreadable: {error}"),
+                }));
                 // The shim has counted it, so the engine must too.
-                return is_submission.then(|| self.command(Command::Submit(Box::default()))).unwrap_or_default();
+                if is_submission {
+                    self.command(Command::Submit(Box::default()));
+                }
+                return;
             }
         };
         match input {
@@ -153,21 +174,23 @@ impl Presenter {
             }
             Input::Stop => self.command(Command::Stop),
             Input::Press(press) => self.press(press),
-            Input::Picked { question, choice } => self.command(Command::Answer { question, answer: Answer { choice, ..Answer::default() } }),
+            Input::Picked { question, choice } => {
+                self.command(Command::Answer { question, answer: Answer { choice, ..Answer::default() } })
+            }
             Input::Changed { buffer } => drop(self.reviewer.send(reviewer::Order::Refresh(buffer))),
             Input::Redraw => {
                 self.transcript.forget_drawing();
                 self.draw_by(Instant::now());
             }
-            Input::Activate { row, column } => match (self.transcript.line(row), &self.question) {
-                (Some(&crate::view::Line { answer: Some(key), .. }), Some(question)) => {
-                    self.press(Press { question: question.id, key, comment: None, buffer: 0, row: 0 });
-                }
-                (Some(line), _) => self.now(navigation::jump(line, column, &self.engine.workspace).unwrap_or(Op::ToggleFold)),
-                (None, _) => {}
-            },
+            Input::Activate { row, column } => self.activate(row, column),
             Input::Yank { row } => {
-                let lines = self.transcript.code_block(row).unwrap_or_default().into_iter().map(String::from).collect();
+                let lines = self
+                    .transcript
+                    .code_block(row)
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(String::from)
+                    .collect();
                 self.now(Op::Register { lines });
             }
             Input::Recall { older, text } => {
@@ -179,11 +202,27 @@ impl Presenter {
         }
     }
 
+    fn activate(&mut self, row: usize, column: usize) {
+        let Some(line) = self.transcript.line(row) else { return };
+        match line.answer_at(column).zip(self.status.question) {
+            Some((key, question)) => self.press(Press { question, key, comment: None, buffer: 0, row: 0 }),
+            None => {
+                self.now(navigation::jump(line, column, &self.engine.workspace).unwrap_or(Op::ToggleFold))
+            }
+        }
+    }
+
     fn press(&mut self, press: Press) {
-        let Some(question) = self.question.as_ref().filter(|question| question.id == press.question) else { return };
+        let Some(question) = self.question.as_ref().filter(|question| question.id == press.question) else {
+            return;
+        };
         let answer = match press.key {
-            Key::NoBecause if press.comment.is_none() => return self.now(Op::AskWhy { question: question.id }),
-            _ if question.kind == QuestionKind::Review => return drop(self.reviewer.send(reviewer::Order::Press(press))),
+            Key::NoBecause if press.comment.is_none() => {
+                return self.now(Op::AskWhy { question: question.id });
+            }
+            _ if question.kind == QuestionKind::Review => {
+                return drop(self.reviewer.send(reviewer::Order::Press(press)));
+            }
             Key::Choose(choice) => Answer::choose(choice),
             _ => Answer::no(press.comment.unwrap_or_default()),
         };
@@ -195,7 +234,9 @@ impl Presenter {
         let now = Instant::now();
         let mut due = (now + COURTESY).max(self.last_frame + FRAME);
         match event {
-            Event::Text { .. } | Event::Reasoning { .. } if !std::mem::replace(&mut self.speaking, true) => due = now,
+            Event::Text { .. } | Event::Reasoning { .. } if !std::mem::replace(&mut self.speaking, true) => {
+                due = now
+            }
             Event::Opened { chat, entries } => {
                 (self.status.chat, self.status.tokens, due) = (chat, 0, now);
                 entries.iter().for_each(|entry| self.account(entry));
@@ -212,9 +253,15 @@ impl Presenter {
                 (self.status.mode, self.status.model) = (profile.mode, profile.model);
             }
             Event::Remark(notice) => self.notify(notice.level, &notice.text),
-            Event::RunStarted => self.ops.extend(self.finished.take().into_iter().chain([fire("MisarRunStarted", json!({}))])),
-            Event::RunFinished { outcome } => self.finished = Some(fire("MisarRunFinished", json!({"outcome": outcome}))),
-            Event::FileEdited { path } => self.ops.push(fire("MisarFileEdited", json!({"path": path.to_string_lossy()}))),
+            Event::RunStarted => {
+                self.ops.extend(self.finished.take().into_iter().chain([fire("MisarRunStarted", json!({}))]))
+            }
+            Event::RunFinished { outcome } => {
+                self.finished = Some(fire("MisarRunFinished", json!({"outcome": outcome})))
+            }
+            Event::FileEdited { path } => {
+                self.ops.push(fire("MisarFileEdited", json!({"path": path.to_string_lossy()})))
+            }
             Event::Idle { handled, .. } if handled == self.status.submitted => {
                 (self.busy_since, due) = (None, now);
                 self.ops.extend(self.finished.take());
@@ -250,7 +297,11 @@ impl Presenter {
         self.now(fire("MisarQuestion", json!({"kind": question.kind, "title": question.title})));
         if question.kind == QuestionKind::Picker {
             let items = question.choices.iter().map(|choice| choice.label.clone()).collect();
-            self.ops.push(Op::Pick { question: question.id, title: clip::headline(&question.title, 200), items });
+            self.ops.push(Op::Pick {
+                question: question.id,
+                title: clip::headline(&question.title, 200),
+                items,
+            });
         } else {
             self.ops.push(Op::Keys { keys: Map::all(question.id, &keys::whole(&question, &prefix)) });
         }
@@ -287,7 +338,8 @@ impl Presenter {
             ops.push(Op::Status(self.drawn_status.insert(self.status.clone()).clone()));
         }
         ops.append(&mut self.ops);
-        (self.last_frame, self.due) = (now, (self.status.state == Activity::Running).then_some(now + bar::SPIN));
+        (self.last_frame, self.due) =
+            (now, (self.status.state == Activity::Running).then_some(now + bar::SPIN));
         ops
     }
 }

@@ -35,15 +35,22 @@ struct Review<'a> {
     shown: Part,
 }
 
-pub fn start(shim: Shim, workspace: Arc<Workspace>, commands: mpsc::UnboundedSender<Command>) -> mpsc::UnboundedSender<Order> {
+pub fn start(
+    shim: Shim,
+    workspace: Arc<Workspace>,
+    commands: mpsc::UnboundedSender<Command>,
+) -> mpsc::UnboundedSender<Order> {
     let (orders, mut waiting) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let mut open: Option<Review> = None;
         while let Some(order) = waiting.recv().await {
             let done = match (order, &mut open) {
-                (Order::Open(question, prefix), _) => open.insert(Review::new(&shim, &workspace, question, &prefix)).begin().await,
+                (Order::Open(question, prefix), _) => {
+                    open.insert(Review::new(&shim, &workspace, question, &prefix)).begin().await
+                }
                 (Order::Press(press), Some(review)) if press.question == review.question.id => {
-                    let answer = |answer| drop(commands.send(Command::Answer { question: press.question, answer }));
+                    let answer =
+                        |answer| drop(commands.send(Command::Answer { question: press.question, answer }));
                     review.press(&press).await.map(|given| given.into_iter().for_each(answer))
                 }
                 (Order::Refresh(buffer), Some(review)) => match review.file_in(buffer) {
@@ -58,7 +65,8 @@ pub fn start(shim: Shim, workspace: Arc<Workspace>, commands: mpsc::UnboundedSen
             };
             if let Err(error) = done {
                 tracing::error!("review: {error:#}");
-                let _ = shim.run([Op::Warn { text: format!("Misar cannot show the change: {error:#}") }]).await;
+                let _ =
+                    shim.run([Op::Warn { text: format!("Misar cannot show the change: {error:#}") }]).await;
             }
         }
     });
@@ -73,7 +81,15 @@ impl<'a> Review<'a> {
     fn new(shim: &'a Shim, workspace: &'a Workspace, question: Arc<Question>, prefix: &str) -> Self {
         let bindings = keys::whole(&question, prefix).into_iter().chain(keys::in_file(prefix)).collect();
         let decisions = question.files.iter().map(|file| vec![None; file.parts()]).collect();
-        Self { shim, workspace, bindings, decisions, canvases: vec![None; question.files.len()], question, shown: (0, 0) }
+        Self {
+            shim,
+            workspace,
+            bindings,
+            decisions,
+            canvases: vec![None; question.files.len()],
+            question,
+            shown: (0, 0),
+        }
     }
 
     async fn begin(&mut self) -> Result<()> {
@@ -91,7 +107,11 @@ impl<'a> Review<'a> {
     }
 
     fn parts(&self) -> Vec<Part> {
-        self.decisions.iter().enumerate().flat_map(|(file, parts)| (0..parts.len()).map(move |part| (file, part))).collect()
+        self.decisions
+            .iter()
+            .enumerate()
+            .flat_map(|(file, parts)| (0..parts.len()).map(move |part| (file, part)))
+            .collect()
     }
 
     /// Files that are not being edited in place are shown in scratch buffers.
@@ -105,9 +125,12 @@ impl<'a> Review<'a> {
     }
 
     async fn load(&mut self, file: usize) -> Result<Canvas> {
-        let (path, keys) = (self.question.files[file].path.clone(), Map::all(self.question.id, &self.bindings));
-        let (lines, buffer) = (self.scratch_text(file).map(split), self.canvases[file].map(|canvas| canvas.buffer));
-        let canvas = serde_json::from_value(self.shim.run([Op::ReviewLoad { path, lines, keys, buffer }]).await?)?;
+        let (path, keys) =
+            (self.question.files[file].path.clone(), Map::all(self.question.id, &self.bindings));
+        let (lines, buffer) =
+            (self.scratch_text(file).map(split), self.canvases[file].map(|canvas| canvas.buffer));
+        let canvas =
+            serde_json::from_value(self.shim.run([Op::ReviewLoad { path, lines, keys, buffer }]).await?)?;
         Ok(*self.canvases[file].insert(canvas))
     }
 
@@ -127,8 +150,13 @@ impl<'a> Review<'a> {
         let parts = |files: &[Vec<_>]| files.iter().map(Vec::len).sum();
         let position = (parts(&self.decisions[..file]), parts(&self.decisions));
         let (decisions, bindings) = (&self.decisions[file], &self.bindings);
-        let decorations = Sheet { file: &self.question.files[file], current, decisions, position, bindings, canvas }.decorations();
-        self.shim.run([Op::ReviewMarks { buffer: canvas.buffer, decorations }].into_iter().chain(then)).await.map(drop)
+        let decorations =
+            Sheet { file: &self.question.files[file], current, decisions, position, bindings, canvas }
+                .decorations();
+        self.shim
+            .run([Op::ReviewMarks { buffer: canvas.buffer, decorations }].into_iter().chain(then))
+            .await
+            .map(drop)
     }
 
     /// Puts a part on screen; with `enter`, the cursor goes there too.
@@ -138,12 +166,19 @@ impl<'a> Review<'a> {
         let canvas = serde_json::from_value(self.shim.run([Op::ReviewShow { buffer, enter }]).await?)?;
         let current = self.text(file, canvas).await?;
         let rows = places(&self.question.files[file], &current)[part].clone().unwrap_or_else(|row| row..row);
-        self.draw(file, canvas, &current, Some(Op::ReviewScroll { buffer, row: rows.start, end: rows.end, enter })).await
+        self.draw(
+            file,
+            canvas,
+            &current,
+            Some(Op::ReviewScroll { buffer, row: rows.start, end: rows.end, enter }),
+        )
+        .await
     }
 
     /// The part nearest to the cursor, and on which side of it the cursor is.
     async fn at_cursor(&self, press: &Press) -> Result<(Part, std::cmp::Ordering)> {
-        let Some((file, Some(canvas))) = self.file_in(press.buffer).map(|file| (file, self.canvases[file])) else {
+        let Some((file, Some(canvas))) = self.file_in(press.buffer).map(|file| (file, self.canvases[file]))
+        else {
             return Ok((self.shown, std::cmp::Ordering::Equal));
         };
         let current = self.text(file, canvas).await?;
@@ -153,7 +188,9 @@ impl<'a> Review<'a> {
             press.row.clamp(rows.start, rows.end.saturating_sub(1).max(rows.start)).min(last_row)
         };
         let rows = places(&self.question.files[file], &current).into_iter().map(nearest_row).enumerate();
-        let (part, row) = rows.min_by_key(|(part, row)| (row.abs_diff(press.row), (file, *part) != self.shown)).unwrap_or_default();
+        let (part, row) = rows
+            .min_by_key(|(part, row)| (row.abs_diff(press.row), (file, *part) != self.shown))
+            .unwrap_or_default();
         Ok(((file, part), press.row.cmp(&row)))
     }
 
@@ -170,12 +207,24 @@ impl<'a> Review<'a> {
         let parts = self.parts();
         let at = parts.iter().position(|each| *each == (file, part)).unwrap_or_default();
         match press.key {
-            Key::AcceptHunk | Key::RejectHunk => self.decisions[file][part] = Some(press.key == Key::AcceptHunk),
-            Key::AcceptFile | Key::RejectFile => self.decisions[file].fill(Some(press.key == Key::AcceptFile)),
+            Key::AcceptHunk | Key::RejectHunk => {
+                self.decisions[file][part] = Some(press.key == Key::AcceptHunk)
+            }
+            Key::AcceptFile | Key::RejectFile => {
+                self.decisions[file].fill(Some(press.key == Key::AcceptFile))
+            }
             Key::SideBySide => return self.side_by_side(file).await.map(|()| None),
-            Key::Next => return self.visit(parts[(at + usize::from(side.is_ge())) % parts.len()], true).await.map(|()| None),
+            Key::Next => {
+                return self
+                    .visit(parts[(at + usize::from(side.is_ge())) % parts.len()], true)
+                    .await
+                    .map(|()| None);
+            }
             Key::Previous => {
-                return self.visit(parts[(at + parts.len() - usize::from(side.is_le())) % parts.len()], true).await.map(|()| None);
+                return self
+                    .visit(parts[(at + parts.len() - usize::from(side.is_le())) % parts.len()], true)
+                    .await
+                    .map(|()| None);
             }
             _ => {}
         }
@@ -191,16 +240,24 @@ impl<'a> Review<'a> {
 
     /// `rest` is the decision for the parts that have none.
     fn answer(&self, choice: usize, rest: bool) -> Answer {
-        let rejected = self.parts().into_iter().filter(|(file, part)| !self.decisions[*file][*part].unwrap_or(rest)).collect();
+        let rejected = self
+            .parts()
+            .into_iter()
+            .filter(|(file, part)| !self.decisions[*file][*part].unwrap_or(rest))
+            .collect();
         Answer { rejected, ..Answer::choose(choice) }
     }
 
     async fn side_by_side(&self, index: usize) -> Result<()> {
         let (file, decisions) = (&self.question.files[index], &self.decisions[index]);
-        let kept = file.hunks.iter().enumerate().filter(|(part, _)| decisions.get(*part) != Some(&Some(false)));
+        let kept =
+            file.hunks.iter().enumerate().filter(|(part, _)| decisions.get(*part) != Some(&Some(false)));
         let after = split(&hunks::apply(&file.before, &file.after, kept.map(|(_, hunk)| hunk)));
         let mut keys = Map::all(self.question.id, &self.bindings);
         keys.retain(|map| matches!(map.key, Key::Choose(_) | Key::No | Key::NoBecause | Key::SideBySide));
-        self.shim.run([Op::SideBySide { path: file.path.clone(), before: split(&file.before), after, keys }]).await.map(drop)
+        self.shim
+            .run([Op::SideBySide { path: file.path.clone(), before: split(&file.before), after, keys }])
+            .await
+            .map(drop)
     }
 }

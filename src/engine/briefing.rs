@@ -10,7 +10,11 @@ const SESSION_START: &str = "session_start";
 
 pub async fn at_start(gate: &Gate) {
     let root = &gate.workspace.folders.root;
-    let mut environment = format!("Project root: {}. Paths are relative to it. System: {}.", root.display(), std::env::consts::OS);
+    let mut environment = format!(
+        "Project root: {}. Paths are relative to it. System: {}.",
+        root.display(),
+        std::env::consts::OS
+    );
     if let Some(working) = std::env::current_dir().ok().filter(|working| working != root) {
         environment.push_str(&format!(" The user started in {}.", gate.workspace.name(&working)));
     }
@@ -44,7 +48,12 @@ async fn session_start(gate: &Gate) {
     if gate.chat.state().briefing(SESSION_START).is_some() {
         return;
     }
-    let text = match gate.config.hooks.run(Moment::SessionStart, None, &gate.environment, &gate.signals.stop).await {
+    let text = match gate
+        .config
+        .hooks
+        .run(Moment::SessionStart, None, &gate.environment, &gate.signals.stop)
+        .await
+    {
         Ok(None) => return,
         Ok(Some(output)) if output.is_empty() => output,
         Ok(Some(output)) => tagged(SESSION_START, "", &gate.masked(&output)),
@@ -58,7 +67,11 @@ async fn session_start(gate: &Gate) {
 }
 
 fn brief(gate: &Gate, topic: &str, body: &str) {
-    let text = tagged(topic, "", &if body.is_empty() { "This no longer applies.".to_owned() } else { gate.masked(body) });
+    let text = tagged(
+        topic,
+        "",
+        &if body.is_empty() { "This no longer applies.".to_owned() } else { gate.masked(body) },
+    );
     let is_news = gate.chat.state().briefing(topic).map_or(!body.is_empty(), |told| told != text);
     if is_news {
         gate.chat.append(Entry::Briefing { topic: topic.to_owned(), text });

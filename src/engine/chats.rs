@@ -32,7 +32,11 @@ pub fn open(store: &Store, start: Start, settings: &Settings) -> Result<Chat> {
     let stored = match start {
         Start::Usual if store.frontend == Frontend::Editor && retention != Some(Duration::ZERO) => {
             let mut recent = store.list().take_while(|chat| chat.age < hours(settings.restore_session_hours));
-            recent.find(|chat| chat.frontend == Frontend::Editor).map(|chat| store.open(&chat.id)).transpose()?.flatten()
+            recent
+                .find(|chat| chat.frontend == Frontend::Editor)
+                .map(|chat| store.open(&chat.id))
+                .transpose()?
+                .flatten()
         }
         Start::Usual => None,
         Start::Latest => match store.list().next() {
@@ -49,10 +53,17 @@ pub fn open(store: &Store, start: Start, settings: &Settings) -> Result<Chat> {
 pub fn settle(gate: &Gate) {
     let chat = &gate.chat;
     for path in gate.writer().recover() {
-        let text = format!("A crash had left {} half written. Its earlier content is back.", gate.workspace.name(&path));
+        let text = format!(
+            "A crash had left {} half written. Its earlier content is back.",
+            gate.workspace.name(&path)
+        );
         chat.append(Entry::Notice(Notice { level: Level::Warning, text }));
     }
-    close_open_calls(chat, "interrupted", "Misar stopped before this call had a result. It may have run in part or whole: check before repeating it.");
+    close_open_calls(
+        chat,
+        "interrupted",
+        "Misar stopped before this call had a result. It may have run in part or whole: check before repeating it.",
+    );
     let (mode, persona) = {
         let state = chat.state();
         (state.mode, state.persona)
@@ -70,7 +81,12 @@ pub fn settle(gate: &Gate) {
 pub fn close_open_calls(chat: &Chat, summary: &str, output: &str) {
     let calls = chat.state().open_calls().to_vec();
     for call in calls {
-        let label = crate::tools::parse(&call.name, &call.arguments).map_or(call.name, |parsed| parsed.label());
-        chat.append(Entry::ToolResult(ToolResult { id: call.id, label, ..ToolResult::declined(summary, output) }));
+        let label =
+            crate::tools::parse(&call.name, &call.arguments).map_or(call.name, |parsed| parsed.label());
+        chat.append(Entry::ToolResult(ToolResult {
+            id: call.id,
+            label,
+            ..ToolResult::declined(summary, output)
+        }));
     }
 }

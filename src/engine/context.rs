@@ -59,9 +59,12 @@ pub async fn message(gate: &Gate, prompt: &Prompt, instructions: Option<&str>) -
 /// The words that start with `@`, outside code blocks. A backslash keeps a space in a name.
 fn mentions(text: &str) -> Vec<String> {
     let prose = text.split("```").step_by(2).collect::<Vec<_>>().join("\n").replace("\\ ", "\0");
-    let named = prose.split_whitespace().filter_map(|word| word.trim_start_matches(['(', '"']).strip_prefix('@'));
+    let named =
+        prose.split_whitespace().filter_map(|word| word.trim_start_matches(['(', '"']).strip_prefix('@'));
     let mut names: Vec<String> = Vec::new();
-    for name in named.map(|name| name.trim_end_matches([',', '.', ':', ';', '!', '?', ')', '"']).replace('\0', " ")) {
+    for name in
+        named.map(|name| name.trim_end_matches([',', '.', ':', ';', '!', '?', ')', '"']).replace('\0', " "))
+    {
         if !name.is_empty() && !names.contains(&name) && names.len() < MOST_LOCATIONS {
             names.push(name);
         }
@@ -102,7 +105,8 @@ impl Gatherer<'_> {
     async fn surroundings(&mut self, focus: &Focus) {
         let offered = |path: &Path| Some(self.place(path)).filter(|(place, _)| self.policy.volunteers(place));
         let others = focus.open_files.iter().filter(|path| Some(*path) != focus.file.as_ref());
-        let open: Vec<String> = others.filter_map(|path| offered(path)).take(MOST_OPEN_FILES).map(|(_, name)| name).collect();
+        let open: Vec<String> =
+            others.filter_map(|path| offered(path)).take(MOST_OPEN_FILES).map(|(_, name)| name).collect();
         if let Some((place, name)) = focus.file.as_deref().and_then(offered) {
             let line = focus.selection.as_ref().map_or(focus.line, |selection| selection.line);
             let mentioned = self.attachments.iter().any(|attachment| attachment.label == name);
@@ -110,9 +114,22 @@ impl Gatherer<'_> {
             if let (false, Ok(Some(file))) = (mentioned, self.gate.workspace.read(&place.real).await) {
                 let attributes = format!("cursor_line=\"{line}\"");
                 if self.gate.chat.state().has_seen(&place.real, &file.text) {
-                    self.attach(&name, "active_file", &format!("path={name:?} {attributes}"), "As you last saw it.", None);
+                    self.attach(
+                        &name,
+                        "active_file",
+                        &format!("path={name:?} {attributes}"),
+                        "As you last saw it.",
+                        None,
+                    );
                 } else {
-                    self.excerpt("active_file", &attributes, &place.real, &file.text, line, ACTIVE_FILE_BUDGET);
+                    self.excerpt(
+                        "active_file",
+                        &attributes,
+                        &place.real,
+                        &file.text,
+                        line,
+                        ACTIVE_FILE_BUDGET,
+                    );
                 }
             }
             if !focus.diagnostics.is_empty() {
@@ -129,7 +146,9 @@ impl Gatherer<'_> {
         let (lines, name) = (crate::text::lines(text), self.gate.workspace.name(path));
         let centre = line.saturating_sub(1).min(lines.len());
         let (mut shown, mut room) = (centre..centre, budget);
-        let mut take = |at: usize| lines.get(at).and_then(|line| room.checked_sub(line.len())).map(|left| room = left).is_some();
+        let mut take = |at: usize| {
+            lines.get(at).and_then(|line| room.checked_sub(line.len())).map(|left| room = left).is_some()
+        };
         loop {
             let (below, above) = (take(shown.end), shown.start > 0 && take(shown.start - 1));
             shown = shown.start - usize::from(above)..shown.end + usize::from(below);
@@ -143,7 +162,13 @@ impl Gatherer<'_> {
             false => (format!("{name}:{span}"), format!("lines=\"{span} of {}\" ", lines.len())),
         };
         let attributes = format!("path={name:?} {part}{attributes}");
-        self.attach(&label, tag, attributes.trim_end(), &lines[shown.clone()].concat(), Some(Seen::new(path, text, shown)));
+        self.attach(
+            &label,
+            tag,
+            attributes.trim_end(),
+            &lines[shown.clone()].concat(),
+            Some(Seen::new(path, text, shown)),
+        );
     }
 
     fn locations(&mut self, tag: &str, noun: &str, items: &[Location]) {
@@ -163,12 +188,28 @@ impl Gatherer<'_> {
     async fn mention(&mut self, name: &str) -> Result<()> {
         let editor = || self.gate.workspace.editor.clone().context("it needs an editor");
         match name {
-            "diagnostics" => self.locations(name, "diagnostic", &editor()?.ask::<Vec<_>>(Request::Diagnostics).await?),
-            "quickfix" => self.locations(name, "quickfix item", &editor()?.ask::<Vec<_>>(Request::Quickfix).await?),
-            "diff" => self.attach("git diff", name, "", &crate::tools::git::uncommitted_changes(&self.gate.context()).await?, None),
+            "diagnostics" => {
+                self.locations(name, "diagnostic", &editor()?.ask::<Vec<_>>(Request::Diagnostics).await?)
+            }
+            "quickfix" => {
+                self.locations(name, "quickfix item", &editor()?.ask::<Vec<_>>(Request::Quickfix).await?)
+            }
+            "diff" => self.attach(
+                "git diff",
+                name,
+                "",
+                &crate::tools::git::uncommitted_changes(&self.gate.context()).await?,
+                None,
+            ),
             "terminal" => {
                 let text: Option<String> = editor()?.ask(Request::Terminal { lines: TERMINAL_LINES }).await?;
-                self.attach(name, name, "", &clip::middle(text.context("no terminal is open")?.trim(), MENTION_BUDGET), None);
+                self.attach(
+                    name,
+                    name,
+                    "",
+                    &clip::middle(text.context("no terminal is open")?.trim(), MENTION_BUDGET),
+                    None,
+                );
             }
             path => return self.path(path).await,
         }
@@ -195,12 +236,24 @@ impl Gatherer<'_> {
     /// A folder's file names, and its files while the budget lasts.
     async fn folder(&mut self, folder: &Path, name: &str) -> Result<()> {
         let mut walk = search::walker(folder);
-        let found = walk.sort_by_file_name(Ord::cmp).build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        let paths = found.map(ignore::DirEntry::into_path).filter(|path| self.policy.sweeps(&Place::at(path)));
+        let found = walk
+            .sort_by_file_name(Ord::cmp)
+            .build()
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let paths =
+            found.map(ignore::DirEntry::into_path).filter(|path| self.policy.sweeps(&Place::at(path)));
         let mut paths: Vec<_> = paths.take(MOST_FOLDER_FILES + 1).collect();
-        let more = if paths.drain(MOST_FOLDER_FILES.min(paths.len())..).count() > 0 { "\n[and more]" } else { "" };
+        let more =
+            if paths.drain(MOST_FOLDER_FILES.min(paths.len())..).count() > 0 { "\n[and more]" } else { "" };
         let names: Vec<String> = paths.iter().map(|path| self.gate.workspace.name(path)).collect();
-        self.attach(&format!("{name}/"), "folder", &format!("path={name:?}"), &(names.join("\n") + more), None);
+        self.attach(
+            &format!("{name}/"),
+            "folder",
+            &format!("path={name:?}"),
+            &(names.join("\n") + more),
+            None,
+        );
         let mut room = MENTION_BUDGET;
         for (path, name) in paths.iter().zip(names) {
             if path.metadata().is_ok_and(|file| file.len() <= room as u64)
@@ -208,7 +261,13 @@ impl Gatherer<'_> {
                 && let Some(left) = room.checked_sub(file.text.len())
             {
                 room = left;
-                self.attach("", "file", &format!("path={name:?}"), &file.text, Some(Seen::whole(path, &file.text)));
+                self.attach(
+                    "",
+                    "file",
+                    &format!("path={name:?}"),
+                    &file.text,
+                    Some(Seen::whole(path, &file.text)),
+                );
             }
         }
         Ok(())

@@ -23,7 +23,8 @@ impl Target {
         if let Some(editor) = gate.workspace.editor.as_ref().filter(|_| prompt.focus.selection.is_none()) {
             prompt.focus = editor.ask(Request::LastSelection).await?;
         }
-        let Focus { file, selection: Some(selection), snapshot: Some(snapshot), .. } = &mut prompt.focus else {
+        let Focus { file, selection: Some(selection), snapshot: Some(snapshot), .. } = &mut prompt.focus
+        else {
             refuse!("An inline edit needs a selection: select some text in the editor first.");
         };
         let Some(file) = file else { refuse!("An inline edit needs a buffer with a file name.") };
@@ -34,23 +35,36 @@ impl Target {
             refuse!("{} mode is read-only. `/mode default` leaves it.", gate.mode().name());
         }
         // In a file with mixed endings, some of the buffer's lines end in a carriage return.
-        selection.lines.iter_mut().for_each(|line| line.truncate(line.strip_suffix('\r').unwrap_or(line).len()));
-        Ok(Self { path: gate.workspace.place(file).real, selection: selection.clone(), snapshot: to_lf(snapshot) })
+        selection
+            .lines
+            .iter_mut()
+            .for_each(|line| line.truncate(line.strip_suffix('\r').unwrap_or(line).len()));
+        Ok(Self {
+            path: gate.workspace.place(file).real,
+            selection: selection.clone(),
+            snapshot: to_lf(snapshot),
+        })
     }
 
     /// The run's outcome; `None` if the model should try again.
     pub async fn apply(&self, gate: &Gate, reply: &str) -> Result<Option<Outcome>> {
-        let Some(new) = code_block(reply) else { anyhow::bail!("The model gave no replacement, so nothing was changed.") };
+        let Some(new) = code_block(reply) else {
+            anyhow::bail!("The model gave no replacement, so nothing was changed.")
+        };
         let path = gate.workspace.name(&self.path);
         let result = match self.edited(&new) {
             Ok(after) => {
-                let change = Change::Write { path: self.path.clone(), before: Some(self.snapshot.clone()), after };
+                let change =
+                    Change::Write { path: self.path.clone(), before: Some(self.snapshot.clone()), after };
                 let direct = gate.config.settings.inline_edit_mode == InlineEditMode::Direct;
                 let edit = Box::new(RangeEdit { path, old: self.selection.text(), new, change });
                 gate.pass("", edit, if direct { Terms::Unreviewed } else { Terms::Usual }).await
             }
             Err(error) => {
-                gate.chat.append(Entry::ToolResult(ToolResult { label: format!("Edit {path}"), ..ToolResult::failed(&error) }));
+                gate.chat.append(Entry::ToolResult(ToolResult {
+                    label: format!("Edit {path}"),
+                    ..ToolResult::failed(&error)
+                }));
                 return Ok(None);
             }
         };
@@ -67,8 +81,15 @@ impl Target {
         let all = lines(&self.snapshot);
         let touched = (self.selection.line - 1).min(all.len())..self.selection.last_line().min(all.len());
         let middle = self.selection.replaced(new)?;
-        let ends_line = all[touched.clone()].last().is_none_or(|line| line.ends_with('\n')) && !middle.is_empty();
-        Ok([all[..touched.start].concat().as_str(), &middle, if ends_line { "\n" } else { "" }, &all[touched.end..].concat()].concat())
+        let ends_line =
+            all[touched.clone()].last().is_none_or(|line| line.ends_with('\n')) && !middle.is_empty();
+        Ok([
+            all[..touched.start].concat().as_str(),
+            &middle,
+            if ends_line { "\n" } else { "" },
+            &all[touched.end..].concat(),
+        ]
+        .concat())
     }
 }
 
@@ -77,7 +98,9 @@ fn code_block(reply: &str) -> Option<String> {
     let (mut code, mut inside) = (None, false);
     for event in Parser::new(&to_lf(reply)) {
         match event {
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => (code, inside) = (Some(String::new()), true),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                (code, inside) = (Some(String::new()), true)
+            }
             Event::Text(text) if inside => code.get_or_insert_default().push_str(&text),
             _ => inside = false,
         }

@@ -4,7 +4,9 @@ use super::{inline_edit, rewind, run};
 use crate::commands::{self, Slash};
 use crate::config::{instructions, trust};
 use crate::gate::{Gate, Terms};
-use crate::protocol::{Choice, Entry, Event, Level, Link, Named, Outcome, Prompt, Question, QuestionKind, ToolState, refuse};
+use crate::protocol::{
+    Choice, Entry, Event, Level, Link, Named, Outcome, Prompt, Question, QuestionKind, ToolState, refuse,
+};
 use crate::session::{Chat, Store};
 use crate::text::{clip, count};
 use crate::tools::{MEMORY_FILE, SaveMemory};
@@ -74,7 +76,8 @@ impl Inbox {
 
     fn announce(&self) {
         let prompts = self.prompts.lock().unwrap();
-        self.link.emit(Event::Queued { messages: prompts.iter().map(|prompt| prompt.text.clone()).collect() });
+        self.link
+            .emit(Event::Queued { messages: prompts.iter().map(|prompt| prompt.text.clone()).collect() });
     }
 }
 
@@ -99,7 +102,9 @@ impl Job {
             Slash::InlineEdit => {
                 prompt.text = argument.to_owned();
                 let target = inline_edit::Target::of(gate, &mut prompt).await?;
-                return run::start(self, prompt, Some(crate::prompt::INLINE_EDIT), Some(target)).await.map(Ended::Ran);
+                return run::start(self, prompt, Some(crate::prompt::INLINE_EDIT), Some(target))
+                    .await
+                    .map(Ended::Ran);
             }
             Slash::New => return Ok(Ended::Switched(Box::new(self.store.create()))),
             Slash::Resume => return self.resume(argument).await,
@@ -107,8 +112,12 @@ impl Job {
             Slash::Memory => return self.memory(argument).await,
             Slash::Rewind => rewind::rewind(gate, argument).await?,
             Slash::Diff => rewind::list_changes(gate).await?,
-            Slash::Mode => self.pick("Permission mode").await.into_iter().for_each(|mode| gate.switch_mode(mode)),
-            Slash::Persona => self.pick("Persona").await.into_iter().for_each(|persona| gate.switch_persona(persona)),
+            Slash::Mode => {
+                self.pick("Permission mode").await.into_iter().for_each(|mode| gate.switch_mode(mode))
+            }
+            Slash::Persona => {
+                self.pick("Persona").await.into_iter().for_each(|persona| gate.switch_persona(persona))
+            }
             Slash::Help | Slash::Enter(_) => refuse!("One command at a time, please."),
         }
         Ok(Ended::Ran(Outcome::Finished))
@@ -122,13 +131,26 @@ impl Job {
     async fn resume(&self, id: &str) -> Result<Ended> {
         let mut id = id.to_owned();
         if id.is_empty() {
-            let chats: Vec<_> = self.store.list().filter(|chat| chat.id != self.gate.chat.id).take(MOST_LISTED_CHATS).collect();
+            let chats: Vec<_> = self
+                .store
+                .list()
+                .filter(|chat| chat.id != self.gate.chat.id)
+                .take(MOST_LISTED_CHATS)
+                .collect();
             if chats.is_empty() {
                 self.gate.link.remark(Level::Info, "This project has no other chats.");
                 return Ok(Ended::Ran(Outcome::Finished));
             }
-            let labels = chats.iter().map(|chat| format!("{} · {} · {}", clip::headline(&chat.title, 60), ago(chat.age), chat.id));
-            match self.gate.link.ask(Question::picker("Resume a chat", labels), &self.gate.signals).await.choice {
+            let labels = chats
+                .iter()
+                .map(|chat| format!("{} · {} · {}", clip::headline(&chat.title, 60), ago(chat.age), chat.id));
+            match self
+                .gate
+                .link
+                .ask(Question::picker("Resume a chat", labels), &self.gate.signals)
+                .await
+                .choice
+            {
                 Some(choice) => id.clone_from(&chats[choice].id),
                 None => return Ok(Ended::Ran(Outcome::Finished)),
             }
@@ -147,9 +169,13 @@ impl Job {
                 trust::revoke(&config.sources)?;
                 link.remark(Level::Info, "This project is no longer trusted.");
             }
-            "" if !trust.has_wishes() => link.remark(Level::Info, "This project asks for nothing that needs trust."),
+            "" if !trust.has_wishes() => {
+                link.remark(Level::Info, "This project asks for nothing that needs trust.")
+            }
             "" if trust.is_complete() => {
-                link.emit(Event::Report { text: format!("Trusted; `/trust revoke` takes that back.\n\n{}", trust.description()) });
+                link.emit(Event::Report {
+                    text: format!("Trusted; `/trust revoke` takes that back.\n\n{}", trust.description()),
+                });
             }
             "" => {
                 let question = Question {
@@ -175,17 +201,27 @@ impl Job {
     async fn memory(&self, fact: &str) -> Result<Ended> {
         let gate = &self.gate;
         if !fact.is_empty() {
-            let result = gate.pass("", Box::new(SaveMemory { text: fact.to_owned() }), Terms::Unreviewed).await;
+            let result =
+                gate.pass("", Box::new(SaveMemory { text: fact.to_owned() }), Terms::Unreviewed).await;
             let outcome = if result.state == ToolState::Done { Outcome::Finished } else { Outcome::Failed };
             gate.chat.append(Entry::ToolResult(result));
             return Ok(Ended::Ran(outcome));
         }
         let files: Vec<_> = instructions::load(&gate.config, &gate.policy()).into_iter().flatten().collect();
-        let names: String = files.iter().map(|file| format!("- {} ({})\n", file.name, count(file.text.lines().count(), "line"))).collect();
+        let names: String = files
+            .iter()
+            .map(|file| format!("- {} ({})\n", file.name, count(file.text.lines().count(), "line")))
+            .collect();
         let memory = files.iter().find(|file| file.name.eq_ignore_ascii_case(MEMORY_FILE));
         let text = [
-            if files.is_empty() { "There are no instruction files. `/init` writes one.\n".to_owned() } else { format!("Instructions; later ones win:\n{names}") },
-            memory.map_or("Nothing is remembered yet. `/memory FACT` adds a fact.".to_owned(), |file| file.text.clone()),
+            if files.is_empty() {
+                "There are no instruction files. `/init` writes one.\n".to_owned()
+            } else {
+                format!("Instructions; later ones win:\n{names}")
+            },
+            memory.map_or("Nothing is remembered yet. `/memory FACT` adds a fact.".to_owned(), |file| {
+                file.text.clone()
+            }),
         ];
         gate.link.emit(Event::Report { text: text.join("\n") });
         Ok(Ended::Ran(Outcome::Finished))

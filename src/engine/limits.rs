@@ -21,7 +21,9 @@ impl Stall {
         let mut labels = Vec::new();
         for call in calls {
             let parsed = tools::parse(&call.name, &call.arguments).ok();
-            let arguments = parsed.as_ref().map_or_else(|| call.arguments.clone(), |parsed| parsed.arguments().to_string());
+            let arguments = parsed
+                .as_ref()
+                .map_or_else(|| call.arguments.clone(), |parsed| parsed.arguments().to_string());
             novel |= self.made.insert(crate::text::digest(format!("{} {arguments}", call.name)));
             labels.push(parsed.map_or_else(|| call.name.clone(), |parsed| parsed.label()));
         }
@@ -38,9 +40,13 @@ impl Stall {
         }
         self.turns = 0;
         let mut listed = HashSet::new();
-        let labels: Vec<String> = self.labels.drain(..).filter(|label| listed.insert(label.clone())).collect();
+        let labels: Vec<String> =
+            self.labels.drain(..).filter(|label| listed.insert(label.clone())).collect();
         let doing = if may_write { "only read" } else { "only repeated earlier calls" };
         let turns = count(limit as usize, "turn");
-        Some(format!("The run may have stalled: for {turns} in a row the agent has {doing}. {}", clip::start(&labels.join("; "), 600)))
+        Some(format!(
+            "The run may have stalled: for {turns} in a row the agent has {doing}. {}",
+            clip::start(&labels.join("; "), 600)
+        ))
     }
 }

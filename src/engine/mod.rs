@@ -15,7 +15,9 @@ pub use chats::Start;
 use crate::commands::{self, Slash};
 use crate::config::{Config, Sources, writing};
 use crate::gate::{Gate, Grants};
-use crate::protocol::{Command, Editor, Event, Level, Link, Mode, Named, Outcome, Persona, Prompt, Refusal, Signals};
+use crate::protocol::{
+    Command, Editor, Event, Level, Link, Mode, Named, Outcome, Persona, Prompt, Refusal, Signals,
+};
 use crate::session::{Chat, Frontend, Store};
 use crate::workspace::Workspace;
 use anyhow::Result;
@@ -135,8 +137,12 @@ impl Engine {
         let text = prompt.text.clone();
         match commands::parse(&text)? {
             Some((Slash::Help, _)) => self.link.emit(Event::Report { text: commands::help() }),
-            Some((Slash::Mode, name)) if !name.is_empty() => self.gate()?.switch_mode(Mode::named(name).map_err(Refusal)?),
-            Some((Slash::Persona, name)) if !name.is_empty() => self.gate()?.switch_persona(Persona::named(name).map_err(Refusal)?),
+            Some((Slash::Mode, name)) if !name.is_empty() => {
+                self.gate()?.switch_mode(Mode::named(name).map_err(Refusal)?)
+            }
+            Some((Slash::Persona, name)) if !name.is_empty() => {
+                self.gate()?.switch_persona(Persona::named(name).map_err(Refusal)?)
+            }
             Some((Slash::Enter(mode), rest)) => {
                 self.gate()?.switch_mode(mode);
                 prompt.text = rest.to_owned();

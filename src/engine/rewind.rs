@@ -33,7 +33,8 @@ fn text(content: &Option<Content>) -> Option<String> {
 
 /// Whether two versions say the same, however a buffer's round trip has spelt them.
 fn alike(a: &Option<Content>, b: &Option<Content>) -> bool {
-    a.as_ref().map(|content| &content.bytes) == b.as_ref().map(|content| &content.bytes) || text(a).is_some() && text(a) == text(b)
+    a.as_ref().map(|content| &content.bytes) == b.as_ref().map(|content| &content.bytes)
+        || text(a).is_some() && text(a) == text(b)
 }
 
 pub async fn list_changes(gate: &Gate) -> Result<()> {
@@ -46,12 +47,30 @@ pub async fn list_changes(gate: &Gate) -> Result<()> {
             (Some(before), Some(after)) => {
                 let (old, new) = (crate::text::lines(&before), crate::text::lines(&after));
                 items.extend(hunks::between(&old, &new).into_iter().map(|hunk| {
-                    let sample = new[hunk.new.clone()].iter().chain(&old[hunk.old.clone()]).find(|line| !line.trim().is_empty());
-                    let text = format!("+{} -{} {}", hunk.new.len(), hunk.old.len(), clip::headline(sample.unwrap_or(&""), 100));
+                    let sample = new[hunk.new.clone()]
+                        .iter()
+                        .chain(&old[hunk.old.clone()])
+                        .find(|line| !line.trim().is_empty());
+                    let text = format!(
+                        "+{} -{} {}",
+                        hunk.new.len(),
+                        hunk.old.len(),
+                        clip::headline(sample.unwrap_or(&""), 100)
+                    );
                     item((hunk.new.start + 1).min(new.len().max(1)), text)
                 }));
             }
-            _ => items.push(item(1, if first.is_none() { "new file" } else if now.is_none() { "deleted" } else { "changed" }.to_owned())),
+            _ => items.push(item(
+                1,
+                if first.is_none() {
+                    "new file"
+                } else if now.is_none() {
+                    "deleted"
+                } else {
+                    "changed"
+                }
+                .to_owned(),
+            )),
         }
     }
     match items.is_empty() {
@@ -61,7 +80,11 @@ pub async fn list_changes(gate: &Gate) -> Result<()> {
     Ok(())
 }
 
-async fn pick(gate: &Gate, title: &str, labels: impl IntoIterator<Item = impl Into<String>>) -> Option<usize> {
+async fn pick(
+    gate: &Gate,
+    title: &str,
+    labels: impl IntoIterator<Item = impl Into<String>>,
+) -> Option<usize> {
     gate.link.ask(Question::picker(title, labels.into_iter().map(Into::into)), &gate.signals).await.choice
 }
 
@@ -76,8 +99,16 @@ pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
         Some(Ok(number)) if (1..=messages.len()).contains(&number) => number - 1,
         Some(_) => refuse!("/rewind takes a message number from 1 to {}.", messages.len()),
         None => {
-            let labels = messages.iter().enumerate().rev().map(|(at, text)| format!("#{} {}", at + 1, clip::headline(text, 70)));
-            let Some(choice) = pick(gate, "Go back to before which message?", labels.collect::<Vec<_>>()).await else { return Ok(()) };
+            let labels = messages
+                .iter()
+                .enumerate()
+                .rev()
+                .map(|(at, text)| format!("#{} {}", at + 1, clip::headline(text, 70)));
+            let Some(choice) =
+                pick(gate, "Go back to before which message?", labels.collect::<Vec<_>>()).await
+            else {
+                return Ok(());
+            };
             messages.len() - 1 - choice
         }
     };
@@ -88,12 +119,18 @@ pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
         None if files.is_empty() => Some(0),
         None => {
             let changed = count(files.len(), "file");
-            let labels = [format!("The conversation and {changed}"), format!("Only the {changed}"), "Only the conversation".to_owned()];
+            let labels = [
+                format!("The conversation and {changed}"),
+                format!("Only the {changed}"),
+                "Only the conversation".to_owned(),
+            ];
             let Some(scope) = pick(gate, "Rewind what?", labels).await else { return Ok(()) };
             Some(scope)
         }
     };
-    let Some(scope) = scope else { refuse!("After its number, /rewind takes `both`, `files` or `conversation`.") };
+    let Some(scope) = scope else {
+        refuse!("After its number, /rewind takes `both`, `files` or `conversation`.")
+    };
 
     let mut report = vec![format!("Went back to before message {}.", message + 1)];
     if scope != 2 {
@@ -114,8 +151,14 @@ pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
     }
     report.extend(lasting_effects(gate, message));
     if scope == 1 {
-        let told = format!("The user took back your changes to files since their message {}. Read files again before editing.", message + 1);
-        gate.chat.append(Entry::Briefing { topic: "rewind".to_owned(), text: crate::prompt::tagged("rewind", "", &told) });
+        let told = format!(
+            "The user took back your changes to files since their message {}. Read files again before editing.",
+            message + 1
+        );
+        gate.chat.append(Entry::Briefing {
+            topic: "rewind".to_owned(),
+            text: crate::prompt::tagged("rewind", "", &told),
+        });
     } else {
         gate.chat.append(Entry::Rewound { messages: message });
         gate.chat.show();
@@ -146,17 +189,29 @@ async fn undoing(gate: &Gate, path: PathBuf, history: &History) -> Result<Undo> 
         merged = merged.and_then(|merged| hunks::merge(&text(&after)?, &text(&before)?, &merged).ok());
         expected = before;
     }
-    let restore = original.map_or(Change::Remove { path: path.clone() }, |content| Change::Restore { path: path.clone(), content });
+    let restore = original.map_or(Change::Remove { path: path.clone() }, |content| Change::Restore {
+        path: path.clone(),
+        content,
+    });
     if untouched {
         return Ok(Undo::By(restore));
     }
     let mut options = vec![("Leave it as it is", None)];
     if let Some(after) = merged {
-        options.insert(0, ("Take back the agent's edits and keep mine", Some(Change::Write { path: path.clone(), before: text(&now), after })));
+        options.insert(
+            0,
+            (
+                "Take back the agent's edits and keep mine",
+                Some(Change::Write { path: path.clone(), before: text(&now), after }),
+            ),
+        );
     }
     options.push(("Put it back as it was, dropping my changes too", Some(restore)));
     let title = format!("You changed {} too", gate.workspace.name(&path));
-    let answer = gate.link.ask(Question::picker(&title, options.iter().map(|option| option.0.to_owned())), &gate.signals).await;
+    let answer = gate
+        .link
+        .ask(Question::picker(&title, options.iter().map(|option| option.0.to_owned())), &gate.signals)
+        .await;
     Ok(match answer.choice {
         Some(choice) => options.swap_remove(choice).1.map_or(Undo::Declined, Undo::By),
         None if answer.unattended => Undo::Declined,
@@ -171,5 +226,6 @@ fn lasting_effects(gate: &Gate, message: usize) -> Option<String> {
         _ => None,
     });
     let commands = commands.collect::<Vec<_>>().join("; ");
-    (!commands.is_empty()).then(|| format!("What commands did cannot be undone: {}", clip::start(&commands, 600)))
+    (!commands.is_empty())
+        .then(|| format!("What commands did cannot be undone: {}", clip::start(&commands, 600)))
 }

@@ -7,13 +7,17 @@ use super::limits::Stall;
 use super::{briefing, context};
 use crate::gate::{Gate, Terms};
 use crate::model::{Endpoint, Request, Streamed};
-use crate::protocol::{Choice, Entry, Event, Level, Message, Mode, Notice, Outcome, Prompt, Question, QuestionKind, Reply, ToolCall};
+use crate::protocol::{
+    Choice, Entry, Event, Level, Message, Mode, Notice, Outcome, Prompt, Question, QuestionKind, Reply,
+    ToolCall,
+};
 use crate::{prompt, tools};
 use anyhow::{Result, bail};
 use futures_util::StreamExt;
 
 const MOST_CONCURRENT_READS: usize = 8;
-const CUT_OFF: &str = "Not run: the token limit cut your reply off, so nothing was changed. Send less at a time.";
+const CUT_OFF: &str =
+    "Not run: the token limit cut your reply off, so nothing was changed. Send less at a time.";
 
 struct Run<'a> {
     job: &'a Job,
@@ -24,7 +28,12 @@ struct Run<'a> {
 }
 
 /// An error means that the prompt was not taken; later failures are logged, and end in an outcome.
-pub async fn start(job: &Job, prompt: Prompt, instructions: Option<&str>, inline_edit: Option<Target>) -> Result<Outcome> {
+pub async fn start(
+    job: &Job,
+    prompt: Prompt,
+    instructions: Option<&str>,
+    inline_edit: Option<Target>,
+) -> Result<Outcome> {
     let gate = &job.gate;
     let mut endpoint = gate.config.endpoint()?;
     let message = context::message(gate, &prompt, instructions).await?;
@@ -32,14 +41,17 @@ pub async fn start(job: &Job, prompt: Prompt, instructions: Option<&str>, inline
     briefing::at_start(gate).await;
     gate.chat.append(Entry::User(message));
 
-    let mut run = Run { job, gate, inline_edit, stall: Stall::default(), turns_left: gate.config.settings.max_turns };
+    let mut run =
+        Run { job, gate, inline_edit, stall: Stall::default(), turns_left: gate.config.settings.max_turns };
     let ended = async {
         endpoint.key = gate.config.fetch_key(&gate.signals.stop).await?.or(endpoint.key.take());
         run.turns(&endpoint).await
     };
     let outcome = match ended.await {
         Ok(outcome) if outcome != Outcome::Stopped => outcome,
-        Err(error) if !gate.signals.stop.is_cancelled() => run.end(Outcome::Failed, Level::Error, &format!("{error:#}")),
+        Err(error) if !gate.signals.stop.is_cancelled() => {
+            run.end(Outcome::Failed, Level::Error, &format!("{error:#}"))
+        }
         _ => run.end(Outcome::Stopped, Level::Info, "Stopped."),
     };
     gate.link.emit(Event::RunFinished { outcome });
@@ -53,7 +65,11 @@ impl Run<'_> {
             self.turns_left -= 1;
             briefing::each_turn(gate);
             let entries = gate.chat.state().entries.clone();
-            let request = Request { system: prompt::SYSTEM.trim_end(), entries: &entries, tools: tools::declarations() };
+            let request = Request {
+                system: prompt::SYSTEM.trim_end(),
+                entries: &entries,
+                tools: tools::declarations(),
+            };
             let reply = match endpoint.stream(&request, &gate.link, &gate.signals.stop).await? {
                 Streamed::Whole(reply) => reply,
                 Streamed::Stopped(partial) => {
@@ -70,7 +86,10 @@ impl Run<'_> {
                 return Ok(outcome);
             }
         }
-        let text = format!("Stopped at the limit of {} turns (`maxTurns`). Send a message to go on.", gate.config.settings.max_turns);
+        let text = format!(
+            "Stopped at the limit of {} turns (`maxTurns`). Send a message to go on.",
+            gate.config.settings.max_turns
+        );
         Ok(self.end(Outcome::Limit, Level::Warning, &text))
     }
 
@@ -81,7 +100,8 @@ impl Run<'_> {
             return close_open_calls(&gate.chat, "cut off by the token limit", CUT_OFF);
         }
         let terms = if self.inline_edit.is_some() { Terms::ReadOnly } else { Terms::Usual };
-        let both_read = |a: &ToolCall, b: &ToolCall| tools::is_read_only(&a.name) && tools::is_read_only(&b.name);
+        let both_read =
+            |a: &ToolCall, b: &ToolCall| tools::is_read_only(&a.name) && tools::is_read_only(&b.name);
         for batch in reply.calls.chunk_by(both_read).take_while(|_| !gate.signals.stop.is_cancelled()) {
             let calls: Vec<_> = batch.iter().map(|call| gate.call(call, terms)).collect();
             let mut results = futures_util::stream::iter(calls).buffered(MOST_CONCURRENT_READS);
@@ -142,14 +162,26 @@ impl Run<'_> {
 
     async fn check_stall(&mut self, calls: &[ToolCall]) -> Option<Outcome> {
         let may_write = !self.gate.mode().is_read_only() && self.inline_edit.is_none();
-        let report = self.stall.after_turn(calls, may_write, self.gate.config.settings.max_read_only_turns)?;
+        let report =
+            self.stall.after_turn(calls, may_write, self.gate.config.settings.max_read_only_turns)?;
         self.gate.chat.append(Entry::Notice(Notice { level: Level::Warning, text: report }));
         let choices = vec![Choice::new('y', "go on")];
         let remedy = "a higher `maxReadOnlyTurns`, or 0".to_owned();
-        let question = Question { kind: QuestionKind::Offer, title: "Let it go on?".to_owned(), choices, remedy, ..Question::default() };
+        let question = Question {
+            kind: QuestionKind::Offer,
+            title: "Let it go on?".to_owned(),
+            choices,
+            remedy,
+            ..Question::default()
+        };
         let answer = self.gate.link.ask(question, &self.gate.signals).await;
-        let goes_on = answer.choice.is_some() || self.take_comment(answer.comment) || self.deliver_queued().await;
-        (!goes_on).then_some(if self.gate.signals.stop.is_cancelled() { Outcome::Stopped } else { Outcome::Stalled })
+        let goes_on =
+            answer.choice.is_some() || self.take_comment(answer.comment) || self.deliver_queued().await;
+        (!goes_on).then_some(if self.gate.signals.stop.is_cancelled() {
+            Outcome::Stopped
+        } else {
+            Outcome::Stalled
+        })
     }
 
     /// Whether the run goes on: to carry the plan out, or to amend it.
@@ -160,7 +192,10 @@ impl Run<'_> {
         let question = Question {
             kind: QuestionKind::Offer,
             title: "Carry out this plan?".to_owned(),
-            choices: vec![Choice::new('y', "yes, and review each edit"), Choice::new('c', "yes, and accept its edits")],
+            choices: vec![
+                Choice::new('y', "yes, and review each edit"),
+                Choice::new('c', "yes, and accept its edits"),
+            ],
             remedy: "a second run with --continue and another --mode".to_owned(),
             ..Question::default()
         };

@@ -1,7 +1,7 @@
 //! Asking whether a call may go ahead, and remembering a yes for as long as the user says.
 
 use super::{Gate, Passage, denied};
-use crate::config::{LOCAL_FILE, writing};
+use crate::config::writing;
 use crate::policy::{Access, Verdict};
 use crate::protocol::{Answer, Choice, Level, Question, ToolResult};
 use crate::text::{clip, fenced};
@@ -14,7 +14,11 @@ const MOST_RULES: usize = 5;
 
 impl Gate {
     /// `None` if the call may go ahead, else its result. `command` is what would run.
-    pub(super) async fn approve(&self, passage: &Passage<'_>, command: Option<&str>) -> Result<Option<ToolResult>> {
+    pub(super) async fn approve(
+        &self,
+        passage: &Passage<'_>,
+        command: Option<&str>,
+    ) -> Result<Option<ToolResult>> {
         let (reason, rules) = match self.decide(passage) {
             Verdict::Allow => return Ok(None),
             Verdict::Deny(reason) => return Ok(Some(denied(&reason))),
@@ -34,11 +38,14 @@ impl Gate {
         let mut choices = vec![Choice::new('y', "yes, once"), Choice::new('c', "yes, for this chat")];
         choices.extend(self.always_choice(&rules));
         let body = clip::printable(&self.masked(&body)).into_owned();
-        let question = Question { title, body, reason, choices, remedy: remedy(&rules, false), ..Question::default() };
+        let question =
+            Question { title, body, reason, choices, remedy: remedy(&rules, false), ..Question::default() };
         let answer = self.link.ask(question, &self.signals).await;
         match answer.choice {
             None => return Ok(Some(self.refused(&answer))),
-            Some(FOR_THIS_CHAT) if rules.is_empty() => drop(self.grants.lock().unwrap().calls.insert(passage.identity())),
+            Some(FOR_THIS_CHAT) if rules.is_empty() => {
+                self.grants.lock().unwrap().calls.insert(passage.identity());
+            }
             Some(choice @ (FOR_THIS_CHAT | ALWAYS)) => self.grant(&rules, choice == ALWAYS)?,
             Some(_) => {}
         }
@@ -46,9 +53,11 @@ impl Gate {
     }
 
     pub(super) fn always_choice(&self, rules: &[String]) -> Option<Choice> {
-        let shown: Vec<String> = rules.iter().map(|rule| format!("`{}`", clip::headline(rule, 200))).collect();
-        let storable = rules.iter().all(|rule| self.masked(rule) == *rule) && self.workspace.folders.is_project();
-        let label = format!("always: adds {} to {LOCAL_FILE}", shown.join(", "));
+        let shown: Vec<String> =
+            rules.iter().map(|rule| format!("`{}`", clip::headline(rule, 200))).collect();
+        let storable =
+            rules.iter().all(|rule| self.masked(rule) == *rule) && self.workspace.folders.is_project();
+        let label = format!("always: add {} to settings.local.json", shown.join(", "));
         ((1..=MOST_RULES).contains(&rules.len()) && storable).then(|| Choice::new('w', label))
     }
 
@@ -66,12 +75,18 @@ impl Gate {
         if self.signals.stop.is_cancelled() {
             ToolResult::declined("stopped", "Not done: the user stopped the run.")
         } else if answer.unattended {
-            ToolResult::declined("needs approval", "Not done: this needs approval, and nobody is there to give it. Go on without it.")
+            ToolResult::declined(
+                "needs approval",
+                "Not done: this needs approval, and nobody is there to give it. Go on without it.",
+            )
         } else if answer.comment.is_empty() {
             ToolResult::declined("rejected", "Not done: the user rejected this.")
         } else {
             let summary = format!("rejected: {}", clip::headline(&answer.comment, 80));
-            ToolResult::declined(summary, format!("Not done: the user rejected this, saying: {}", answer.comment))
+            ToolResult::declined(
+                summary,
+                format!("Not done: the user rejected this, saying: {}", answer.comment),
+            )
         }
     }
 }

@@ -29,7 +29,13 @@ pub fn put(path: &Path, content: &Content) -> Result<()> {
     Ok(())
 }
 
-fn replace(folder: &Path, path: &Path, bytes: &[u8], mode: Option<u32>, old: Option<&Metadata>) -> std::io::Result<()> {
+fn replace(
+    folder: &Path,
+    path: &Path,
+    bytes: &[u8],
+    mode: Option<u32>,
+    old: Option<&Metadata>,
+) -> std::io::Result<()> {
     let at_first = Permissions::from_mode(if mode.is_some() { 0o600 } else { 0o666 });
     let mut file = tempfile::Builder::new().prefix(".misar-").permissions(at_first).tempfile_in(folder)?;
     file.write_all(bytes)?;
@@ -53,7 +59,10 @@ pub fn make_folder_for(path: &Path) -> Result<&Path> {
 /// Removes the folders above `path` that are now empty, as git does, short of `root` and the working directory.
 pub fn tidy_above(path: &Path, root: &Path) {
     let working = std::env::current_dir().unwrap_or_default();
-    let inside = path.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && *folder != root && *folder != working);
+    let inside = path
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| folder.starts_with(root) && *folder != root && *folder != working);
     for folder in inside {
         if fs::remove_dir(folder).is_err() {
             break;

@@ -4,7 +4,7 @@ use super::review::Reviewed;
 use super::writer::{Landed, Writer};
 use super::{Gate, Passage};
 use crate::protocol::{Change, Detail, Event, Seen, ToolResult};
-use crate::text::{MASK, clip, count, hunks};
+use crate::text::{MASK, clip, hunks};
 use anyhow::{Result, ensure};
 
 const LONGEST_DIFF: usize = 20_000;
@@ -24,14 +24,17 @@ impl Gate {
     }
 
     pub(super) async fn edit(&self, passage: &Passage<'_>, mut changes: Vec<Change>) -> Result<ToolResult> {
-        changes.retain(|change| !matches!(change, Change::Write { before: Some(before), after, .. } if before == after));
+        changes.retain(
+            |change| !matches!(change, Change::Write { before: Some(before), after, .. } if before == after),
+        );
         if changes.is_empty() {
             let unchanged = ToolResult::done("no change", "Nothing changed: the file already has this text.");
             return Ok(self.approve(&passage.reads_only(), None).await?.unwrap_or(unchanged));
         }
         for change in &changes {
             if let Change::Write { before, after, .. } = change {
-                let copied = after.contains(MASK) && !before.as_ref().is_some_and(|before| before.contains(MASK));
+                let copied =
+                    after.contains(MASK) && !before.as_ref().is_some_and(|before| before.contains(MASK));
                 ensure!(!copied, "`{MASK}` stands for a key that you were not shown. Edit around it");
             }
         }
@@ -66,19 +69,27 @@ impl Gate {
                 lines.push(format!("Removed {name}."));
                 continue;
             };
-            lines.push(format!("{} {name} (+{} -{}).", if before.is_some() { "Edited" } else { "Created" }, size.0, size.1));
+            lines.push(format!(
+                "{} {name} (+{} -{}).",
+                if before.is_some() { "Edited" } else { "Created" },
+                size.0,
+                size.1
+            ));
             let drift = hunks::unified(&crate::text::document::to_lf(after), &landed.after);
             if !drift.is_empty() {
                 let drift = clip::start(&drift, LONGEST_DIFF);
                 lines.push(format!("The user's typing or format-on-save changed it further:\n{drift}"));
             }
-            lines.extend(landed.unsaved.as_ref().map(|why| format!("The edit is in the editor's buffer, and the file on disk differs: {why}.")));
-            if drift.len() <= LONGEST_DIFF && self.chat.state().has_seen(path, before.as_deref().unwrap_or_default()) {
+            lines.extend(landed.unsaved.as_ref().map(|why| {
+                format!("The edit is in the editor's buffer, and the file on disk differs: {why}.")
+            }));
+            if drift.len() <= LONGEST_DIFF
+                && self.chat.state().has_seen(path, before.as_deref().unwrap_or_default())
+            {
                 seen.push(Seen::whole(path, &landed.after));
             }
         }
         let facts = [
-            (changes.len() > 1).then(|| count(changes.len(), "file")),
             (added + removed > 0).then(|| format!("+{added} -{removed}")),
             remarks.iter().any(|remark| !remark.starts_with("The user said")).then(|| "in part".to_owned()),
             landed.iter().any(|landed| landed.unsaved.is_some()).then(|| "not saved".to_owned()),

@@ -97,7 +97,11 @@ impl Gate {
     pub async fn call(&self, call: &ToolCall, terms: Terms) -> ToolResult {
         match tools::parse(&call.name, &call.arguments) {
             Ok(parsed) => self.pass(&call.id, parsed, terms).await,
-            Err(error) => ToolResult { id: call.id.clone(), label: clip::headline(&call.name, 60), ..ToolResult::failed(&error) },
+            Err(error) => ToolResult {
+                id: call.id.clone(),
+                label: clip::headline(&call.name, 60),
+                ..ToolResult::failed(&error)
+            },
         }
     }
 
@@ -127,10 +131,15 @@ impl Gate {
         }
         if let Err(error) = self.hook(Moment::BeforeTool, passage.call, None).await {
             self.link.remark(Level::Warning, self.masked(&format!("Blocked by a hook. {error:#}")));
-            return Ok(ToolResult::declined("blocked by a hook", format!("A hook blocked this call. {error:#}")));
+            return Ok(ToolResult::declined(
+                "blocked by a hook",
+                format!("A hook blocked this call. {error:#}"),
+            ));
         }
         let mut result = self.carry_out(passage, cx).await.unwrap_or_else(|error| ToolResult::failed(&error));
-        if let Err(error) = self.hook(Moment::AfterTool, passage.call, Some(&self.masked(&result.output))).await {
+        if let Err(error) =
+            self.hook(Moment::AfterTool, passage.call, Some(&self.masked(&result.output))).await
+        {
             self.link.remark(Level::Warning, self.masked(&format!("A hook failed. {error:#}")));
             result.output.push_str(&format!("\nA hook then failed. {error:#}"));
         }
@@ -152,7 +161,9 @@ impl Gate {
                 None => self.run(passage, &programs).await,
             },
             // Why an edit fails can tell what a file holds, so the right to read it comes first.
-            Err(error) if !passage.call.spec().read_only => self.approve(&passage.reads_only(), None).await?.ok_or(error),
+            Err(error) if !passage.call.spec().read_only => {
+                self.approve(&passage.reads_only(), None).await?.ok_or(error)
+            }
             Err(error) => Err(error),
         }
     }
@@ -164,18 +175,29 @@ impl Gate {
             return Verdict::Deny("this request allows no tool to change anything".to_owned());
         }
         match policy.decide(&passage.request) {
-            Verdict::Ask { .. } if self.grants.lock().unwrap().calls.contains(&passage.identity()) => Verdict::Allow,
+            Verdict::Ask { .. } if self.grants.lock().unwrap().calls.contains(&passage.identity()) => {
+                Verdict::Allow
+            }
             verdict => verdict,
         }
     }
 
     /// While a question was open, links may have moved and the mode may have changed.
     fn recheck(&self, passage: &Passage) -> Result<Option<ToolResult>> {
-        let places = |accesses: &[Access]| -> HashSet<std::path::PathBuf> {
-            accesses.iter().filter_map(|access| if let Access::File(_, place) = access { Some(place.real.clone()) } else { None }).collect()
-        };
+        let places =
+            |accesses: &[Access]| -> HashSet<std::path::PathBuf> {
+                accesses
+                    .iter()
+                    .filter_map(|access| {
+                        if let Access::File(_, place) = access { Some(place.real.clone()) } else { None }
+                    })
+                    .collect()
+            };
         let now = places(&passage.call.touches(&self.context())?);
-        ensure!(now.is_superset(&places(&passage.request.accesses)), "a path changed while the user was being asked. Try again");
+        ensure!(
+            now.is_superset(&places(&passage.request.accesses)),
+            "a path changed while the user was being asked. Try again"
+        );
         Ok(if let Verdict::Deny(reason) = self.decide(passage) { Some(denied(&reason)) } else { None })
     }
 
@@ -190,7 +212,7 @@ impl Gate {
 
 impl Passage<'_> {
     fn identity(&self) -> String {
-        format!("{} {}", self.request.tool, self.request.argument)
+        format!("{} {}", self.request.tool, self.call.arguments())
     }
 
     fn reads_only(&self) -> Self {

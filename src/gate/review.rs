@@ -25,7 +25,10 @@ impl Gate {
         let relaxed = self.config.policy(Mode::AcceptEdits, &[]);
         let is_plain_edit = relaxed.decide(&passage.request) == Verdict::Allow;
         let mut choices = vec![Choice::new('y', "accept")];
-        choices.push(Choice::new('c', if is_plain_edit { "accept, and all edits in this chat" } else { "accept, and the like in this chat" }));
+        choices.push(Choice::new(
+            'c',
+            if is_plain_edit { "accept all edits in this chat" } else { "accept the like in this chat" },
+        ));
         choices.extend(self.always_choice(&rules));
         let title = match &files[..] {
             [file] if file.kind == ReviewKind::Remove => "Delete this file?".to_owned(),
@@ -33,10 +36,22 @@ impl Gate {
             _ => format!("Apply these changes to {}?", count(files.len(), "file")),
         };
         let remedy = remedy(&rules, is_plain_edit);
-        let question = Question { kind: QuestionKind::Review, title, reason, choices, remedy, files: files.clone(), ..Question::default() };
+        // That ordinary edits are reviewed needs no saying.
+        let reason = if is_plain_edit { String::new() } else { reason };
+        let question = Question {
+            kind: QuestionKind::Review,
+            title,
+            reason,
+            choices,
+            remedy,
+            files: files.clone(),
+            ..Question::default()
+        };
         let answer = self.link.ask(question, &self.signals).await;
         let all_rejected = answer.rejected.len() >= files.iter().map(FileReview::parts).sum();
-        let Some(choice) = answer.choice.filter(|_| !all_rejected) else { return Ok(Reviewed::Refused(self.refused(&answer))) };
+        let Some(choice) = answer.choice.filter(|_| !all_rejected) else {
+            return Ok(Reviewed::Refused(self.refused(&answer)));
+        };
         if let Some(refusal) = self.recheck(passage)? {
             return Ok(Reviewed::Refused(refusal));
         }
@@ -48,14 +63,17 @@ impl Gate {
 
         let (mut kept, mut remarks) = (Vec::new(), Vec::new());
         for (index, (change, file)) in changes.into_iter().zip(files).enumerate() {
-            let accepted: Vec<usize> = (0..file.parts()).filter(|part| !answer.rejected.contains(&(index, *part))).collect();
+            let accepted: Vec<usize> =
+                (0..file.parts()).filter(|part| !answer.rejected.contains(&(index, *part))).collect();
             if accepted.len() == file.parts() {
                 kept.push(change);
             } else if accepted.is_empty() {
                 remarks.push(format!("The user rejected the change to {}.", file.name));
             } else {
-                let after = hunks::apply(&file.before, &file.after, accepted.iter().map(|part| &file.hunks[*part]));
-                let (left_out, share) = (hunks::unified(&after, &file.after), format!("{} of {}", accepted.len(), file.parts()));
+                let after =
+                    hunks::apply(&file.before, &file.after, accepted.iter().map(|part| &file.hunks[*part]));
+                let (left_out, share) =
+                    (hunks::unified(&after, &file.after), format!("{} of {}", accepted.len(), file.parts()));
                 remarks.push(format!("The user kept {share} hunks in {}. This was rejected and is not in the file:\n{left_out}", file.name));
                 kept.push(Change::Write { path: file.path, before: Some(file.before), after });
             }
@@ -69,9 +87,13 @@ impl Gate {
         let mut name = self.workspace.name(&path);
         let stored = || on_disk(&path).ok().flatten().and_then(|content| content.text()).unwrap_or_default();
         let (kind, before, after) = match change {
-            Change::Write { before: Some(before), after, .. } => (ReviewKind::Edit, before.clone(), after.clone()),
+            Change::Write { before: Some(before), after, .. } => {
+                (ReviewKind::Edit, before.clone(), after.clone())
+            }
             Change::Write { after, .. } => (ReviewKind::Create, String::new(), after.clone()),
-            Change::Restore { content, .. } => (ReviewKind::Create, stored(), content.text().unwrap_or_default()),
+            Change::Restore { content, .. } => {
+                (ReviewKind::Create, stored(), content.text().unwrap_or_default())
+            }
             Change::Remove { .. } => (ReviewKind::Remove, stored(), String::new()),
             Change::Move { to, .. } => {
                 name = format!("{name} → {}", self.workspace.name(to));

@@ -21,7 +21,8 @@ impl Gate {
         let stamps: Vec<_> = loaded.keys().map(|path| (path, stamp(path))).collect();
         let live = |output: &Ends| {
             let text = self.masked(&clip::as_displayed(&output.text()));
-            let last: Vec<_> = text.lines().rev().take(LIVE_LINES).map(|line| clip::start(line, 200)).collect();
+            let last: Vec<_> =
+                text.lines().rev().take(LIVE_LINES).map(|line| clip::start(line, 200)).collect();
             let output = last.into_iter().rev().collect::<Vec<_>>().join("\n");
             self.link.emit(Event::Tool { id: passage.id.to_owned(), label: passage.label.clone(), output });
         };
@@ -38,21 +39,35 @@ impl Gate {
         }
         result.output.push_str(&format!("[{}]", result.summary));
 
-        let changed: Vec<_> = stamps.into_iter().filter(|(path, before)| stamp(path) != *before).map(|(path, _)| path).collect();
+        let changed: Vec<_> = stamps
+            .into_iter()
+            .filter(|(path, before)| stamp(path) != *before)
+            .map(|(path, _)| path)
+            .collect();
         if !changed.is_empty() {
             let mut buffers = self.workspace.buffers(false).await?;
             buffers.retain(|path, _| changed.contains(&path));
             for (path, _) in buffers.iter().filter(|(_, buffer)| buffer.unsaved) {
                 let name = self.workspace.name(path);
-                self.link.remark(Level::Warning, format!("The command changed {name} on disk. Your unsaved buffer is as you left it."));
+                self.link.remark(
+                    Level::Warning,
+                    format!("The command changed {name} on disk. Your unsaved buffer is as you left it."),
+                );
             }
             if let Err(error) = self.workspace.reload(&buffers).await {
                 self.link.remark(Level::Warning, format!("A buffer could not be reloaded: {error:#}"));
             }
         }
-        let unsaved: Vec<String> = loaded.iter().filter(|(_, buffer)| buffer.unsaved).map(|(path, _)| self.workspace.name(path)).collect();
+        let unsaved: Vec<String> = loaded
+            .iter()
+            .filter(|(_, buffer)| buffer.unsaved)
+            .map(|(path, _)| self.workspace.name(path))
+            .collect();
         if !unsaved.is_empty() {
-            result.output.push_str(&format!("\n[The command did not see the unsaved changes in: {}]", unsaved.join(", ")));
+            result.output.push_str(&format!(
+                "\n[The command did not see the unsaved changes in: {}]",
+                unsaved.join(", ")
+            ));
         }
         Ok(result)
     }

@@ -62,7 +62,10 @@ impl Present {
 /// `text` stored the way that `like` is.
 fn stored_like(like: Option<&Content>, text: &str) -> Result<Content> {
     let document = like.map(|content| Document::decode(&content.bytes)).transpose()?.unwrap_or_default();
-    Ok(Content { bytes: document.encode(text)?, kind: like.map_or(FileKind::File { mode: None }, |content| content.kind) })
+    Ok(Content {
+        bytes: document.encode(text)?,
+        kind: like.map_or(FileKind::File { mode: None }, |content| content.kind),
+    })
 }
 
 impl Writer<'_> {
@@ -76,7 +79,10 @@ impl Writer<'_> {
         self.workspace.reload([(&path, &buffer)]).await?;
         let snapshot = self.workspace.snapshot(buffer.id).await?;
         if snapshot.unsaved {
-            content = Some(stored_like(content.as_ref(), &snapshot.text()).or_else(|_| stored_like(None, &snapshot.raw))?);
+            content = Some(
+                stored_like(content.as_ref(), &snapshot.text())
+                    .or_else(|_| stored_like(None, &snapshot.raw))?,
+            );
         }
         Ok(Present { content, snapshot: Some(snapshot) })
     }
@@ -122,11 +128,15 @@ impl Writer<'_> {
                 landed.pop();
             }
         }
-        self.chat.append(Entry::Changed { steps: landed.iter().flat_map(|landed| landed.steps.clone()).collect() });
+        self.chat.append(Entry::Changed {
+            steps: landed.iter().flat_map(|landed| landed.steps.clone()).collect(),
+        });
         match failure {
             None => Ok(landed),
             Some(error) if landed.is_empty() => Err(error.context("nothing was changed")),
-            Some(error) => Err(error.context(format!("the first {} changes could not be taken back", landed.len()))),
+            Some(error) => {
+                Err(error.context(format!("the first {} changes could not be taken back", landed.len())))
+            }
         }
     }
 
@@ -135,13 +145,16 @@ impl Writer<'_> {
         let Some(steps) = self.chat.state().unsettled_steps() else { return Vec::new() };
         let (mut made, mut mended) = (Vec::new(), Vec::new());
         for step in steps {
-            let kept = |version: &Option<_>| version.as_ref().and_then(|version| self.chat.kept(version).ok());
+            let kept =
+                |version: &Option<_>| version.as_ref().and_then(|version| self.chat.kept(version).ok());
             let (before, after) = (kept(&step.before), kept(&step.after));
             let now = on_disk(&step.path).ok().flatten().map(|content| content.bytes);
             match (before, after, now) {
                 (before, _, now) if before.as_ref().map(|content| &content.bytes) == now.as_ref() => {}
                 // A write in place leaves the start of the new bytes.
-                (Some(before), Some(after), Some(now)) if now.len() < after.bytes.len() && after.bytes.starts_with(&now) => {
+                (Some(before), Some(after), Some(now))
+                    if now.len() < after.bytes.len() && after.bytes.starts_with(&now) =>
+                {
                     match disk::put(&step.path, &before) {
                         Ok(()) => mended.push(step.path),
                         Err(_) => made.push(step),
@@ -161,7 +174,8 @@ impl Writer<'_> {
                 Change::Write { before, after, .. } => {
                     let text = self.merged(&present, before.as_deref(), after)?;
                     let content = match &present.snapshot {
-                        Some(_) => stored_like(present.content.as_ref(), &text).or_else(|_| stored_like(None, &text))?,
+                        Some(_) => stored_like(present.content.as_ref(), &text)
+                            .or_else(|_| stored_like(None, &text))?,
                         None => stored_like(present.content.as_ref(), &text)?,
                     };
                     (Some(content), Some(to_lf(&text)))
@@ -173,7 +187,8 @@ impl Writer<'_> {
                     (None, None)
                 }
                 Change::Move { to, .. } => {
-                    let taken = to.symlink_metadata().is_ok() || self.workspace.buffers(true).await?.contains_key(to);
+                    let taken =
+                        to.symlink_metadata().is_ok() || self.workspace.buffers(true).await?.contains_key(to);
                     ensure!(!taken, "{} exists already", self.workspace.name(to));
                     (present.content.clone(), None)
                 }
@@ -204,10 +219,14 @@ impl Writer<'_> {
     }
 
     fn steps(&self, change: &Change, plan: &Plan) -> Result<Vec<Step>> {
-        let keep = |content: &Option<Content>| content.as_ref().map(|content| self.chat.keep(content)).transpose();
-        let (path, before, after) = (change.path().to_owned(), keep(&plan.present.content)?, keep(&plan.content)?);
+        let keep =
+            |content: &Option<Content>| content.as_ref().map(|content| self.chat.keep(content)).transpose();
+        let (path, before, after) =
+            (change.path().to_owned(), keep(&plan.present.content)?, keep(&plan.content)?);
         Ok(match change {
-            Change::Move { to, .. } => vec![Step { path, before, after: None }, Step { path: to.clone(), before: None, after }],
+            Change::Move { to, .. } => {
+                vec![Step { path, before, after: None }, Step { path: to.clone(), before: None, after }]
+            }
             _ => vec![Step { path, before, after }],
         })
     }
@@ -216,22 +235,31 @@ impl Writer<'_> {
         let path = change.path();
         for _ in 0..RACES {
             let mut plan = self.plan(change).await?;
-            let made = self.carry_out(change, &plan).await.with_context(|| format!("cannot change {}", self.workspace.name(path)))?;
+            let made = self
+                .carry_out(change, &plan)
+                .await
+                .with_context(|| format!("cannot change {}", self.workspace.name(path)))?;
             if made.stale {
                 continue;
             }
-            let stays_unsaved = (plan.raw.is_some() && plan.present.is_unsaved()).then(|| "it has the user's unsaved work".to_owned());
+            let stays_unsaved = (plan.raw.is_some() && plan.present.is_unsaved())
+                .then(|| "it has the user's unsaved work".to_owned());
             let unsaved = stays_unsaved.or(made.save_error);
             if plan.raw.is_some() && unsaved.is_none() {
                 // The user's autocommands may have changed what was saved.
                 plan.content = on_disk(path)?.or(plan.content);
             }
-            let text = |content: &Option<Content>| content.as_ref().and_then(Content::text).unwrap_or_default();
+            let text =
+                |content: &Option<Content>| content.as_ref().and_then(Content::text).unwrap_or_default();
             let (before, after) = (text(&plan.present.content), text(&plan.content));
             let undo = match (change, plan.present.content.clone()) {
                 (Change::Move { from, to }, _) => Change::Move { from: to.clone(), to: from.clone() },
                 (_, None) => Change::Remove { path: path.to_owned() },
-                (_, Some(_)) if plan.raw.is_some() => Change::Write { path: path.to_owned(), before: Some(after.clone()), after: before.clone() },
+                (_, Some(_)) if plan.raw.is_some() => Change::Write {
+                    path: path.to_owned(),
+                    before: Some(after.clone()),
+                    after: before.clone(),
+                },
                 (_, Some(content)) => Change::Restore { path: path.to_owned(), content },
             };
             return Ok(Landed { steps: self.steps(change, &plan)?, before, after, unsaved, undo });
@@ -274,13 +302,28 @@ fn edit_request(snapshot: &Snapshot, raw: &str) -> Result<Request> {
     fn buffer_lines(raw: &str) -> Vec<&str> {
         raw.strip_suffix('\n').unwrap_or(raw).split('\n').collect()
     }
-    let (old, new) = (buffer_lines(&snapshot.raw), if raw.is_empty() { Vec::new() } else { buffer_lines(raw) });
+    let (old, new) =
+        (buffer_lines(&snapshot.raw), if raw.is_empty() { Vec::new() } else { buffer_lines(raw) });
     let mut splices = Vec::new();
     for hunk in hunks::between(&old, &new).into_iter().rev() {
         let undecodable = |lines: &[&str]| lines.iter().any(|line| line.contains('\u{fffd}'));
-        ensure!(!(undecodable(&old[hunk.old.clone()]) && undecodable(&new[hunk.new.clone()])), "line {} has bytes that are not text", hunk.old.start + 1);
-        splices.push(Splice { from: hunk.old.start, to: hunk.old.end, lines: new[hunk.new].iter().map(|line| line.to_string()).collect() });
+        ensure!(
+            !(undecodable(&old[hunk.old.clone()]) && undecodable(&new[hunk.new.clone()])),
+            "line {} has bytes that are not text",
+            hunk.old.start + 1
+        );
+        splices.push(Splice {
+            from: hunk.old.start,
+            to: hunk.old.end,
+            lines: new[hunk.new].iter().map(|line| line.to_string()).collect(),
+        });
     }
     let final_break = raw.is_empty() || raw.ends_with('\n');
-    Ok(Request::Edit { buffer: snapshot.buffer, tick: snapshot.tick, splices, final_break, save: !snapshot.unsaved })
+    Ok(Request::Edit {
+        buffer: snapshot.buffer,
+        tick: snapshot.tick,
+        splices,
+        final_break,
+        save: !snapshot.unsaved,
+    })
 }

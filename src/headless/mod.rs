@@ -4,7 +4,9 @@ mod terminal;
 
 use crate::config::Sources;
 use crate::engine::{self, Start};
-use crate::protocol::{Answer, Command, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind, ToolState};
+use crate::protocol::{
+    Answer, Command, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind, ToolState,
+};
 use crate::text::clip;
 use crate::view::parts;
 use std::io::{IsTerminal, Write};
@@ -21,10 +23,17 @@ struct Printer {
     mid_line: bool,
 }
 
-pub async fn run(sources: Sources, start: Start, prompt: Prompt, json: bool, verbose: bool) -> anyhow::Result<Outcome> {
+pub async fn run(
+    sources: Sources,
+    start: Start,
+    prompt: Prompt,
+    json: bool,
+    verbose: bool,
+) -> anyhow::Result<Outcome> {
     let mut engine = engine::start(sources, None, start);
     let live = std::io::stdout().is_terminal();
-    let mut printer = Printer { terminal: Terminal::new(), json, verbose, detailed: true, live, mid_line: false };
+    let mut printer =
+        Printer { terminal: Terminal::new(), json, verbose, detailed: true, live, mid_line: false };
     let commands = engine.commands.clone();
     let _ = commands.send(Command::Submit(Box::new(prompt)));
     let mut interrupts = signal(SignalKind::interrupt())?;
@@ -58,15 +67,21 @@ impl Printer {
             writeln!(std::io::stdout(), "{}", serde_json::to_string(event)?)?;
         }
         match event {
-            Event::Profile(profile) => (self.terminal.light, self.detailed) = (profile.light_theme, profile.detailed_progress),
+            Event::Profile(profile) => {
+                (self.terminal.light, self.detailed) = (profile.light_theme, profile.detailed_progress)
+            }
             Event::Remark(notice) => self.progress(&parts::notice(notice))?,
-            Event::Retrying { reason } => self.progress(&parts::notice(&Notice { level: Level::Warning, text: reason.clone() }))?,
+            Event::Retrying { reason } => {
+                self.progress(&parts::notice(&Notice { level: Level::Warning, text: reason.clone() }))?
+            }
             Event::Logged(entry) => self.entry(entry)?,
             Event::Opened { chat, .. } if self.verbose => self.note(format!("Chat {chat}"))?,
             Event::Text { text } if self.live => self.answer(text)?,
             Event::Report { text } => self.answer(&format!("{}\n", text.trim_end()))?,
             Event::Locations { items, .. } => {
-                items.iter().try_for_each(|item| self.answer(&format!("{}:{}: {}\n", item.file.display(), item.line, item.text)))?;
+                items.iter().try_for_each(|item| {
+                    self.answer(&format!("{}:{}: {}\n", item.file.display(), item.line, item.text))
+                })?;
             }
             _ => {}
         }
@@ -78,11 +93,17 @@ impl Printer {
             Entry::Notice(notice) => self.progress(&parts::notice(notice)),
             _ if self.json => Ok(()),
             Entry::Assistant(reply) if self.live || reply.text.trim().is_empty() => self.end_line(),
-            Entry::Assistant(reply) if reply.calls.is_empty() => self.answer(&reply.text).and_then(|()| self.end_line()),
-            Entry::Assistant(reply) => self.progress(&reply.text.trim().lines().map(crate::view::Line::plain).collect::<Vec<_>>()),
+            Entry::Assistant(reply) if reply.calls.is_empty() => {
+                self.answer(&reply.text).and_then(|()| self.end_line())
+            }
+            Entry::Assistant(reply) => {
+                self.progress(&reply.text.trim().lines().map(crate::view::Line::plain).collect::<Vec<_>>())
+            }
             Entry::ToolResult(result) if self.detailed || !result.is_routine() => {
                 let lines = parts::result(result);
-                let whole = self.verbose || lines[0].folds == 0 || (result.state == ToolState::Failed && !result.irreversible);
+                let whole = self.verbose
+                    || lines[0].folds == 0
+                    || (result.state == ToolState::Failed && !result.irreversible);
                 self.progress(if whole { &lines } else { &lines[..1] })
             }
             _ => Ok(()),
@@ -120,8 +141,17 @@ impl Printer {
             return self.terminal.ask(keyboard, question, reply);
         }
         let _ = match question.kind {
-            QuestionKind::Picker => self.answer(&question.choices.iter().map(|choice| format!("{}\n", clip::printable(&choice.label))).collect::<String>()),
-            _ => self.note(format!("{} No, since there is no terminal to ask on. To allow it, use {}.", question.title, question.remedy)),
+            QuestionKind::Picker => self.answer(
+                &question
+                    .choices
+                    .iter()
+                    .map(|choice| format!("{}\n", clip::printable(&choice.label)))
+                    .collect::<String>(),
+            ),
+            _ => self.note(format!(
+                "{} No, since there is no terminal to ask on. To allow it, use {}.",
+                question.title, question.remedy
+            )),
         };
         reply(Answer { unattended: true, ..Answer::default() });
     }

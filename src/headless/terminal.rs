@@ -14,15 +14,23 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new() -> Self {
-        Self { light: false, coloured: std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none() }
+        Self {
+            light: false,
+            coloured: std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none(),
+        }
     }
 
     pub fn print(&self, lines: &[Line]) {
-        let run = |(text, styles): (&str, Vec<Style>)| match styles.iter().rev().find_map(|style| self.colour(*style)) {
+        let run = |(text, styles): (&str, Vec<Style>)| match styles
+            .iter()
+            .rev()
+            .find_map(|style| self.colour(*style))
+        {
             Some(colour) => format!("\x1b[{colour}m{}\x1b[0m", clip::printable(text)),
             None => clip::printable(text).into_owned(),
         };
-        let text: String = lines.iter().flat_map(|line| line.runs().into_iter().map(run).chain(["\n".to_owned()])).collect();
+        let text: String =
+            lines.iter().flat_map(|line| line.runs().into_iter().map(run).chain(["\n".to_owned()])).collect();
         let _ = std::io::stderr().write_all(text.as_bytes());
     }
 
@@ -49,12 +57,27 @@ impl Terminal {
     pub fn ask(&self, keyboard: File, question: &Question, reply: impl FnOnce(Answer) + Send + 'static) {
         for file in &question.files {
             self.print(&[parts::file(file)]);
-            self.print(&hunks::unified(&file.before, &file.after).lines().map(parts::diff_line).collect::<Vec<_>>());
+            self.print(
+                &hunks::unified(&file.before, &file.after).lines().map(parts::diff_line).collect::<Vec<_>>(),
+            );
         }
-        let keys: Vec<String> = question.choices.iter().enumerate().map(|(at, choice)| choice.key.map_or((at + 1).to_string(), String::from)).collect();
-        let labels = question.choices.iter().map(|choice| choice.label.as_str()).chain(["no; or type a reason"]);
-        let bind = |(keys, label): (&str, &str)| Binding { keys: keys.to_owned(), key: Key::No, label: label.to_owned() };
-        self.print(&parts::question(question, &keys.iter().map(String::as_str).chain(["n"]).zip(labels).map(bind).collect::<Vec<_>>()));
+        let keys: Vec<String> = question
+            .choices
+            .iter()
+            .enumerate()
+            .map(|(at, choice)| choice.key.map_or((at + 1).to_string(), String::from))
+            .collect();
+        let labels =
+            question.choices.iter().map(|choice| choice.label.as_str()).chain(["no; or type a reason"]);
+        let bind = |(keys, label): (&str, &str)| Binding {
+            keys: keys.to_owned(),
+            key: Key::No,
+            label: label.to_owned(),
+        };
+        self.print(&parts::question(
+            question,
+            &keys.iter().map(String::as_str).chain(["n"]).zip(labels).map(bind).collect::<Vec<_>>(),
+        ));
         // What was typed before the question appeared is no answer to it.
         let _ = rustix::termios::tcflush(&keyboard, rustix::termios::QueueSelector::IFlush);
         eprint!("> ");

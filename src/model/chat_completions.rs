@@ -10,7 +10,9 @@ use std::borrow::Cow;
 
 pub fn url(base: &reqwest::Url) -> reqwest::Url {
     let path = base.path().trim_end_matches('/').trim_end_matches("/chat/completions");
-    let is_version = |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let is_version = |part: &str| {
+        part.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    };
     let version = if path.split('/').any(is_version) { "" } else { "/v1" };
     let mut url = base.clone();
     url.set_path(&format!("{path}{version}/chat/completions"));
@@ -49,7 +51,10 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> serde_json::Result<Vec<u8
             Entry::Briefing { text, .. } if messages.len() == 1 => say(&mut messages, "system", text),
             Entry::Briefing { text, .. } => say(&mut messages, "user", text),
             Entry::User(message) => {
-                message.attachments.iter().for_each(|attachment| say(&mut messages, "user", &attachment.text));
+                message
+                    .attachments
+                    .iter()
+                    .for_each(|attachment| say(&mut messages, "user", &attachment.text));
                 say(&mut messages, "user", &message.text);
             }
             Entry::Assistant(reply) if reply.text.is_empty() && reply.calls.is_empty() => {}
@@ -62,8 +67,16 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> serde_json::Result<Vec<u8
             _ => {}
         }
     }
-    let (model, max_tokens, stream_options) = (&endpoint.model, endpoint.max_tokens, json!({"include_usage": true}));
-    serde_json::to_vec(&Body { model, stream: true, stream_options, max_tokens, tools: request.tools, messages })
+    let (model, max_tokens, stream_options) =
+        (&endpoint.model, endpoint.max_tokens, json!({"include_usage": true}));
+    serde_json::to_vec(&Body {
+        model,
+        stream: true,
+        stream_options,
+        max_tokens,
+        tools: request.tools,
+        messages,
+    })
 }
 
 /// Many chat templates insist that roles alternate, so neighbours of one role are joined.
@@ -77,10 +90,15 @@ fn say<'a>(messages: &mut Vec<Message<'a>>, role: &'static str, text: &'a str) {
 fn assistant(reply: &Reply, same_server: bool) -> Message<'_> {
     let call = |call: &ToolCall| {
         // Servers parse past calls again, and refuse the whole request over a broken one.
-        let valid = call.arguments.trim_start().starts_with('{') && serde_json::from_str::<&RawValue>(&call.arguments).is_ok();
+        let valid = call.arguments.trim_start().starts_with('{')
+            && serde_json::from_str::<&RawValue>(&call.arguments).is_ok();
         let function = json!({"name": call.name, "arguments": if valid { &call.arguments } else { "{}" }});
         let mut fields = if same_server { call.extra.clone() } else { Map::new() };
-        fields.extend([("id".into(), json!(call.id)), ("type".into(), json!("function")), ("function".into(), function)]);
+        fields.extend([
+            ("id".into(), json!(call.id)),
+            ("type".into(), json!("function")),
+            ("function".into(), function),
+        ]);
         Value::Object(fields)
     };
     let goes_back = same_server && !reply.calls.is_empty() && !reply.reasoning.is_empty();
@@ -161,13 +179,17 @@ impl Draft {
     }
 
     pub fn take_in(&mut self, data: &str, link: &Link) -> Result<(), Failure> {
-        let unreadable = |error| Failure::broken(&format!("The server sent a chunk that cannot be read: {error}."));
+        let unreadable =
+            |error| Failure::broken(&format!("The server sent a chunk that cannot be read: {error}."));
         let chunk: Chunk = serde_json::from_str(data).map_err(unreadable)?;
         if let Some(error) = chunk.error {
             return Err(Failure::in_stream(&error));
         }
         if let Some(usage) = chunk.usage {
-            self.reply.usage = Usage { input: usage.prompt_tokens.unwrap_or(0), output: usage.completion_tokens.unwrap_or(0) };
+            self.reply.usage = Usage {
+                input: usage.prompt_tokens.unwrap_or(0),
+                output: usage.completion_tokens.unwrap_or(0),
+            };
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         let delta = choice.delta.unwrap_or_default();
@@ -176,7 +198,8 @@ impl Draft {
             self.reply.reasoning.push_str(&text);
             link.emit(Event::Reasoning { text });
         }
-        if let Some(text) = [delta.content, delta.refusal].into_iter().flatten().find(|text| !text.is_empty()) {
+        if let Some(text) = [delta.content, delta.refusal].into_iter().flatten().find(|text| !text.is_empty())
+        {
             self.reply.text.push_str(&text);
             link.emit(Event::Text { text });
         }
@@ -187,7 +210,9 @@ impl Draft {
         match choice.finish_reason.as_deref() {
             None | Some("") => {}
             Some("error") => return Err(Failure::broken("The server ended the reply with an error.")),
-            Some(reason) => (self.finished, self.reply.cut_off) = (true, matches!(reason, "length" | "content_filter")),
+            Some(reason) => {
+                (self.finished, self.reply.cut_off) = (true, matches!(reason, "length" | "content_filter"))
+            }
         }
         Ok(())
     }
@@ -203,7 +228,8 @@ impl Draft {
         let calls = &mut self.reply.calls;
         let fits = |at: &usize| {
             let (call, index) = (&calls[*at], self.indexes[*at]);
-            (id.is_empty() || call.id == id || name.is_empty() && delta.index.is_some()) && (delta.index.is_none() || index == delta.index)
+            (id.is_empty() || call.id == id || name.is_empty() && delta.index.is_some())
+                && (delta.index.is_none() || index == delta.index)
         };
         // A name after a call that is complete opens the next one.
         let complete = |call: &ToolCall| serde_json::from_str::<&RawValue>(&call.arguments).is_ok();
@@ -222,7 +248,8 @@ impl Draft {
             call.name = name;
         }
         call.arguments.push_str(&fragment);
-        call.extra.extend(delta.extra.into_iter().filter(|(field, value)| field != "type" && !value.is_null()));
+        call.extra
+            .extend(delta.extra.into_iter().filter(|(field, value)| field != "type" && !value.is_null()));
         call
     }
 

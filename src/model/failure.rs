@@ -25,7 +25,12 @@ pub struct Failure {
 
 impl Failure {
     pub fn broken(cause: &str) -> Self {
-        Self { cause: cause.to_owned(), fix: "Send a message to try again.", transient: true, retry_after: None }
+        Self {
+            cause: cause.to_owned(),
+            fix: "Send a message to try again.",
+            transient: true,
+            retry_after: None,
+        }
     }
 
     pub fn silent(patience: Duration) -> Self {
@@ -36,16 +41,23 @@ impl Failure {
     pub fn network(endpoint: &Endpoint, error: reqwest::Error) -> Self {
         let malformed = error.is_builder();
         let origin = endpoint.base_url.origin().ascii_serialization();
-        let cause = format!("Cannot reach {origin}: {}.", anyhow::Error::new(error.without_url()).root_cause());
+        let cause =
+            format!("Cannot reach {origin}: {}.", anyhow::Error::new(error.without_url()).root_cause());
         match malformed {
-            true => Self { fix: "Check `apiKey` for stray characters.", transient: false, ..Self::broken(&cause) },
-            false => Self { fix: "Start the server, or correct `apiBaseUrl` (MISAR_BASE_URL).", ..Self::broken(&cause) },
+            true => {
+                Self { fix: "Check `apiKey` for stray characters.", transient: false, ..Self::broken(&cause) }
+            }
+            false => Self {
+                fix: "Start the server, or correct `apiBaseUrl` (MISAR_BASE_URL).",
+                ..Self::broken(&cause)
+            },
         }
     }
 
     pub fn response(endpoint: &Endpoint, response: &reqwest::Response, body: &str) -> Self {
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-        let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();
+        let seconds =
+            |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();
         let date = |text: &str| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
         let retry_after = header("retry-after-ms")
             .and_then(|text| seconds(text, 0.001))
@@ -68,16 +80,24 @@ impl Failure {
         let body = body.to_lowercase();
         let shows = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
         let (fix, transient) = match status {
-            _ if status == 402 || shows(&NO_CREDIT_SIGNS) => ("Add credit to the account, or use another key.", false),
-            429 => ("You are being rate-limited: wait a little, then send a message to go on.", true),
-            _ if status == 413 || shows(&OVERFLOW_SIGNS) => {
-                ("The chat is longer than the model's context: /rewind, start a /new one, or give the server more.", false)
+            _ if status == 402 || shows(&NO_CREDIT_SIGNS) => {
+                ("Add credit to the account, or use another key.", false)
             }
+            429 => ("You are being rate-limited: wait a little, then send a message to go on.", true),
+            _ if status == 413 || shows(&OVERFLOW_SIGNS) => (
+                "The chat is longer than the model's context: /rewind, start a /new one, or give the server more.",
+                false,
+            ),
             401 | 403 => ("Check `apiKey` (MISAR_API_KEY).", false),
             404 if body.contains("model") => ("Check `model` (MISAR_MODEL).", false),
-            200..=399 | 404 | 405 => ("Point `apiBaseUrl` (MISAR_BASE_URL) at a streaming Chat Completions API.", false),
+            200..=399 | 404 | 405 => {
+                ("Point `apiBaseUrl` (MISAR_BASE_URL) at a streaming Chat Completions API.", false)
+            }
             408 | 409 | 500.. => ("The trouble is on the server's side: send a message to try again.", true),
-            _ => ("Check that `model` and `maxTokens` suit this server, and that it supports tool calls.", false),
+            _ => (
+                "Check that `model` and `maxTokens` suit this server, and that it supports tool calls.",
+                false,
+            ),
         };
         let stop = if cause.ends_with(['.', '!', '?']) { "" } else { "." };
         Self { cause: cause + stop, fix, transient, retry_after: None }
@@ -92,7 +112,8 @@ impl Failure {
     pub fn explain(&self, attempts: u32) -> String {
         let tries = if attempts > 1 { format!(" Gave up after {attempts} tries.") } else { String::new() };
         let wait = self.retry_after.filter(|wait| wait.as_secs() > 0);
-        let wait = wait.map(|wait| format!(" It asks for a pause of {} s.", wait.as_secs())).unwrap_or_default();
+        let wait =
+            wait.map(|wait| format!(" It asks for a pause of {} s.", wait.as_secs())).unwrap_or_default();
         format!("{}{tries}{wait}\n{}", self.cause, self.fix)
     }
 }
@@ -101,7 +122,9 @@ impl Failure {
 fn message(body: &str) -> String {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
     let json = json.get(0).unwrap_or(&json);
-    let field = ["/error/message", "/error", "/message", "/detail", ""].iter().find_map(|at| json.pointer(at)?.as_str());
+    let field = ["/error/message", "/error", "/message", "/detail", ""]
+        .iter()
+        .find_map(|at| json.pointer(at)?.as_str());
     let title = body.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
     match (field, title) {
         (Some(message), _) => clip::start(message.trim(), 1000).into_owned(),

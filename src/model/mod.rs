@@ -49,7 +49,12 @@ impl Endpoint {
     }
 
     /// Streams one reply, announcing its parts on `link`.
-    pub async fn stream(&self, request: &Request<'_>, link: &Link, stop: &CancellationToken) -> Result<Streamed> {
+    pub async fn stream(
+        &self,
+        request: &Request<'_>,
+        link: &Link,
+        stop: &CancellationToken,
+    ) -> Result<Streamed> {
         let body = bytes::Bytes::from(chat_completions::body(self, request)?);
         let mut attempt = 0;
         loop {
@@ -74,17 +79,26 @@ impl Endpoint {
         }
     }
 
-    async fn attempt(&self, body: bytes::Bytes, draft: &mut chat_completions::Draft, link: &Link) -> Result<(), Failure> {
+    async fn attempt(
+        &self,
+        body: bytes::Bytes,
+        draft: &mut chat_completions::Draft,
+        link: &Link,
+    ) -> Result<(), Failure> {
         let url = chat_completions::url(&self.base_url);
         let mut request = client(&url).post(url).header("content-type", "application/json").body(body);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
-        let mut response = self.within_patience(request.send()).await?.map_err(|error| Failure::network(self, error))?;
-        let kind = response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+        let mut response =
+            self.within_patience(request.send()).await?.map_err(|error| Failure::network(self, error))?;
+        let kind =
+            response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).unwrap_or_default();
         if !response.status().is_success() || kind.contains("html") || kind.contains("application/json") {
             let mut body = Vec::new();
-            while let (true, Ok(Some(chunk))) = (body.len() < LARGEST_ERROR, self.within_patience(response.chunk()).await?) {
+            while let (true, Ok(Some(chunk))) =
+                (body.len() < LARGEST_ERROR, self.within_patience(response.chunk()).await?)
+            {
                 body.extend(chunk);
             }
             return Err(Failure::response(self, &response, &String::from_utf8_lossy(&body)));
@@ -100,7 +114,9 @@ impl Endpoint {
         loop {
             let next = async {
                 // Keep-alive events do not count as progress.
-                let mut useful = events.as_mut().try_filter_map(|event| std::future::ready(Ok(event.data.filter(|data| !data.trim().is_empty()))));
+                let mut useful = events.as_mut().try_filter_map(|event| {
+                    std::future::ready(Ok(event.data.filter(|data| !data.trim().is_empty())))
+                });
                 useful.next().await
             };
             // After the finish event only the usage is still to come, and that is not worth a long wait.
@@ -113,7 +129,11 @@ impl Endpoint {
                 Some(Ok(data)) => draft.take_in(&data, link)?,
                 _ if draft.is_finished() => return Ok(()),
                 Some(Err(error)) => return Err(Failure::broken(&format!("The reply broke off: {error}."))),
-                None => return Err(Failure::broken("The server closed the stream before the reply was finished.")),
+                None => {
+                    return Err(Failure::broken(
+                        "The server closed the stream before the reply was finished.",
+                    ));
+                }
             }
         }
     }

@@ -12,8 +12,20 @@ pub struct Preset {
 const OPEN: Preset = Preset { name: "", base_url: None, model: None, key_variable: None, needs_key: false };
 
 pub const PRESETS: &[Preset] = &[
-    Preset { name: "misar", base_url: Some("https://api.misar.dev"), model: Some("misar-default"), needs_key: true, ..OPEN },
-    Preset { name: "mira", base_url: Some("https://api.vmira.ai"), model: Some("mira"), needs_key: true, ..OPEN },
+    Preset {
+        name: "misar",
+        base_url: Some("https://api.misar.dev"),
+        model: Some("misar-default"),
+        needs_key: true,
+        ..OPEN
+    },
+    Preset {
+        name: "mira",
+        base_url: Some("https://api.vmira.ai"),
+        model: Some("mira"),
+        needs_key: true,
+        ..OPEN
+    },
     Preset {
         name: "llamacpp",
         base_url: Some("http://127.0.0.1:9931"),

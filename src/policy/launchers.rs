@@ -2,13 +2,16 @@
 
 /// Programs whose later words are a command.
 const WRAPPERS: &[&str] = &[
-    "env", "sudo", "doas", "xargs", "time", "timeout", "nice", "nohup", "stdbuf", "setsid", "watch", "command",
-    "builtin", "exec", "eval", "sh", "bash", "zsh", "dash", "fish",
+    "env", "sudo", "doas", "xargs", "time", "timeout", "nice", "nohup", "stdbuf", "setsid", "watch",
+    "command", "builtin", "exec", "eval", "sh", "bash", "zsh", "dash", "fish",
 ];
 
 /// Each program with the words that make it run something or write somewhere.
 const RISKY: &[(&str, &str)] = &[
-    ("git", "--exec --upload-pack --receive-pack --ext-diff --output --open-files-in-pager --template --no-index"),
+    (
+        "git",
+        "--exec --upload-pack --receive-pack --ext-diff --output --open-files-in-pager --template --no-index",
+    ),
     ("git clone", "-c -u --config"),
     ("git rebase", "-x"),
     ("git grep", "-O"),
@@ -63,12 +66,15 @@ pub fn risky_word(words: &[String]) -> Option<&str> {
         _ => false,
     };
     let listed = |word: &&str| {
-        let rows = RISKY.iter().filter(|(command, _)| plain.starts_with(&command.split(' ').collect::<Vec<_>>()));
-        rows.flat_map(|(command, risky)| risky.split(' ').map(move |risky| (*command, risky))).any(|(command, risky)| {
-            // A bare word counts only as the subcommand: `git log -- config` is harmless.
-            let subcommand = plain.get(command.split(' ').count()) == Some(word);
-            if risky.starts_with('-') { is_option(word, risky) } else { subcommand && *word == risky }
-        })
+        let rows =
+            RISKY.iter().filter(|(command, _)| plain.starts_with(&command.split(' ').collect::<Vec<_>>()));
+        rows.flat_map(|(command, risky)| risky.split(' ').map(move |risky| (*command, risky))).any(
+            |(command, risky)| {
+                // A bare word counts only as the subcommand: `git log -- config` is harmless.
+                let subcommand = plain.get(command.split(' ').count()) == Some(word);
+                if risky.starts_with('-') { is_option(word, risky) } else { subcommand && *word == risky }
+            },
+        )
     };
     let script = arguments.clone().position(|word| !word.starts_with('-')).map_or(0, |at| at + 1);
     let scripts = arguments.clone().enumerate().filter(|(at, word)| *at < script || word.starts_with('-'));

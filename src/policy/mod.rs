@@ -34,7 +34,10 @@ pub enum Use {
 pub enum Access {
     File(Use, Place),
     /// `operands` are the existing files that its words name.
-    Run { line: CommandLine, operands: Vec<Place> },
+    Run {
+        line: CommandLine,
+        operands: Vec<Place>,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -128,7 +131,8 @@ impl Policy {
         let Some(gravest) = doubts.iter().find(|doubt| doubt.grave).or(doubts.last()) else {
             return Verdict::Allow;
         };
-        let mut rules: Vec<String> = doubts.iter().map(|doubt| doubt.rule.clone()).collect::<Option<_>>().unwrap_or_default();
+        let mut rules: Vec<String> =
+            doubts.iter().map(|doubt| doubt.rule.clone()).collect::<Option<_>>().unwrap_or_default();
         rules.dedup();
         Verdict::Ask { reason: gravest.reason.clone(), rules }
     }
@@ -141,7 +145,9 @@ impl Policy {
     /// Whether a sweep over many files (grep, a diff, an attached folder) may take in this one.
     pub fn sweeps(&self, place: &Place) -> bool {
         let secret = place.spellings().any(protected::is_secret);
-        let named = |rule: &Rule| rule.allows_file("", Use::Read, place) && rule.names(Protection::Secret, &self.folders);
+        let named = |rule: &Rule| {
+            rule.allows_file("", Use::Read, place) && rule.names(Protection::Secret, &self.folders)
+        };
         self.hides(place).is_none() && (!secret || self.allow.iter().any(named))
     }
 
@@ -174,7 +180,9 @@ impl Policy {
 
     fn judge_command(&self, request: &Request, line: &CommandLine, operands: &[Place]) -> Vec<Doubt> {
         let mut doubts = Vec::new();
-        if self.allow.iter().any(|rule| rule.allows_call(request) || rule.spells_out(&line.source)) && line.caution.is_none() {
+        if self.allow.iter().any(|rule| rule.allows_call(request) || rule.spells_out(&line.source))
+            && line.caution.is_none()
+        {
             return doubts;
         }
         let unasked = self.mode == Mode::Default && self.by_default.commands;
@@ -192,7 +200,11 @@ impl Policy {
             if !unasked && !self.allow.iter().any(|rule| rule.allows_command(part)) {
                 doubts.push(self.routine("commands", rule));
             } else if let Some(word) = launchers::risky_word(&part.words).filter(|_| wary) {
-                doubts.push(Doubt { reason: format!("`{word}` can run programs or write files"), grave: true, rule });
+                doubts.push(Doubt {
+                    reason: format!("`{word}` can run programs or write files"),
+                    grave: true,
+                    rule,
+                });
             } else if let Some(secret) = operands.iter().find(|place| !self.sweeps(place)) {
                 let reason = format!("{} {}", self.folders.display(&secret.real), Protection::Secret);
                 doubts.push(Doubt { reason, grave: true, rule });

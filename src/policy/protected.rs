@@ -27,7 +27,8 @@ const START_UP: &str = ".git .husky .githooks .gitconfig .gitmodules .vscode .id
     .nvim.lua .nvimrc .exrc .lazy.lua .vimrc .gvimrc .vim .config/{nvim,vim,fish,git} .envrc \
     .profile .bashrc .bash_profile .bash_login .bash_logout .zshrc .zshenv .zprofile .zlogin";
 
-static SECRETS: LazyLock<GlobSet> = LazyLock::new(|| globs(SECRET_NAMES.split_whitespace().map(String::from)));
+static SECRETS: LazyLock<GlobSet> =
+    LazyLock::new(|| globs(SECRET_NAMES.split_whitespace().map(String::from)));
 static START_UP_FILES: LazyLock<GlobSet> =
     LazyLock::new(|| globs(START_UP.split_whitespace().map(|name| format!("**/{name}"))));
 
@@ -39,8 +40,10 @@ fn globs(patterns: impl Iterator<Item = String>) -> GlobSet {
 
 pub fn is_secret(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let own_settings = path.ends_with(".misar/settings.local.json") || path.ends_with(".mira/settings.local.json");
-    let in_vault = path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)));
+    let own_settings =
+        path.ends_with(".misar/settings.local.json") || path.ends_with(".mira/settings.local.json");
+    let in_vault =
+        path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)));
     // A Python package or a Go folder may well be called "credentials".
     let listed = SECRETS.is_match(&name) && (name != "credentials" || path.parent().is_some_and(is_hidden));
     (own_settings || in_vault || listed) && !SAMPLE_ENDINGS.iter().any(|ending| name.ends_with(ending))
@@ -56,7 +59,8 @@ impl Protection {
             Self::Secret => is_secret(path) || path == folders.home.join(".misar/settings.json"),
             Self::StartUp => {
                 // A project that lives in ~/.config/nvim was opened in order to be edited.
-                let below_root = path.strip_prefix(&folders.root).unwrap_or(path).to_string_lossy().to_lowercase();
+                let below_root =
+                    path.strip_prefix(&folders.root).unwrap_or(path).to_string_lossy().to_lowercase();
                 let own_rights = [".misar", ".mira"].iter().any(|name| folders.root.ends_with(name));
                 own_rights || Path::new(&below_root).ancestors().any(|path| START_UP_FILES.is_match(path))
             }

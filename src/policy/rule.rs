@@ -37,9 +37,16 @@ pub struct Rule {
 
 #[derive(Debug, Clone)]
 enum Target {
-    Files { allows: &'static [Use], denies: &'static [Use], paths: Option<Paths> },
+    Files {
+        allows: &'static [Use],
+        denies: &'static [Use],
+        paths: Option<Paths>,
+    },
     /// `literal` is the command, if the pattern has no wildcard.
-    Commands { patterns: GlobSet, literal: Option<String> },
+    Commands {
+        patterns: GlobSet,
+        literal: Option<String>,
+    },
     /// Calls of one tool, by their first argument.
     Calls(GlobSet),
 }
@@ -64,13 +71,14 @@ impl Rule {
         resolve: &dyn Fn(&Path) -> PathBuf,
     ) -> Result<Self> {
         let text = text.trim();
-        let (typed, pattern) = match text.find([':', '(']).map(|at| (text[..at].trim(), text.split_at(at + 1))) {
-            Some((name, (head, rest))) if head.ends_with('(') => {
-                (name, Some(rest.strip_suffix(')').context("its closing parenthesis is missing")?.trim()))
-            }
-            Some((name, (_, rest))) => (name, Some(rest.trim())),
-            None => (text, None),
-        };
+        let (typed, pattern) =
+            match text.find([':', '(']).map(|at| (text[..at].trim(), text.split_at(at + 1))) {
+                Some((name, (head, rest))) if head.ends_with('(') => {
+                    (name, Some(rest.strip_suffix(')').context("its closing parenthesis is missing")?.trim()))
+                }
+                Some((name, (_, rest))) => (name, Some(rest.trim())),
+                None => (text, None),
+            };
         ensure!(pattern != Some(""), "its pattern is empty");
         let known = || FILE_RULES.iter().map(|row| row.0).chain(COMMAND_RULES).chain(tools.iter().copied());
         let Some(name) = known().find(|name| same_name(name, typed)) else {
@@ -109,7 +117,8 @@ impl Rule {
 
     pub(super) fn allows_file(&self, tool: &str, usage: Use, place: &Place) -> bool {
         let Target::Files { allows, paths, .. } = &self.target else { return false };
-        (self.name == tool || allows.contains(&usage)) && paths.as_ref().is_none_or(|paths| paths.narrow.is_match(&place.real))
+        (self.name == tool || allows.contains(&usage))
+            && paths.as_ref().is_none_or(|paths| paths.narrow.is_match(&place.real))
     }
 
     pub(super) fn allows_command(&self, part: &Part) -> bool {
@@ -146,7 +155,8 @@ impl Rule {
             }
             (Access::Run { .. }, _) => false,
         };
-        let whole_tool = matches!(self.target, Target::Files { paths: None, .. }) && self.name == request.tool;
+        let whole_tool =
+            matches!(self.target, Target::Files { paths: None, .. }) && self.name == request.tool;
         whole_tool || self.allows_call(request) || request.accesses.iter().any(denies_access)
     }
 }
@@ -208,7 +218,9 @@ fn commands(pattern: &str) -> Result<Target> {
 }
 
 fn globs(patterns: impl IntoIterator<Item = String>, paths: bool, any_case: bool) -> Result<GlobSet> {
-    let build = |pattern: String| GlobBuilder::new(&pattern).literal_separator(paths).case_insensitive(any_case).build();
+    let build = |pattern: String| {
+        GlobBuilder::new(&pattern).literal_separator(paths).case_insensitive(any_case).build()
+    };
     let globs: Result<Vec<_>, _> = patterns.into_iter().map(build).collect();
     Ok(GlobSet::new(globs.map_err(|error| anyhow::anyhow!("{}", error.kind()))?)?)
 }

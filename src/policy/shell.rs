@@ -2,7 +2,6 @@
 
 use tree_sitter::{Node, Parser};
 
-
 const DEEPEST_WRAPPING: usize = 4;
 
 #[derive(Debug, Clone, Default)]
@@ -111,12 +110,19 @@ impl CommandLine {
         let text = &source[node.byte_range()];
         match node.kind() {
             "command" => {
-                let arguments: Vec<Node> = node.children_by_field_name("argument", &mut node.walk()).collect();
-                let nodes: Vec<Node> = node.child_by_field_name("name").into_iter().chain(arguments).collect();
-                let span = nodes.first().zip(nodes.last()).map_or("", |(a, z)| &source[a.start_byte()..z.end_byte()]);
-                let words = shlex::split(span).unwrap_or_else(|| span.split_whitespace().map(String::from).collect());
+                let arguments: Vec<Node> =
+                    node.children_by_field_name("argument", &mut node.walk()).collect();
+                let nodes: Vec<Node> =
+                    node.child_by_field_name("name").into_iter().chain(arguments).collect();
+                let span = nodes
+                    .first()
+                    .zip(nodes.last())
+                    .map_or("", |(a, z)| &source[a.start_byte()..z.end_byte()]);
+                let words =
+                    shlex::split(span).unwrap_or_else(|| span.split_whitespace().map(String::from).collect());
                 let bare = unquoted(span);
-                if words.len() != nodes.len() || bare.contains(['\n', ';', '&', '|', '<', '>', '(', ')', '#']) {
+                if words.len() != nodes.len() || bare.contains(['\n', ';', '&', '|', '<', '>', '(', ')', '#'])
+                {
                     self.doubt("is more than plain commands");
                 } else if bare.split([' ', '\t']).any(expands) {
                     self.doubt("has a word that the shell expands");
@@ -125,10 +131,12 @@ impl CommandLine {
             }
             "declaration_command" | "unset_command" => {
                 self.doubt("sets a variable");
-                self.parts.push(Part { source: text.to_owned(), words: shlex::split(text).unwrap_or_default() });
+                self.parts
+                    .push(Part { source: text.to_owned(), words: shlex::split(text).unwrap_or_default() });
             }
             "file_redirect" => {
-                let targets: Vec<Node> = node.children_by_field_name("destination", &mut node.walk()).collect();
+                let targets: Vec<Node> =
+                    node.children_by_field_name("destination", &mut node.walk()).collect();
                 let target = targets.first().map_or("", |target| &source[target.byte_range()]);
                 let to_stream = text.contains(">&") && matches!(target, "1" | "2");
                 if targets.len() != 1 || !(to_stream || target == "/dev/null") {
@@ -141,8 +149,18 @@ impl CommandLine {
             "command_substitution" | "process_substitution" => self.doubt("has a substitution"),
             "simple_expansion" | "expansion" | "$" => self.doubt("uses a variable"),
             "&" => self.doubt("runs in the background"),
-            "program" | "list" | "pipeline" | "redirected_statement" | "command_name" | "word" | "number"
-            | "string" | "string_content" | "raw_string" | "concatenation" | "file_descriptor" => {}
+            "program"
+            | "list"
+            | "pipeline"
+            | "redirected_statement"
+            | "command_name"
+            | "word"
+            | "number"
+            | "string"
+            | "string_content"
+            | "raw_string"
+            | "concatenation"
+            | "file_descriptor" => {}
             "&&" | "||" | ";" | "|" | "|&" | "\"" | ">" | ">>" | "<" | ">&" | "&>" => {}
             _ => self.doubt("is more than plain commands"),
         }
@@ -168,5 +186,9 @@ fn unquoted(text: &str) -> String {
 
 fn expands(word: &str) -> bool {
     let braces = word.contains('{') && (word.contains(',') || word.contains(".."));
-    braces || word.contains(['*', '?', '[', '$', '`']) || word.starts_with(['~', '=']) || word.contains("=~") || word.contains(":~")
+    braces
+        || word.contains(['*', '?', '[', '$', '`'])
+        || word.starts_with(['~', '='])
+        || word.contains("=~")
+        || word.contains(":~")
 }

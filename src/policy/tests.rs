@@ -2,7 +2,8 @@ use super::*;
 
 fn policy(mode: Mode, allow: &[&str], deny: &[&str]) -> Policy {
     let folders = Folders { root: "/home/u/project".into(), home: "/home/u".into() };
-    let parse = |text: &&str| Rule::parse(text, "test", &["glob", "git_push"], &folders, &Path::to_owned).unwrap();
+    let parse =
+        |text: &&str| Rule::parse(text, "test", &["glob", "git_push"], &folders, &Path::to_owned).unwrap();
     let (allow, deny) = (allow.iter().map(parse).collect(), deny.iter().map(parse).collect());
     Policy { folders, mode, allow, deny, by_default: Unasked { reads: true, writes: false, commands: false } }
 }
@@ -41,10 +42,17 @@ fn mode_by_access_by_rule() {
         (file(Use::Read, "/home/u/.cargo/a"), "Read", "read_file:~/.cargo/**", ["????y", "????y", "yyyyy"]),
         (file(Use::Read, "/home/u/.ssh/id_rsa"), "Read(~/**)", "Read(~/.ssh/*)", ["????y", "????y", "yyyyy"]),
         (file(Use::Edit, ".git/config"), "Write(**)", "Edit(.git/**)", ["??nny", "??nny", "yynny"]),
-        (file(Use::Create, ".MISAR/hooks/a.sh"), "Write", "Write(.MISAR/hooks/*)", ["??nny", "??nny", "yynny"]),
+        (
+            file(Use::Create, ".MISAR/hooks/a.sh"),
+            "Write",
+            "Write(.MISAR/hooks/*)",
+            ["??nny", "??nny", "yynny"],
+        ),
         (file(Use::Create, "/tmp/a"), "Write", "Write(//tmp/**)", ["??nny", "??nny", "yynny"]),
     ] {
-        let signs = |allow: &[&str], deny: &[&str]| modes.iter().map(|mode| sign(&policy(*mode, allow, deny), &request)).collect::<String>();
+        let signs = |allow: &[&str], deny: &[&str]| {
+            modes.iter().map(|mode| sign(&policy(*mode, allow, deny), &request)).collect::<String>()
+        };
         assert_eq!([signs(&[], &[]), signs(&[broad], &[]), signs(&[named], &[])], expected, "{named}");
         assert_eq!([signs(&[named], &[broad]), signs(&[broad], &[named])], ["nnnnn"; 2], "{named}");
     }
@@ -54,28 +62,68 @@ fn mode_by_access_by_rule() {
 fn the_stances_redefine_the_default_mode_alone() {
     let signs = |mode, by_default| {
         let policy = Policy { by_default, ..policy(mode, &[], &[]) };
-        let requests = [file(Use::Read, "a"), file(Use::Edit, "a"), file(Use::Delete, "a"), command("make $X")];
+        let requests =
+            [file(Use::Read, "a"), file(Use::Edit, "a"), file(Use::Delete, "a"), command("make $X")];
         requests.iter().map(|request| sign(&policy, request)).collect::<String>()
     };
     let flipped = Unasked { reads: false, writes: true, commands: true };
-    assert_eq!([Mode::Default, Mode::AcceptEdits, Mode::Explore].map(|mode| signs(mode, flipped)), ["?y?y", "yy??", "ynnn"]);
+    assert_eq!(
+        [Mode::Default, Mode::AcceptEdits, Mode::Explore].map(|mode| signs(mode, flipped)),
+        ["?y?y", "yy??", "ynnn"]
+    );
 }
 
 #[test]
 fn a_wildcard_rule_allows_only_plain_commands() {
-    let policy = policy(Mode::Default, &["run_command:git *", "Bash(npm test:*)", "Bash(find *)", "Bash(sed *)"], &[]);
+    let policy =
+        policy(Mode::Default, &["run_command:git *", "Bash(npm test:*)", "Bash(find *)", "Bash(sed *)"], &[]);
     for line in [
-        "git status && git diff", "git log --grep 'a && b'", "git commit -m \"a; b\" || git status", "git diff HEAD~1 2>&1",
-        "npm test", "npm  test -x >/dev/null", "git --no-pager log -- config", "find . -name '*.rs'", "sed -n 1,9p a", "git log -c",
+        "git status && git diff",
+        "git log --grep 'a && b'",
+        "git commit -m \"a; b\" || git status",
+        "git diff HEAD~1 2>&1",
+        "npm test",
+        "npm  test -x >/dev/null",
+        "git --no-pager log -- config",
+        "find . -name '*.rs'",
+        "sed -n 1,9p a",
+        "git log -c",
     ] {
         assert_eq!(sign(&policy, &command(line)), 'y', "{line}");
     }
     for line in [
-        "git status && touch x", "git status; touch x", "git status | sh", "git status\ntouch x", "git log $(touch x)", "git log > x",
-        "git log `touch x`", "git log \"$(touch x)\"", "git log $X", "X=1 git log", "export X=1; git log", "git log &", "(git log)",
-        "git log <(touch x)", "git log \\\n; touch x", "git log\rtouch x", "git add *", "git log {a,b}", "git log '", "npm testx",
-        "git -c core.pager=x log", "git fetch --upload=x", "git rebase -ix y", "git config alias.x '!y'", "find . -exec x {} +",
-        "sed -n '1e x' a", "'git status'", "git log >/dev/null --output=x", "git log >& x", "> x", "gitx", "git log\n\\touch x",
+        "git status && touch x",
+        "git status; touch x",
+        "git status | sh",
+        "git status\ntouch x",
+        "git log $(touch x)",
+        "git log > x",
+        "git log `touch x`",
+        "git log \"$(touch x)\"",
+        "git log $X",
+        "X=1 git log",
+        "export X=1; git log",
+        "git log &",
+        "(git log)",
+        "git log <(touch x)",
+        "git log \\\n; touch x",
+        "git log\rtouch x",
+        "git add *",
+        "git log {a,b}",
+        "git log '",
+        "npm testx",
+        "git -c core.pager=x log",
+        "git fetch --upload=x",
+        "git rebase -ix y",
+        "git config alias.x '!y'",
+        "find . -exec x {} +",
+        "sed -n '1e x' a",
+        "'git status'",
+        "git log >/dev/null --output=x",
+        "git log >& x",
+        "> x",
+        "gitx",
+        "git log\n\\touch x",
     ] {
         assert_eq!(sign(&policy, &command(line)), '?', "{line}");
     }
@@ -85,8 +133,16 @@ fn a_wildcard_rule_allows_only_plain_commands() {
 fn a_deny_rule_matches_any_part() {
     let policy = policy(Mode::BypassPermissions, &[], &["Bash(rm -rf *)", "Bash(git push:*)"]);
     for line in [
-        "rm -rf x", "ls && rm  -rf x", "echo $(rm -rf x)", "if true; then rm -rf x; fi", "X=1 /bin/rm '-rf' x", "sudo timeout 5 rm -rf x",
-        "bash -c 'cd a; rm -rf x'", "find . -exec rm -rf {} +", "r\\\nm -rf x", "git -C a push",
+        "rm -rf x",
+        "ls && rm  -rf x",
+        "echo $(rm -rf x)",
+        "if true; then rm -rf x; fi",
+        "X=1 /bin/rm '-rf' x",
+        "sudo timeout 5 rm -rf x",
+        "bash -c 'cd a; rm -rf x'",
+        "find . -exec rm -rf {} +",
+        "r\\\nm -rf x",
+        "git -C a push",
     ] {
         assert_eq!(sign(&policy, &command(line)), 'n', "{line}");
     }
@@ -96,7 +152,12 @@ fn a_deny_rule_matches_any_part() {
 #[test]
 fn a_denied_name_or_folder_is_denied_wherever_it_may_be_meant() {
     let policy = policy(Mode::BypassPermissions, &[], &["Read(.env)", "Read(/vault)", "write_file:docs"]);
-    for request in [file(Use::Read, "a/b/.ENV"), file(Use::Read, "vault/a/b"), file(Use::Edit, "docs/a"), file(Use::Delete, "docs/a")] {
+    for request in [
+        file(Use::Read, "a/b/.ENV"),
+        file(Use::Read, "vault/a/b"),
+        file(Use::Edit, "docs/a"),
+        file(Use::Delete, "docs/a"),
+    ] {
         assert_eq!(sign(&policy, &request), 'n', "{}", request.argument);
     }
     assert_eq!(sign(&policy, &file(Use::Read, "docs/a")), 'y');
@@ -116,7 +177,9 @@ fn an_offered_rule_allows_its_own_request_and_no_other() {
             0 => file(Use::Edit, text),
             _ => command(&CommandLine::of_words(&["cargo".into(), text.clone()]).source),
         };
-        let Verdict::Ask { rules, .. } = policy(Mode::Default, &[], &[]).decide(&request(&texts[0])) else { panic!("{texts:?}") };
+        let Verdict::Ask { rules, .. } = policy(Mode::Default, &[], &[]).decide(&request(&texts[0])) else {
+            panic!("{texts:?}")
+        };
         let granted = policy(Mode::Default, &rules.iter().map(String::as_str).collect::<Vec<_>>(), &[]);
         assert_eq!(sign(&granted, &request(&texts[0])), 'y', "{rules:?} {texts:?}");
         assert_eq!(sign(&granted, &request(&texts[1])) == 'y', texts[0] == texts[1], "{rules:?} {texts:?}");
@@ -128,20 +191,29 @@ fn an_offered_rule_allows_its_own_request_and_no_other() {
 fn a_line_that_counts_as_plain_is_split_as_bash_splits_it() {
     let mut random = fastrand::Rng::with_seed(3);
     let pieces = [
-        "p", "q", "p ", "q ", " ", " ", "a", "'", "'", "\"", "\"", "\\", ";", " && ", "\n", "#", "$", "`", "(", ")", "{", "}", ",", "=", "~",
-        "*", "!", "\t", "-", "é", "<", "1", "]", "@", "%",
+        "p", "q", "p ", "q ", " ", " ", "a", "'", "'", "\"", "\"", "\\", ";", " && ", "\n", "#", "$", "`",
+        "(", ")", "{", "}", ",", "=", "~", "*", "!", "\t", "-", "é", "<", "1", "]", "@", "%",
     ];
-    let lines = (0..40_000).map(|_| format!("p {}", random_text(&mut random, &pieces, 9))).map(|text| (CommandLine::parse(&text), text));
-    let known = |line: &CommandLine| line.parts.iter().all(|part| part.words.first().is_some_and(|name| name == "p" || name == "q"));
+    let lines = (0..40_000)
+        .map(|_| format!("p {}", random_text(&mut random, &pieces, 9)))
+        .map(|text| (CommandLine::parse(&text), text));
+    let known = |line: &CommandLine| {
+        line.parts.iter().all(|part| part.words.first().is_some_and(|name| name == "p" || name == "q"))
+    };
     let plain: Vec<_> = lines.filter(|(line, _)| line.caution.is_none() && known(line)).collect();
     assert!(plain.len() > 2000);
 
     // bash runs them with no PATH in an empty folder; p and q print their words, and anything else that is run says so.
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("lines"), plain.iter().map(|(_, text)| format!("{text}\0")).collect::<String>()).unwrap();
+    std::fs::write(
+        folder.path().join("lines"),
+        plain.iter().map(|(_, text)| format!("{text}\0")).collect::<String>(),
+    )
+    .unwrap();
     let script = r#"PATH=; p() { printf '%s\1' p "$@"; printf '\2'; }; q() { printf '%s\1' q "$@"; printf '\2'; }
         command_not_found_handle() { printf 'other\2'; }; while IFS= read -rd '' line; do eval "$line"; printf '\3'; done < lines"#;
-    let output = std::process::Command::new("bash").args(["-c", script]).current_dir(folder.path()).output().unwrap();
+    let output =
+        std::process::Command::new("bash").args(["-c", script]).current_dir(folder.path()).output().unwrap();
     let output = String::from_utf8(output.stdout).unwrap();
     assert_eq!(output.matches('\u{3}').count(), plain.len());
     for ((line, text), ran) in plain.iter().zip(output.split('\u{3}')) {

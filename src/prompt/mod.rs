@@ -13,11 +13,15 @@ pub struct Task {
     pub instructions: &'static str,
 }
 
-pub const EXPLAIN: Task = Task { request: "Explain this code.", instructions: include_str!("tasks/explain.md") };
+pub const EXPLAIN: Task =
+    Task { request: "Explain this code.", instructions: include_str!("tasks/explain.md") };
 pub const FIX: Task = Task { request: "Fix this code.", instructions: include_str!("tasks/fix.md") };
-pub const REFACTOR: Task = Task { request: "Refactor this code.", instructions: include_str!("tasks/refactor.md") };
-pub const TESTS: Task = Task { request: "Write tests for this code.", instructions: include_str!("tasks/tests.md") };
-pub const INIT: Task = Task { request: "Write this project's MISAR.md.", instructions: include_str!("tasks/init.md") };
+pub const REFACTOR: Task =
+    Task { request: "Refactor this code.", instructions: include_str!("tasks/refactor.md") };
+pub const TESTS: Task =
+    Task { request: "Write tests for this code.", instructions: include_str!("tasks/tests.md") };
+pub const INIT: Task =
+    Task { request: "Write this project's MISAR.md.", instructions: include_str!("tasks/init.md") };
 
 pub fn persona(persona: Persona) -> &'static str {
     match persona {

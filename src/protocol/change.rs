@@ -6,11 +6,23 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, Clone)]
 pub enum Change {
     /// `before` is the text that `after` was worked out from; `None` creates the file.
-    Write { path: PathBuf, before: Option<String>, after: String },
-    Remove { path: PathBuf },
-    Move { from: PathBuf, to: PathBuf },
+    Write {
+        path: PathBuf,
+        before: Option<String>,
+        after: String,
+    },
+    Remove {
+        path: PathBuf,
+    },
+    Move {
+        from: PathBuf,
+        to: PathBuf,
+    },
     /// Puts back a stored version, whatever is there now.
-    Restore { path: PathBuf, content: Content },
+    Restore {
+        path: PathBuf,
+        content: Content,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -22,22 +22,43 @@ impl dyn Editor {
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Request {
     /// Loaded file buffers, as [`Buffer`]s.
-    Buffers { unsaved_only: bool },
+    Buffers {
+        unsaved_only: bool,
+    },
     /// Some of a buffer's lines, as a [`Slice`].
-    Lines { buffer: u64, from: usize, count: usize },
+    Lines {
+        buffer: u64,
+        from: usize,
+        count: usize,
+    },
     /// Reloads those of these buffers that are clean and whose files changed.
-    Reload { buffers: Vec<u64> },
+    Reload {
+        buffers: Vec<u64>,
+    },
     /// Makes the splices as one undo step. Gives an [`Edited`].
-    Edit { buffer: u64, tick: u64, splices: Vec<Splice>, final_break: bool, save: bool },
-    Rename { buffer: u64, to: PathBuf },
+    Edit {
+        buffer: u64,
+        tick: u64,
+        splices: Vec<Splice>,
+        final_break: bool,
+        save: bool,
+    },
+    Rename {
+        buffer: u64,
+        to: PathBuf,
+    },
     /// Unloads the buffer of a removed file.
-    Forget { buffer: u64 },
+    Forget {
+        buffer: u64,
+    },
     /// Every diagnostic, as `Location`s.
     Diagnostics,
     /// The quickfix list, as `Location`s.
     Quickfix,
     /// The last lines of the terminal buffer used last, or null.
-    Terminal { lines: usize },
+    Terminal {
+        lines: usize,
+    },
     /// The active file's `Focus`, with its last visual selection.
     LastSelection,
 }

@@ -10,20 +10,33 @@ use std::path::PathBuf;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Entry {
     /// Guidance for the model. A later one on the same topic replaces it.
-    Briefing { topic: String, text: String },
+    Briefing {
+        topic: String,
+        text: String,
+    },
     User(Message),
     Assistant(Reply),
     /// Written before any file is touched.
-    Checkpoint { steps: Vec<Step> },
+    Checkpoint {
+        steps: Vec<Step>,
+    },
     /// What became of the last checkpoint.
-    Changed { steps: Vec<Step> },
+    Changed {
+        steps: Vec<Step>,
+    },
     ToolResult(ToolResult),
     /// A switch for this chat; `None` follows the settings again.
-    Mode { mode: Option<Mode> },
-    Persona { persona: Option<Persona> },
+    Mode {
+        mode: Option<Mode>,
+    },
+    Persona {
+        persona: Option<Persona>,
+    },
     Notice(Notice),
     /// The conversation went back to where it had this many user messages.
-    Rewound { messages: usize },
+    Rewound {
+        messages: usize,
+    },
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

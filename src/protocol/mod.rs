@@ -24,7 +24,10 @@ pub enum Command {
     Submit(Box<Prompt>),
     /// The editor's options, which are one level of the settings.
     Configure(serde_json::Value),
-    Answer { question: u64, answer: Answer },
+    Answer {
+        question: u64,
+        answer: Answer,
+    },
     Stop,
     /// Kills what is running, and ends the engine.
     Quit,
@@ -75,29 +78,60 @@ pub enum Event {
     },
     Profile(Profile),
     RunStarted,
-    Text { text: String },
-    Reasoning { text: String },
+    Text {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+    },
     /// The model is writing a tool call.
-    Drafting { tool: String, bytes: usize },
+    Drafting {
+        tool: String,
+        bytes: usize,
+    },
     /// What was streamed since the last entry is void, and the request will be sent again.
-    Retrying { reason: String },
+    Retrying {
+        reason: String,
+    },
     /// A tool call has begun, or has printed more. `output` is its last few lines.
-    Tool { id: String, label: String, output: String },
-    FileEdited { path: PathBuf },
+    Tool {
+        id: String,
+        label: String,
+        output: String,
+    },
+    FileEdited {
+        path: PathBuf,
+    },
     Asked(Arc<Question>),
-    Answered { question: u64 },
+    Answered {
+        question: u64,
+    },
     /// The messages that wait for the current tool results.
-    Queued { messages: Vec<String> },
+    Queued {
+        messages: Vec<String>,
+    },
     /// Text that was not delivered, handed back to the user.
-    Unsent { text: String },
+    Unsent {
+        text: String,
+    },
     /// A slash command's answer, in Markdown.
-    Report { text: String },
+    Report {
+        text: String,
+    },
     /// A remark that is not part of the chat.
     Remark(Notice),
-    Locations { title: String, items: Vec<Location> },
-    RunFinished { outcome: Outcome },
+    Locations {
+        title: String,
+        items: Vec<Location>,
+    },
+    RunFinished {
+        outcome: Outcome,
+    },
     /// All of the `handled` submissions so far are done with; the last ended in `outcome`.
-    Idle { handled: u64, outcome: Outcome },
+    Idle {
+        handled: u64,
+        outcome: Outcome,
+    },
     #[serde(untagged)]
     Logged(Arc<Entry>),
 }

@@ -43,7 +43,16 @@ impl Log {
 
     fn at(folder: PathBuf) -> Self {
         let (backlog, unstored_versions) = Default::default();
-        Self { folder, file: None, length: 0, backlog, has_message: false, failing: false, unstored_versions, stored: true }
+        Self {
+            folder,
+            file: None,
+            length: 0,
+            backlog,
+            has_message: false,
+            failing: false,
+            unstored_versions,
+            stored: true,
+        }
     }
 
     /// `None` while another host has it open.
@@ -61,13 +70,19 @@ impl Log {
         let mut lines = bytes[..length].split_inclusive(|byte| *byte == b'\n');
         header(lines.next().unwrap_or_default())?;
         let parse = |(index, line)| {
-            serde_json::from_slice(line).with_context(|| format!("{}:{} is damaged", path.display(), index + 2usize))
+            serde_json::from_slice(line)
+                .with_context(|| format!("{}:{} is damaged", path.display(), index + 2usize))
         };
         let entries = lines.enumerate().map(parse).collect::<Result<_>>()?;
         if length < bytes.len() {
             file.set_len(length as u64)?;
         }
-        let log = Self { file: Some(file), length: length as u64, has_message: true, ..Self::at(folder.to_owned()) };
+        let log = Self {
+            file: Some(file),
+            length: length as u64,
+            has_message: true,
+            ..Self::at(folder.to_owned())
+        };
         Ok(Some((log, entries)))
     }
 
@@ -107,7 +122,8 @@ impl Log {
             Some(file) => file,
             None => {
                 private_folder(&self.folder)?;
-                let file = File::options().write(true).create_new(true).mode(0o600).open(self.folder.join(FILE))?;
+                let file =
+                    File::options().write(true).create_new(true).mode(0o600).open(self.folder.join(FILE))?;
                 file.lock()?;
                 self.file.insert(file)
             }

@@ -61,7 +61,8 @@ impl State {
 
     /// The index in `entries` of the user message with this index.
     pub fn position_of(&self, message: usize) -> usize {
-        let mut messages = self.entries.iter().enumerate().filter(|(_, entry)| matches!(***entry, Entry::User(_)));
+        let mut messages =
+            self.entries.iter().enumerate().filter(|(_, entry)| matches!(***entry, Entry::User(_)));
         messages.nth(message).map_or(self.entries.len(), |(at, _)| at)
     }
 
@@ -91,7 +92,9 @@ impl State {
         let whole = Seen::whole(path, text);
         let mut ranges = self.talk.seen.get(&(whole.path, whole.digest)).cloned().unwrap_or_default();
         ranges.sort_by_key(|range| range.start);
-        let reach = ranges.iter().fold(0, |reach, range| if range.start <= reach { reach.max(range.end) } else { reach });
+        let reach = ranges
+            .iter()
+            .fold(0, |reach, range| if range.start <= reach { reach.max(range.end) } else { reach });
         reach >= whole.lines.end
     }
 }
@@ -102,7 +105,11 @@ impl Talk {
             Entry::Briefing { topic, text } => drop(self.briefings.insert(topic.clone(), text.clone())),
             Entry::User(message) => {
                 self.messages += 1;
-                message.attachments.iter().flat_map(|attachment| &attachment.seen).for_each(|seen| self.see(seen));
+                message
+                    .attachments
+                    .iter()
+                    .flat_map(|attachment| &attachment.seen)
+                    .for_each(|seen| self.see(seen));
             }
             Entry::Assistant(reply) => self.open_calls.clone_from(&reply.calls),
             Entry::ToolResult(result) => {

@@ -41,7 +41,11 @@ impl Store {
 
     pub fn create(&self) -> Chat {
         let id = new_id();
-        let header = Header { format: log::FORMAT, root: self.root.to_string_lossy().as_ref().into(), frontend: self.frontend };
+        let header = Header {
+            format: log::FORMAT,
+            root: self.root.to_string_lossy().as_ref().into(),
+            frontend: self.frontend,
+        };
         Chat::new(id.clone(), Log::create(self.folder.join(&id), &header), Vec::new(), self.link.clone())
     }
 
@@ -54,7 +58,8 @@ impl Store {
         if !self.has(id) {
             refuse!("This project has no chat `{id}`. /resume lists the ones it has.");
         }
-        let opened = Log::open(&self.folder.join(id)).with_context(|| format!("Cannot open the chat {id}"))?;
+        let opened =
+            Log::open(&self.folder.join(id)).with_context(|| format!("Cannot open the chat {id}"))?;
         Ok(opened.map(|(log, entries)| Chat::new(id.to_owned(), log, entries, self.link.clone())))
     }
 
@@ -102,7 +107,8 @@ impl Store {
             let modified = chat.path().join(log::FILE).metadata().ok()?.modified().ok()?;
             Some((now.duration_since(modified).unwrap_or_default(), chat.file_name().into_string().ok()?))
         };
-        let mut ids: Vec<_> = self.folder.read_dir().into_iter().flatten().flatten().filter_map(dated).collect();
+        let mut ids: Vec<_> =
+            self.folder.read_dir().into_iter().flatten().flatten().filter_map(dated).collect();
         ids.sort();
         ids
     }

@@ -25,7 +25,10 @@ impl Document {
         let (raw, storage) = match (Encoding::for_bom(bytes), str::from_utf8(bytes)) {
             (Some((encoding, mark)), _) => {
                 let raw = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-                (raw.with_context(|| format!("it is not valid {}", encoding.name()))?, Storage::Marked(encoding))
+                (
+                    raw.with_context(|| format!("it is not valid {}", encoding.name()))?,
+                    Storage::Marked(encoding),
+                )
             }
             (None, Ok(raw)) => (raw.into(), Storage::Utf8),
             (None, Err(_)) => (mem::decode_latin1(bytes), Storage::Latin1),

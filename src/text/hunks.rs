@@ -21,7 +21,8 @@ pub fn between(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     let deadline = Some(Instant::now() + DIFF_TIME);
     let (mut old_at, mut new_at) = (0, 0);
     for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
-        let hunk = Hunk { old: old_at..old_at + op.old_range().len(), new: new_at..new_at + op.new_range().len() };
+        let hunk =
+            Hunk { old: old_at..old_at + op.old_range().len(), new: new_at..new_at + op.new_range().len() };
         (old_at, new_at) = (hunk.old.end, hunk.new.end);
         match hunks.last_mut() {
             _ if op.tag() == DiffTag::Equal => {}
@@ -65,7 +66,8 @@ pub fn apply<'a>(before: &str, after: &str, hunks: impl IntoIterator<Item = &'a 
 /// Where the lines `range` stand after `changes`; `Err` has the line of a change that touched them.
 pub fn relocate(range: &Range<usize>, changes: &[Hunk]) -> Result<Range<usize>, usize> {
     let earlier = changes.partition_point(|change| change.old.end <= range.start);
-    let start = changes[..earlier].last().map_or(range.start, |last| range.start - last.old.end + last.new.end);
+    let start =
+        changes[..earlier].last().map_or(range.start, |last| range.start - last.old.end + last.new.end);
     match changes.get(earlier) {
         Some(next) if next.old.start < range.end => Err(next.new.start),
         _ => Ok(start..start + range.len()),
@@ -81,7 +83,9 @@ pub fn merge(base: &str, wanted: &str, current: &str) -> Result<String, usize> {
     let theirs = of(base, current);
     let already_made = |ours: &Hunk| {
         let twin = theirs.binary_search_by_key(&ours.old.start, |hunk| hunk.old.start).map(|at| &theirs[at]);
-        twin.is_ok_and(|t| t.old == ours.old && current_lines[t.new.clone()] == wanted_lines[ours.new.clone()])
+        twin.is_ok_and(|t| {
+            t.old == ours.old && current_lines[t.new.clone()] == wanted_lines[ours.new.clone()]
+        })
     };
     let moved = of(base, wanted).into_iter().filter(|hunk| !already_made(hunk)).map(|hunk| {
         relocate(&hunk.old, &theirs).map(|old| Hunk { old, new: hunk.new }).map_err(|line| line + 1)
@@ -90,7 +94,12 @@ pub fn merge(base: &str, wanted: &str, current: &str) -> Result<String, usize> {
 }
 
 pub fn unified(before: &str, after: &str) -> String {
-    TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, after).unified_diff().context_radius(2).to_string()
+    TextDiff::configure()
+        .timeout(DIFF_TIME)
+        .diff_lines(before, after)
+        .unified_diff()
+        .context_radius(2)
+        .to_string()
 }
 
 #[cfg(test)]

@@ -34,7 +34,11 @@ pub(super) fn near_miss(text: &str, wanted: &str) -> String {
     let lines: Vec<&str> = text.lines().collect();
     let wanted: Vec<&str> = wanted.lines().take(LISTED_LINES).map(str::trim).collect();
     let shared = |start: &usize| {
-        lines[*start..].iter().zip(&wanted).filter(|(line, want)| !want.is_empty() && line.trim() == **want).count()
+        lines[*start..]
+            .iter()
+            .zip(&wanted)
+            .filter(|(line, want)| !want.is_empty() && line.trim() == **want)
+            .count()
     };
     match (0..lines.len()).rev().max_by_key(shared).filter(|start| shared(start) > 0) {
         Some(start) => {

@@ -56,15 +56,25 @@ impl Selection {
             return Ok([&first[..head.start], new, &last[tail.end..]].concat());
         }
         let rows: Vec<&str> = new.split('\n').collect();
-        ensure!(rows.len() == parts.len(), "the block has {} rows, the replacement {}", parts.len(), rows.len());
-        let spliced = parts.iter().zip(rows).map(|((line, part), row)| [&line[..part.start], row, &line[part.end..]].concat());
+        ensure!(
+            rows.len() == parts.len(),
+            "the block has {} rows, the replacement {}",
+            parts.len(),
+            rows.len()
+        );
+        let spliced = parts
+            .iter()
+            .zip(rows)
+            .map(|((line, part), row)| [&line[..part.start], row, &line[part.end..]].concat());
         Ok(spliced.collect::<Vec<_>>().join("\n"))
     }
 
     fn parts(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
         let last = self.lines.len().saturating_sub(1);
         let block = match &self.shape {
-            Shape::Block(corners) if !self.lines.is_empty() => corners.cells([&self.lines[0], &self.lines[last]]),
+            Shape::Block(corners) if !self.lines.is_empty() => {
+                corners.cells([&self.lines[0], &self.lines[last]])
+            }
             _ => 0..0,
         };
         self.lines.iter().enumerate().map(move |(index, line)| {
@@ -72,15 +82,20 @@ impl Selection {
                 Shape::Lines => 0..line.len(),
                 Shape::Chars(corners) => {
                     let start = line.floor_char_boundary(if index == 0 { corners.columns[0] } else { 0 });
-                    let end = line.floor_char_boundary(if index == last { corners.columns[1] } else { line.len() });
+                    let end =
+                        line.floor_char_boundary(if index == last { corners.columns[1] } else { line.len() });
                     let inclusive = !corners.exclusive || (last == 0 && start == end);
-                    let after = characters(line, corners.tabstop).find(|(bytes, _)| inclusive && bytes.start == end);
+                    let after =
+                        characters(line, corners.tabstop).find(|(bytes, _)| inclusive && bytes.start == end);
                     start..after.map_or(end, |(bytes, _)| bytes.end).max(start)
                 }
                 Shape::Block(corners) => {
                     let overlaps = |cells: &Range<usize>| cells.end > block.start && cells.start < block.end;
                     let inside = characters(line, corners.tabstop).filter(|(_, cells)| overlaps(cells));
-                    inside.map(|(bytes, _)| bytes).reduce(|a, b| a.start..b.end).unwrap_or(line.len()..line.len())
+                    inside
+                        .map(|(bytes, _)| bytes)
+                        .reduce(|a, b| a.start..b.end)
+                        .unwrap_or(line.len()..line.len())
                 }
             };
             (line.as_str(), part)
@@ -94,10 +109,17 @@ impl Corners {
         let [first, last] = [0, 1].map(|end| {
             let mut all = characters(lines[end], self.tabstop);
             let beyond = characters(lines[end], self.tabstop).last().map_or(0, |(_, cells)| cells.end);
-            let own = all.find(|(bytes, _)| bytes.contains(&self.columns[end])).map_or(beyond..beyond + 1, |(_, cells)| cells);
-            if self.offsets[end] == 0 { own } else { own.start + self.offsets[end]..own.start + self.offsets[end] + 1 }
+            let own = all
+                .find(|(bytes, _)| bytes.contains(&self.columns[end]))
+                .map_or(beyond..beyond + 1, |(_, cells)| cells);
+            if self.offsets[end] == 0 {
+                own
+            } else {
+                own.start + self.offsets[end]..own.start + self.offsets[end] + 1
+            }
         });
-        let right = if self.exclusive && last.start >= first.end { last.start } else { first.end.max(last.end) };
+        let right =
+            if self.exclusive && last.start >= first.end { last.start } else { first.end.max(last.end) };
         first.start.min(last.start)..if self.to_end { usize::MAX } else { right }
     }
 }
@@ -108,7 +130,8 @@ fn characters(line: &str, tabstop: usize) -> impl Iterator<Item = (Range<usize>,
     std::iter::from_fn(move || {
         let (start, c) = chars.next()?;
         while chars.next_if(|(_, mark)| mark.width() == Some(0)).is_some() {}
-        let cells = cell..cell + if c == '\t' { tabstop - cell % tabstop } else { c.width().unwrap_or(2).max(1) };
+        let cells =
+            cell..cell + if c == '\t' { tabstop - cell % tabstop } else { c.width().unwrap_or(2).max(1) };
         cell = cells.end;
         Some((start..chars.peek().map_or(line.len(), |(next, _)| *next), cells))
     })

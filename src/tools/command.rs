@@ -29,15 +29,24 @@ impl Tool for RunCommand {
 
     fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
         ensure!(!self.command.trim().is_empty(), "`command` is empty");
-        ensure!(self.command.len() <= CommandLine::LONGEST, "the command is over {} bytes. Write a script", CommandLine::LONGEST);
+        ensure!(
+            self.command.len() <= CommandLine::LONGEST,
+            "the command is over {} bytes. Write a script",
+            CommandLine::LONGEST
+        );
         let line = CommandLine::parse(&self.command);
         let words = line.parts.iter().flat_map(|part| part.words.iter().skip(1));
         // `HEAD:.env` and `--file=.env` name a file as well as `.env` does.
-        let names = words.flat_map(|word| [word.as_str()].into_iter().chain(word.rsplit_once([':', '=']).map(|parts| parts.1)));
-        let operands = names.map(|name| cx.workspace.place(name)).filter(|place| place.real.is_file()).collect();
+        let names = words.flat_map(|word| {
+            [word.as_str()].into_iter().chain(word.rsplit_once([':', '=']).map(|parts| parts.1))
+        });
+        let operands =
+            names.map(|name| cx.workspace.place(name)).filter(|place| place.real.is_file()).collect();
         let redirected = line.redirects.iter().filter(|(name, _)| !name.is_empty());
         let mut accesses: Vec<Access> = redirected
-            .map(|(name, written)| Access::File(if *written { Use::Edit } else { Use::Read }, cx.workspace.place(name)))
+            .map(|(name, written)| {
+                Access::File(if *written { Use::Edit } else { Use::Read }, cx.workspace.place(name))
+            })
             .collect();
         accesses.push(Access::Run { line, operands });
         Ok(accesses)
@@ -45,6 +54,9 @@ impl Tool for RunCommand {
 
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
         let timeout = Duration::from_secs(self.timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
-        Ok(Action::Run { programs: vec![Program::new([cx.shell, "-c", &self.command], timeout)], shown: self.command.clone() })
+        Ok(Action::Run {
+            programs: vec![Program::new([cx.shell, "-c", &self.command], timeout)],
+            shown: self.command.clone(),
+        })
     }
 }

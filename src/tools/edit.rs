@@ -2,10 +2,11 @@ use super::{Action, Context, Spec, Tool, files};
 use crate::policy::{Access, Use};
 use crate::protocol::Change;
 use crate::text::document::to_lf;
-use crate::text::{patch, replace};
+use crate::text::{count, patch, replace};
 use anyhow::{Context as _, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// Changing a file shows something of what it holds, so that is a read too.
 pub(super) fn writing(cx: &Context, path: &str) -> Vec<Access> {
@@ -47,7 +48,10 @@ impl Tool for WriteFile {
         let after = match &before {
             None => self.content.clone(),
             Some(text) if cx.chat.state().has_seen(&path, text) => to_lf(&self.content),
-            Some(_) => bail!("{} has text that you have not seen. Read all of it first, or use replace_in_file", self.path),
+            Some(_) => bail!(
+                "{} has text that you have not seen. Read all of it first, or use replace_in_file",
+                self.path
+            ),
         };
         Ok(Action::Change(vec![Change::Write { path, before, after }]))
     }
@@ -124,7 +128,8 @@ impl Tool for ApplyPatch {
 
     fn subject(&self) -> String {
         let files = patch::parse(&self.patch).unwrap_or_default();
-        files.into_iter().filter_map(|file| file.to.or(file.from)).collect::<Vec<_>>().join(", ")
+        let names: BTreeSet<String> = files.into_iter().filter_map(|file| file.to.or(file.from)).collect();
+        if names.len() > 1 { count(names.len(), "file") } else { names.into_iter().collect() }
     }
 
     fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
@@ -154,12 +159,17 @@ impl Tool for ApplyPatch {
             let failed = || format!("nothing was changed: {name}");
             match changes.iter_mut().find(|change| change.path() == path) {
                 // Models like to give a file's hunks under several headers.
-                Some(Change::Write { after, .. }) if file.from.is_some() => *after = file.apply(after).with_context(failed)?,
+                Some(Change::Write { after, .. }) if file.from.is_some() => {
+                    *after = file.apply(after).with_context(failed)?
+                }
                 Some(_) => bail!("the patch has {name} twice"),
                 None if file.edits_text() || file.from.is_none() => {
                     let before = cx.workspace.read(&path).await?.map(|file| file.text);
                     ensure!(before.is_some() || file.from.is_none(), cx.workspace.missing(&path));
-                    ensure!(before.is_none() || file.from.is_some(), "{name} exists already, so it cannot be created");
+                    ensure!(
+                        before.is_none() || file.from.is_some(),
+                        "{name} exists already, so it cannot be created"
+                    );
                     let after = file.apply(before.as_deref().unwrap_or_default()).with_context(failed)?;
                     changes.push(Change::Write { path, before, after });
                 }

@@ -68,7 +68,10 @@ fn members(path: &Path) -> Result<Vec<PathBuf>> {
         if entry.file_type().is_some_and(|kind| !kind.is_dir()) {
             found.push(entry.path().strip_prefix(path)?.to_owned());
         }
-        ensure!(found.len() <= MOST_FILES, "the folder has over {MOST_FILES} files, too many to keep copies of. Use run_command");
+        ensure!(
+            found.len() <= MOST_FILES,
+            "the folder has over {MOST_FILES} files, too many to keep copies of. Use run_command"
+        );
     }
     ensure!(!found.is_empty(), "the folder has no files. Use run_command");
     Ok(found)
@@ -92,7 +95,8 @@ pub(super) fn moves(cx: &Context, from: &str, to: &str) -> Result<Vec<Change>> {
     ensure!(from.real.symlink_metadata().is_ok(), cx.workspace.missing(&from.real));
     ensure!(to.real.symlink_metadata().is_err(), "{} exists already", cx.workspace.name(&to.real));
     ensure!(!to.real.starts_with(&from.real), "a path cannot be moved into itself");
-    let each = |member: PathBuf| Change::Move { from: below(&from, &member).real, to: below(&to, &member).real };
+    let each =
+        |member: PathBuf| Change::Move { from: below(&from, &member).real, to: below(&to, &member).real };
     Ok(members(&from.real)?.into_iter().map(each).collect())
 }
 
@@ -105,5 +109,8 @@ pub(super) fn removing(cx: &Context, path: &str) -> Result<Vec<Access>> {
 pub(super) fn removals(cx: &Context, path: &str) -> Result<Vec<Change>> {
     let place = cx.workspace.entry(path);
     ensure!(place.real.symlink_metadata().is_ok(), cx.workspace.missing(&place.real));
-    Ok(members(&place.real)?.iter().map(|member| Change::Remove { path: below(&place, member).real }).collect())
+    Ok(members(&place.real)?
+        .iter()
+        .map(|member| Change::Remove { path: below(&place, member).real })
+        .collect())
 }

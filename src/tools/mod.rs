@@ -60,7 +60,10 @@ pub enum Action {
     Done(ToolResult),
     Change(Vec<Change>),
     /// Programs to run in turn while they succeed. `shown` is what an approval displays.
-    Run { programs: Vec<Program>, shown: String },
+    Run {
+        programs: Vec<Program>,
+        shown: String,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -172,7 +175,13 @@ pub fn is_read_only(name: &str) -> bool {
 }
 
 pub fn parse(name: &str, arguments: &str) -> Result<Box<dyn Call>> {
-    let unknown = || anyhow!("there is no tool `{name}`.{} The tools are: {}", suggestion(name, names()), names().join(", "));
+    let unknown = || {
+        anyhow!(
+            "there is no tool `{name}`.{} The tools are: {}",
+            suggestion(name, names()),
+            names().join(", ")
+        )
+    };
     let tool = REGISTRY.iter().find(|tool| tool.spec.name == name).ok_or_else(unknown)?;
     let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
     let mut fields: serde_json::Map<String, Value> =
@@ -186,14 +195,16 @@ pub fn declarations() -> &'static RawValue {
     static JSON: LazyLock<Box<RawValue>> = LazyLock::new(|| {
         let declare = |tool: &Registered| {
             let schema = (tool.schema)();
-            let mut parameters = json!({"type": "object", "properties": schema.get("properties").unwrap_or(&json!({}))});
+            let mut parameters =
+                json!({"type": "object", "properties": schema.get("properties").unwrap_or(&json!({}))});
             if let Some(required) = schema.get("required") {
                 parameters["required"] = required.clone();
             }
             let function = json!({"name": tool.spec.name, "description": schema["description"], "parameters": parameters});
             json!({"type": "function", "function": function})
         };
-        serde_json::value::to_raw_value(&REGISTRY.iter().map(declare).collect::<Vec<_>>()).expect("plain JSON")
+        serde_json::value::to_raw_value(&REGISTRY.iter().map(declare).collect::<Vec<_>>())
+            .expect("plain JSON")
     });
     &JSON
 }

@@ -59,8 +59,14 @@ impl Tool for ReadFile {
             (whole_to.is_some(), format!("Lines over {LONGEST_LINE} bytes are cut short.")),
             (file.unsaved, "This is the user's unsaved text; the file on disk differs.".to_owned()),
         ];
-        output.extend(remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| format!("[{remark}]\n")));
-        let summary = if reached - start == total { count(total, "line") } else { format!("lines {}-{reached}", start + 1) };
+        output.extend(
+            remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| format!("[{remark}]\n")),
+        );
+        let summary = if reached - start == total {
+            count(total, "line")
+        } else {
+            format!("lines {}-{reached}", start + 1)
+        };
         let seen = vec![Seen::new(&path, &file.text, start..whole_to.unwrap_or(reached))];
         Ok(Action::Done(ToolResult { seen, ..ToolResult::done(summary, output) }))
     }

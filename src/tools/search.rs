@@ -41,12 +41,19 @@ impl Tool for ListDir {
         let folder = cx.workspace.place(&self.path).real;
         ensure!(folder.exists(), cx.workspace.missing(&folder));
         ensure!(folder.is_dir(), "{} is a file: use read_file", self.path);
-        let on_disk = search::walker(&folder).max_depth(Some(1)).build().flatten().map(ignore::DirEntry::into_path);
+        let on_disk =
+            search::walker(&folder).max_depth(Some(1)).build().flatten().map(ignore::DirEntry::into_path);
         let unsaved = cx.workspace.buffers(true).await?.into_keys();
         let inside = on_disk.chain(unsaved).filter(|path| path.parent() == Some(&folder));
         let names: BTreeSet<String> = inside
             .filter(|path| cx.policy.hides(&Place::at(path)).is_none())
-            .map(|path| format!("{}{}", path.file_name().unwrap_or_default().display(), if path.is_dir() { "/" } else { "" }))
+            .map(|path| {
+                format!(
+                    "{}{}",
+                    path.file_name().unwrap_or_default().display(),
+                    if path.is_dir() { "/" } else { "" }
+                )
+            })
             .collect();
         Ok(listing(names.len(), "item", names.into_iter().take(MOST_NAMES).collect()))
     }
@@ -86,7 +93,8 @@ impl Tool for Glob {
         let (policy, kill) = (cx.policy.clone(), cx.signals.kill.clone());
         let found = spawn_blocking(move || {
             let wanted = |path: &Path| {
-                path.strip_prefix(&folder).is_ok_and(|below| glob.is_match(below)) && policy.hides(&Place::at(path)).is_none()
+                path.strip_prefix(&folder).is_ok_and(|below| glob.is_match(below))
+                    && policy.hides(&Place::at(path)).is_none()
             };
             let mut found = search::files(&folder, &kill, wanted);
             found.extend(unsaved.filter(|path| wanted(path)));
@@ -95,7 +103,11 @@ impl Tool for Glob {
             found
         });
         let found = found.await?;
-        Ok(listing(found.len(), "file", found.iter().take(MOST_NAMES).map(|path| cx.workspace.name(path)).collect()))
+        Ok(listing(
+            found.len(),
+            "file",
+            found.iter().take(MOST_NAMES).map(|path| cx.workspace.name(path)).collect(),
+        ))
     }
 }
 
@@ -132,16 +144,23 @@ impl Tool for Grep {
         let (policy, kill) = (cx.policy.clone(), cx.signals.kill.clone());
         let found = spawn_blocking(move || {
             let selected = |path: &Path, glob: &GlobMatcher| {
-                [&start, &policy.folders.root].iter().any(|base| path.strip_prefix(base).is_ok_and(|below| glob.is_match(below)))
+                [&start, &policy.folders.root]
+                    .iter()
+                    .any(|base| path.strip_prefix(base).is_ok_and(|below| glob.is_match(below)))
             };
             // The gate has passed the one file that was named; the others are swept.
             let wanted = |path: &Path| {
-                path == start || glob.as_ref().is_none_or(|glob| selected(path, glob)) && policy.sweeps(&Place::at(path))
+                path == start
+                    || glob.as_ref().is_none_or(|glob| selected(path, glob))
+                        && policy.sweeps(&Place::at(path))
             };
             grep.run(&start, &unsaved, &kill, wanted)
         });
         let found = found.await?;
-        let lines = found.lines.iter().map(|((path, number), line)| format!("{}:{number}:{line}", cx.workspace.name(path)));
+        let lines = found
+            .lines
+            .iter()
+            .map(|((path, number), line)| format!("{}:{number}:{line}", cx.workspace.name(path)));
         Ok(listing(found.total, "match", lines.collect()))
     }
 }
@@ -151,7 +170,11 @@ fn path_glob(pattern: &str) -> Result<GlobMatcher> {
 }
 
 fn file_glob(pattern: &str) -> Result<GlobMatcher> {
-    path_glob(&if pattern.contains('/') { pattern.trim_start_matches("./").to_owned() } else { format!("**/{pattern}") })
+    path_glob(&if pattern.contains('/') {
+        pattern.trim_start_matches("./").to_owned()
+    } else {
+        format!("**/{pattern}")
+    })
 }
 
 fn listing(total: usize, noun: &str, mut lines: Vec<String>) -> Action {

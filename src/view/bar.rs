@@ -18,8 +18,13 @@ pub enum Activity {
 }
 
 pub fn format(profile: &Profile, activity: Activity, elapsed: Duration, tokens: u64) -> String {
-    let part = |style: Style, text: &str| format!("%#{}#{}%*", style.group(), clip::headline(text, 100).replace('%', "%%"));
-    let mode = part(if profile.mode == Mode::BypassPermissions { Style::Warning } else { Style::Mode }, profile.mode.name());
+    let part = |style: Style, text: &str| {
+        format!("%#{}#{}%*", style.group(), clip::headline(text, 100).replace('%', "%%"))
+    };
+    let mode = part(
+        if profile.mode == Mode::BypassPermissions { Style::Warning } else { Style::Mode },
+        profile.mode.name(),
+    );
     let mut about = vec![if profile.model.is_empty() { "no model" } else { &profile.model }.to_owned()];
     about.extend((profile.persona != Persona::Default).then(|| profile.persona.name().to_owned()));
     about.extend((tokens > 0).then(|| match profile.context_window {
@@ -30,8 +35,15 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration, tokens: 
         Activity::Idle => part(Style::Muted, "idle"),
         Activity::Waiting => part(Style::Question, "waiting for you"),
         Activity::Running => {
-            let (glyph, seconds) = (SPINNER[(elapsed.as_millis() / SPIN.as_millis()) as usize % SPINNER.len()], elapsed.as_secs());
-            let time = if seconds < 60 { format!("{seconds}s") } else { format!("{}m{:02}s", seconds / 60, seconds % 60) };
+            let (glyph, seconds) = (
+                SPINNER[(elapsed.as_millis() / SPIN.as_millis()) as usize % SPINNER.len()],
+                elapsed.as_secs(),
+            );
+            let time = if seconds < 60 {
+                format!("{seconds}s")
+            } else {
+                format!("{}m{:02}s", seconds / 60, seconds % 60)
+            };
             part(Style::Running, &format!("{glyph} {time}"))
         }
     };

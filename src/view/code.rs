@@ -57,7 +57,9 @@ impl Highlighter {
 
     pub fn line(&mut self, text: &str) -> Line {
         let mut line = Line::plain(text);
-        let Some((parser, stack)) = self.0.as_mut().filter(|_| text.len() <= LONGEST_LINE) else { return line };
+        let Some((parser, stack)) = self.0.as_mut().filter(|_| text.len() <= LONGEST_LINE) else {
+            return line;
+        };
         let ended = format!("{text}\n");
         let operations = parser.parse_line(&ended, &SYNTAXES).unwrap_or_default();
         for (range, operation) in ScopeRangeIterator::new(&operations, &ended) {
@@ -66,7 +68,9 @@ impl Highlighter {
             let known = |scope: &Scope| SCOPES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
             let style = stack.as_slice().iter().rev().find_map(known).and_then(|(_, style)| *style);
             match (style.filter(|_| !range.is_empty()), line.spans.last_mut()) {
-                (Some(style), Some((last, same))) if *same == style && last.end == range.start => last.end = range.end,
+                (Some(style), Some((last, same))) if *same == style && last.end == range.start => {
+                    last.end = range.end
+                }
                 (Some(style), _) => line.spans.push((range, style)),
                 (None, _) => {}
             }

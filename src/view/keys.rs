@@ -28,13 +28,22 @@ pub struct Binding {
 
 /// The keys for the question as a whole. They work in the chat and in every file under review.
 pub fn whole(question: &Question, prefix: &str) -> Vec<Binding> {
-    let bind = |letter: char, key, label: &str| Binding { keys: format!("{prefix}{letter}"), key, label: label.to_owned() };
+    let bind = |letter: char, key, label: &str| Binding {
+        keys: format!("{prefix}{letter}"),
+        key,
+        label: label.to_owned(),
+    };
     let choices = question.choices.iter().enumerate();
-    let mut bindings: Vec<Binding> = choices.filter_map(|(at, choice)| Some(bind(choice.key?, Key::Choose(at), &choice.label))).collect();
+    let mut bindings: Vec<Binding> =
+        choices.filter_map(|(at, choice)| Some(bind(choice.key?, Key::Choose(at), &choice.label))).collect();
     let no = if question.kind == QuestionKind::Review { "reject" } else { "no" };
-    bindings.extend([bind('n', Key::No, no), bind('r', Key::NoBecause, &format!("{no}, with a reason"))]);
+    let after_yes = bindings.len().min(1);
+    bindings.splice(
+        after_yes..after_yes,
+        [bind('n', Key::No, no), bind('r', Key::NoBecause, &format!("{no}, and say why"))],
+    );
     if question.kind == QuestionKind::Review {
-        bindings.extend([bind('h', Key::Visit, "go through it hunk by hunk"), bind('d', Key::SideBySide, "side by side")]);
+        bindings.extend([bind('h', Key::Visit, "by hunk"), bind('d', Key::SideBySide, "side by side")]);
     }
     bindings
 }

@@ -36,7 +36,10 @@ impl Markdown {
 
     /// A line that is still arriving.
     pub fn preview(&self, text: &str) -> Line {
-        match text.trim_start().starts_with(['`', '~']) && self.fence.is_none() && text.matches(['`', '~']).count() >= 3 {
+        match text.trim_start().starts_with(['`', '~'])
+            && self.fence.is_none()
+            && text.matches(['`', '~']).count() >= 3
+        {
             // Its language may be half a word, and loading the wrong one takes time.
             true => Line::styled(text, Style::Muted),
             false => self.clone().line(text),

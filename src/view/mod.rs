@@ -23,8 +23,8 @@ pub struct Line {
     pub band: Option<Style>,
     /// How many of the following lines fold away under this one.
     pub folds: usize,
-    /// The answer that this line offers.
-    pub answer: Option<Key>,
+    /// The answers that this line offers, each from its first byte on.
+    pub answers: Vec<(usize, Key)>,
 }
 
 impl Line {
@@ -50,16 +50,32 @@ impl Line {
 
     pub fn followed_by(mut self, other: Self) -> Self {
         let shift = self.text.len();
-        self.spans.extend(other.spans.into_iter().map(|(span, style)| (span.start + shift..span.end + shift, style)));
+        self.spans.extend(
+            other.spans.into_iter().map(|(span, style)| (span.start + shift..span.end + shift, style)),
+        );
         self.and(&other.text)
+    }
+
+    pub fn answer_at(&self, column: usize) -> Option<Key> {
+        self.answers.iter().rfind(|(start, _)| *start <= column).map(|(_, key)| *key)
     }
 
     /// The text in runs, each with the styles that cover it.
     pub fn runs(&self) -> Vec<(&str, Vec<Style>)> {
-        let mut edges: Vec<usize> = self.spans.iter().flat_map(|(span, _)| [span.start, span.end]).chain([0, self.text.len()]).collect();
+        let mut edges: Vec<usize> = self
+            .spans
+            .iter()
+            .flat_map(|(span, _)| [span.start, span.end])
+            .chain([0, self.text.len()])
+            .collect();
         edges.sort_unstable();
         edges.dedup();
-        let covering = |at: usize| self.spans.iter().filter(move |(span, _)| span.contains(&at)).map(|(_, style)| *style);
-        edges.windows(2).map(|run| (&self.text[run[0]..run[1]], self.band.into_iter().chain(covering(run[0])).collect())).collect()
+        let covering = |at: usize| {
+            self.spans.iter().filter(move |(span, _)| span.contains(&at)).map(|(_, style)| *style)
+        };
+        edges
+            .windows(2)
+            .map(|run| (&self.text[run[0]..run[1]], self.band.into_iter().chain(covering(run[0])).collect()))
+            .collect()
     }
 }

@@ -1,9 +1,11 @@
 //! The pieces of a transcript, each laid out by itself.
 
-use super::keys::Binding;
+use super::keys::{Binding, Key};
 use super::markdown::{Markdown, prose};
 use super::{Line, Style};
-use crate::protocol::{Detail, FileReview, Level, Message, Notice, Progress, Question, ReviewKind, ToolResult, ToolState};
+use crate::protocol::{
+    Detail, FileReview, Level, Message, Notice, Progress, Question, ReviewKind, ToolResult, ToolState,
+};
 use crate::text::{clip, count, hunks};
 
 const INDENT: &str = "    ";
@@ -13,7 +15,9 @@ const LONGEST_OUTPUT_LINE: usize = 500;
 const MOST_LISTED_FILES: usize = 30;
 
 pub fn welcome() -> Vec<Line> {
-    let hint = |key: &str, text: &str| Line::plain("  ").with(&format!("{key:<4}"), Style::Key).with(text, Style::Muted);
+    let hint = |key: &str, text: &str| {
+        Line::plain("  ").with(&format!("{key:<4}"), Style::Key).with(text, Style::Muted)
+    };
     vec![
         Line::styled("## Misar", Style::Agent),
         Line::default(),
@@ -28,7 +32,12 @@ pub fn welcome() -> Vec<Line> {
 pub fn message(message: &Message) -> Vec<Line> {
     let mut lines = vec![Line::styled("## You", Style::User), Line::default()];
     lines.extend(Markdown::lines(message.text.trim_end()));
-    let labels: Vec<&str> = message.attachments.iter().map(|attachment| attachment.label.as_str()).filter(|label| !label.is_empty()).collect();
+    let labels: Vec<&str> = message
+        .attachments
+        .iter()
+        .map(|attachment| attachment.label.as_str())
+        .filter(|label| !label.is_empty())
+        .collect();
     if !labels.is_empty() {
         lines.push(Line::styled(&format!("↳ {}", labels.join(" · ")), Style::Muted));
     }
@@ -71,7 +80,11 @@ pub fn result(result: &ToolResult) -> Vec<Line> {
         ToolState::Failed => call("✗", Style::Failed, &result.label),
         ToolState::Declined => call("−", Style::Warning, &result.label),
     };
-    let head = if result.summary.is_empty() { head } else { head.with(&format!(" · {}", clip::headline(&result.summary, 200)), Style::Muted) };
+    let head = if result.summary.is_empty() {
+        head
+    } else {
+        head.with(&format!(" · {}", clip::headline(&result.summary, 200)), Style::Muted)
+    };
     match &result.detail {
         Some(Detail::Checklist(tasks)) => {
             let item = |task: &crate::protocol::Task| {
@@ -84,7 +97,9 @@ pub fn result(result: &ToolResult) -> Vec<Line> {
             };
             [head].into_iter().chain(tasks.iter().map(item)).collect()
         }
-        Some(Detail::Diff(text)) => folded(head, text, |line| Line::plain(INDENT).followed_by(diff_line(line))),
+        Some(Detail::Diff(text)) => {
+            folded(head, text, |line| Line::plain(INDENT).followed_by(diff_line(line)))
+        }
         None if result.state == ToolState::Declined && !result.summary.contains("hook") => vec![head],
         None => folded(head, &result.output, |line| quoted(line, Style::Muted)),
     }
@@ -102,8 +117,12 @@ pub fn diff_line(text: &str) -> Line {
 }
 
 pub fn reasoning(text: &str) -> Vec<Line> {
-    let head = Line::styled(&format!("∴ Thought · {}", count(text.split_whitespace().count(), "word")), Style::Muted);
-    let body: Vec<Line> = text.trim().lines().map(|line| Line::plain(INDENT).with(line, Style::Muted)).collect();
+    let head = Line::styled(
+        &format!("∴ Thought · {}", count(text.split_whitespace().count(), "word")),
+        Style::Muted,
+    );
+    let body: Vec<Line> =
+        text.trim().lines().map(|line| Line::plain(INDENT).with(line, Style::Muted)).collect();
     [Line { folds: body.len(), ..head }].into_iter().chain(body).collect()
 }
 
@@ -118,7 +137,12 @@ fn folded(head: Line, body: &str, line: impl Fn(&str) -> Line) -> Vec<Line> {
     let hidden = all.len().saturating_sub(MOST_OUTPUT_LINES);
     let (start, end) = all.split_at(if hidden > 0 { MOST_OUTPUT_LINES / 2 } else { all.len() });
     let gap = (hidden > 0).then(|| quoted(&format!("[… {} …]", count(hidden, "line")), Style::Muted));
-    let body: Vec<Line> = start.iter().map(|text| line(text)).chain(gap).chain(end[hidden..].iter().map(|text| line(text))).collect();
+    let body: Vec<Line> = start
+        .iter()
+        .map(|text| line(text))
+        .chain(gap)
+        .chain(end[hidden..].iter().map(|text| line(text)))
+        .collect();
     [Line { folds: body.len(), ..head }].into_iter().chain(body).collect()
 }
 
@@ -131,13 +155,18 @@ pub fn file(file: &FileReview) -> Line {
         ReviewKind::Move => " moved",
     };
     let tally = |sign: char, lines: usize| if lines == 0 { String::new() } else { format!(" {sign}{lines}") };
-    Line::styled(&file.name, Style::Path).with(kind, Style::Muted).with(&tally('+', added), Style::Plus).with(&tally('-', removed), Style::Minus)
+    Line::styled(&file.name, Style::Path)
+        .with(kind, Style::Muted)
+        .with(&tally('+', added), Style::Plus)
+        .with(&tally('-', removed), Style::Minus)
 }
 
 pub fn question(question: &Question, bindings: &[Binding]) -> Vec<Line> {
     let mut lines = vec![Line::styled(&clip::headline(&question.title, 400), Style::Question)];
     lines.extend(Markdown::lines(&question.body));
-    lines.extend(question.files.iter().take(MOST_LISTED_FILES).map(|each| Line::plain("  ").followed_by(file(each))));
+    lines.extend(
+        question.files.iter().take(MOST_LISTED_FILES).map(|each| Line::plain("  ").followed_by(file(each))),
+    );
     if let Some(more @ 1..) = question.files.len().checked_sub(MOST_LISTED_FILES) {
         lines.push(Line::styled(&format!("  and {more} more"), Style::Muted));
     }
@@ -145,7 +174,16 @@ pub fn question(question: &Question, bindings: &[Binding]) -> Vec<Line> {
         lines.push(Line::styled(&format!("Why: {}.", clip::headline(&question.reason, 400)), Style::Muted));
     }
     lines.push(Line::default());
-    lines.extend(bindings.iter().map(|binding| Line { answer: Some(binding.key), ..Line::plain("  ").followed_by(binding.hint()) }));
+    // Short answers share a row, so that the question still fits a small window.
+    let paired = |a: &Binding, b: &Binding| {
+        matches!((a.key, b.key), (Key::Choose(0), Key::No) | (Key::Visit, Key::SideBySide))
+    };
+    lines.extend(bindings.chunk_by(paired).map(|row| {
+        row.iter().fold(Line::default(), |mut line, binding| {
+            line.answers.push((line.text.len(), binding.key));
+            line.and("  ").followed_by(binding.hint())
+        })
+    }));
     // The cursor follows the last line, where a stray Enter must not answer.
     lines.push(Line::default());
     lines

@@ -66,6 +66,7 @@ impl Sheet<'_> {
         let rows = self.current.lines().count().max(1);
         for (part, place) in places(self.file, self.current).into_iter().enumerate() {
             let mut header = self.header(part, place.is_err());
+            header.iter_mut().for_each(|line| line.band = Some(Style::Hunk));
             let (at, mut added) = (place.clone().unwrap_or_else(|row| row..row), Vec::new());
             match self.file.kind {
                 _ if place.is_err() || self.decisions[part] == Some(false) => {}
@@ -76,7 +77,10 @@ impl Sheet<'_> {
                     let hunk = &self.file.hunks[part];
                     let [gone, come] = changed_words(&old[hunk.old.clone()], &new[hunk.new.clone()]);
                     out.bands.push((at.start, at.end, Style::Removed, "-"));
-                    out.spans.extend(gone.into_iter().map(|(row, bytes)| (at.start + row, bytes.start, bytes.end, Style::RemovedWord)));
+                    out.spans
+                        .extend(gone.into_iter().map(|(row, bytes)| {
+                            (at.start + row, bytes.start, bytes.end, Style::RemovedWord)
+                        }));
                     added = self.added_lines(&new, hunk, come);
                 }
             }
@@ -85,7 +89,11 @@ impl Sheet<'_> {
             }
             let mut ghost = |row: usize, above: bool, lines: Vec<Line>| {
                 let lines: Vec<_> = lines.iter().flat_map(|line| wrapped(line, self.canvas)).collect();
-                out.ghosts.extend((!lines.is_empty()).then_some(Ghost { row: row.min(rows - 1), above, lines }));
+                out.ghosts.extend((!lines.is_empty()).then_some(Ghost {
+                    row: row.min(rows - 1),
+                    above,
+                    lines,
+                }));
             };
             ghost(at.start, at.start < rows, header);
             ghost(at.end.saturating_sub(1), false, added);
@@ -107,7 +115,12 @@ impl Sheet<'_> {
         };
         let is_first = self.decisions[..part].iter().all(Option::is_some);
         let wanted: &[(Key, &str)] = match (total, is_first) {
-            (1, _) => &[(Key::Choose(0), "accept"), (Key::No, "reject"), (Key::NoBecause, "say why"), (Key::SideBySide, "diff")],
+            (1, _) => &[
+                (Key::Choose(0), "accept"),
+                (Key::No, "reject"),
+                (Key::NoBecause, "say why"),
+                (Key::SideBySide, "diff"),
+            ],
             (_, false) => &[(Key::AcceptHunk, "accept"), (Key::RejectHunk, "reject")],
             (_, true) => &[
                 (Key::AcceptHunk, "accept"),
@@ -121,7 +134,8 @@ impl Sheet<'_> {
         };
         let mut lines = vec![title];
         for (key, label) in wanted {
-            let keys = self.bindings.iter().find(|binding| binding.key == *key).map_or("", |binding| &binding.keys);
+            let keys =
+                self.bindings.iter().find(|binding| binding.key == *key).map_or("", |binding| &binding.keys);
             let hint = Line::plain(" ").with(keys, Style::Key).with(&format!(" {label} "), Style::Muted);
             let last = lines.pop().unwrap_or_default();
             match last.text.width() + hint.text.width() <= self.canvas.width {
@@ -134,10 +148,17 @@ impl Sheet<'_> {
 
     fn added_lines(&self, new: &[&str], hunk: &Hunk, words: Vec<(usize, Range<usize>)>) -> Vec<Line> {
         let path = &self.file.path;
-        let mut highlighter = Highlighter::new(&path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy());
+        let mut highlighter =
+            Highlighter::new(&path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy());
         let from = hunk.new.start.saturating_sub(LEAD_IN);
-        let coloured = new[from..hunk.new.end].iter().map(|line| highlighter.line(line.trim_end_matches('\n')));
-        let mut lines: Vec<Line> = coloured.skip(hunk.new.start - from).map(|line| Line { band: Some(Style::Added), ..line }).collect();
+        let coloured =
+            new[from..hunk.new.end].iter().map(|line| highlighter.line(line.trim_end_matches('\n')));
+        let mut lines: Vec<Line> = coloured
+            .skip(hunk.new.start - from)
+            .map(|line| Line { band: Some(Style::Added), ..line })
+            .collect();
+        // Comment colours are made to recede, and on the band they cannot be read.
+        lines.iter_mut().for_each(|line| line.spans.retain(|(_, style)| *style != Style::Comment));
         words.into_iter().for_each(|(row, bytes)| lines[row].spans.push((bytes, Style::AddedWord)));
         lines
     }
@@ -150,7 +171,11 @@ fn changed_words(old: &[&str], new: &[&str]) -> [Vec<(usize, Range<usize>)>; 2] 
         let mut found = (Vec::new(), Vec::new());
         for (row, line) in lines.iter().enumerate() {
             let mut at = 0;
-            for word in line.trim_end_matches('\n').as_bytes().chunk_by(|a, b| in_word(a) && in_word(b) || (*a, *b) == (b' ', b' ')) {
+            for word in line
+                .trim_end_matches('\n')
+                .as_bytes()
+                .chunk_by(|a, b| in_word(a) && in_word(b) || (*a, *b) == (b' ', b' '))
+            {
                 found.0.push(&line[at..at + word.len()]);
                 found.1.push((row, at..at + word.len()));
                 at += word.len();
@@ -165,11 +190,17 @@ fn changed_words(old: &[&str], new: &[&str]) -> [Vec<(usize, Range<usize>)>; 2] 
     let (old_words, new_words) = (words(old), words(new));
     let changes = hunks::between(&old_words.0, &new_words.0);
     let gone: usize = changes.iter().map(|change| size(&old_words.0[change.old.clone()])).sum();
-    if old.is_empty() || new.is_empty() || (size(&old_words.0) - gone) * 3 < size(&old_words.0).max(size(&new_words.0)) {
+    if old.is_empty()
+        || new.is_empty()
+        || (size(&old_words.0) - gone) * 3 < size(&old_words.0).max(size(&new_words.0))
+    {
         return Default::default();
     }
     let joined = |places: &[(usize, Range<usize>)]| -> Vec<(usize, Range<usize>)> {
-        places.chunk_by(|a, b| a.0 == b.0).map(|row| (row[0].0, row[0].1.start..row[row.len() - 1].1.end)).collect()
+        places
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|row| (row[0].0, row[0].1.start..row[row.len() - 1].1.end))
+            .collect()
     };
     [
         changes.iter().flat_map(|change| joined(&old_words.1[change.old.clone()])).collect(),

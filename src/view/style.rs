@@ -35,6 +35,7 @@ styles! {
     CodeBlock => "CursorLine",
     Plus => "Added",
     Minus => "Removed",
+    Hunk => "CursorLine",
     Added => "DiffAdd",
     Removed => "DiffDelete",
     AddedWord => "DiffText",

@@ -60,7 +60,9 @@ impl Transcript {
             Event::Profile(profile) => self.profile = profile.clone(),
             Event::Text { text } => self.stream(text),
             Event::Reasoning { text } => self.streaming().reasoning.push_str(text),
-            Event::Drafting { tool, bytes } => self.streaming().drafting = Some(parts::drafting(tool, *bytes)),
+            Event::Drafting { tool, bytes } => {
+                self.streaming().drafting = Some(parts::drafting(tool, *bytes))
+            }
             Event::Retrying { reason } => {
                 self.discard_reply();
                 self.retry = Some(reason.clone());
@@ -72,7 +74,9 @@ impl Transcript {
                     None => self.running.push((id.clone(), label.clone(), output.clone())),
                 }
             }
-            Event::Asked(question) if question.kind != QuestionKind::Picker => self.question = Some(question.clone()),
+            Event::Asked(question) if question.kind != QuestionKind::Picker => {
+                self.question = Some(question.clone())
+            }
             Event::Answered { .. } => self.question = None,
             Event::Queued { messages } => self.queued.clone_from(messages),
             Event::Report { text } => self.interject(Markdown::lines(text)),
@@ -98,13 +102,16 @@ impl Transcript {
                 self.settle(Kind::Other, parts::notice(notice));
             }
             Entry::Mode { mode: Some(mode) } => self.interject(note(format!("Mode: {}", mode.name()))),
-            Entry::Persona { persona: Some(persona) } => self.interject(note(format!("Persona: {}", persona.name()))),
+            Entry::Persona { persona: Some(persona) } => {
+                self.interject(note(format!("Persona: {}", persona.name())))
+            }
             _ => {}
         }
     }
 
     fn needs_gap(&self, kind: Kind) -> bool {
-        self.settled.last().is_some_and(|line| !line.text.is_empty()) && (kind, self.last) != (Kind::Call, Kind::Call)
+        self.settled.last().is_some_and(|line| !line.text.is_empty())
+            && (kind, self.last) != (Kind::Call, Kind::Call)
     }
 
     fn settle(&mut self, kind: Kind, lines: Vec<Line>) {
@@ -118,7 +125,8 @@ impl Transcript {
         let (streamed, last) = (self.cut(from), self.last);
         self.settle(if last == Kind::User { last } else { Kind::Other }, lines);
         if let Some(reply) = &mut self.reply {
-            self.settled.extend(streamed.first().is_some_and(|line| !line.text.is_empty()).then(Line::default));
+            self.settled
+                .extend(streamed.first().is_some_and(|line| !line.text.is_empty()).then(Line::default));
             reply.from = self.settled.len();
             self.settled.extend(streamed);
         }
@@ -195,17 +203,38 @@ impl Transcript {
         let mut tail = Vec::new();
         let mut calls = Vec::new();
         if let Some(reply) = &self.reply {
-            tail.extend((!reply.unfinished_line.is_empty()).then(|| reply.markdown.preview(&reply.unfinished_line)));
-            calls.extend(if reply.has_text || reply.reasoning.is_empty() { Vec::new() } else { parts::thinking(&reply.reasoning) });
+            tail.extend(
+                (!reply.unfinished_line.is_empty()).then(|| reply.markdown.preview(&reply.unfinished_line)),
+            );
+            calls.extend(if reply.has_text || reply.reasoning.is_empty() {
+                Vec::new()
+            } else {
+                parts::thinking(&reply.reasoning)
+            });
             calls.extend(reply.drafting.clone());
         }
         for (_, label, output) in &self.running {
-            calls.extend(parts::running(label, if self.profile.detailed_progress { output } else { "" }, self.question.is_some()));
+            calls.extend(parts::running(
+                label,
+                if self.profile.detailed_progress { output } else { "" },
+                self.question.is_some(),
+            ));
         }
-        let retry = self.retry.iter().flat_map(|text| parts::notice(&Notice { level: Level::Warning, text: text.clone() }));
-        let question = self.question.iter().flat_map(|question| parts::question(question, &keys::whole(question, &self.profile.key_prefix)));
+        let retry = self
+            .retry
+            .iter()
+            .flat_map(|text| parts::notice(&Notice { level: Level::Warning, text: text.clone() }));
+        let question = self
+            .question
+            .iter()
+            .flat_map(|question| parts::question(question, &keys::whole(question, &self.profile.key_prefix)));
         let queued = self.queued.iter().map(|message| parts::queued(message));
-        for (kind, block) in [(Kind::Call, calls), (Kind::Other, retry.collect()), (Kind::Other, queued.collect()), (Kind::Other, question.collect())] {
+        for (kind, block) in [
+            (Kind::Call, calls),
+            (Kind::Other, retry.collect()),
+            (Kind::Other, queued.collect()),
+            (Kind::Other, question.collect()),
+        ] {
             let gap = tail.last().map_or(self.needs_gap(kind), |line: &Line| !line.text.is_empty());
             tail.extend((gap && !block.is_empty()).then(Line::default).into_iter().chain(block));
         }

@@ -53,7 +53,13 @@ impl Workspace {
             }
             if from >= slice.total {
                 ensure!(!raw.contains('\0'), "it is a binary file");
-                return Ok(Snapshot { buffer, raw, tick: slice.tick, unsaved: slice.unsaved, encoding: slice.encoding });
+                return Ok(Snapshot {
+                    buffer,
+                    raw,
+                    tick: slice.tick,
+                    unsaved: slice.unsaved,
+                    encoding: slice.encoding,
+                });
             }
         }
     }
@@ -71,9 +77,14 @@ impl Workspace {
     /// The text of every unsaved buffer at or below `folder`.
     pub async fn unsaved_texts(&self, folder: &std::path::Path) -> Result<BTreeMap<PathBuf, String>> {
         let mut texts = BTreeMap::new();
-        for (path, buffer) in self.buffers(true).await?.into_iter().filter(|(path, _)| path.starts_with(folder)) {
+        for (path, buffer) in
+            self.buffers(true).await?.into_iter().filter(|(path, _)| path.starts_with(folder))
+        {
             // One binary or huge buffer should not end a search.
-            texts.insert(path, self.snapshot(buffer.id).await.map(|snapshot| snapshot.text()).unwrap_or_default());
+            texts.insert(
+                path,
+                self.snapshot(buffer.id).await.map(|snapshot| snapshot.text()).unwrap_or_default(),
+            );
         }
         Ok(texts)
     }

@@ -54,7 +54,10 @@ impl Workspace {
     pub async fn read(&self, path: &Path) -> Result<Option<Text>> {
         let read = async {
             if let Some(buffer) = self.buffers(true).await?.remove(path) {
-                return anyhow::Ok(Some(Text { text: self.snapshot(buffer.id).await?.text(), unsaved: true }));
+                return anyhow::Ok(Some(Text {
+                    text: self.snapshot(buffer.id).await?.text(),
+                    unsaved: true,
+                }));
             }
             let document = on_disk(path)?.map(|content| Document::decode(&content.bytes)).transpose()?;
             Ok(document.map(|document| Text { text: document.text(), unsaved: false }))
@@ -68,10 +71,16 @@ impl Workspace {
 
     /// Says that a file does not exist, and which of its neighbours was probably meant.
     pub fn missing(&self, path: &Path) -> String {
-        let siblings = path.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
-        let names: Vec<String> = siblings.take(2000).map(|file| file.file_name().to_string_lossy().into()).collect();
+        let siblings =
+            path.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
+        let names: Vec<String> =
+            siblings.take(2000).map(|file| file.file_name().to_string_lossy().into()).collect();
         let typed = path.file_name().unwrap_or_default().to_string_lossy();
-        format!("{} does not exist.{}", self.name(path), crate::text::suggestion(&typed, names.iter().map(String::as_str)))
+        format!(
+            "{} does not exist.{}",
+            self.name(path),
+            crate::text::suggestion(&typed, names.iter().map(String::as_str))
+        )
     }
 }
 
@@ -82,7 +91,10 @@ pub fn on_disk(path: &Path) -> Result<Option<Content>> {
         metadata => metadata?,
     };
     if metadata.is_symlink() {
-        return Ok(Some(Content { bytes: path.read_link()?.into_os_string().into_encoded_bytes(), kind: FileKind::Link }));
+        return Ok(Some(Content {
+            bytes: path.read_link()?.into_os_string().into_encoded_bytes(),
+            kind: FileKind::Link,
+        }));
     }
     ensure!(!metadata.is_dir(), "it is a folder");
     ensure!(metadata.is_file(), "it is not a regular file");

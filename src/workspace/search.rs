@@ -22,18 +22,29 @@ pub fn walker(folder: &Path) -> WalkBuilder {
 }
 
 /// Calls a visitor from `make`, one a thread, for each file and link below `folder`.
-fn each_file<V: FnMut(&ignore::DirEntry) + Send>(folder: &Path, cancel: &CancellationToken, make: impl Fn() -> V) {
+fn each_file<V: FnMut(&ignore::DirEntry) + Send>(
+    folder: &Path,
+    cancel: &CancellationToken,
+    make: impl Fn() -> V,
+) {
     walker(folder).build_parallel().run(|| {
         let mut visit = make();
         Box::new(move |entry| {
-            entry.iter().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir())).for_each(&mut visit);
+            entry
+                .iter()
+                .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
+                .for_each(&mut visit);
             if cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
         })
     });
 }
 
 /// The wanted files below `folder`, in no order.
-pub fn files(folder: &Path, cancel: &CancellationToken, wanted: impl Fn(&Path) -> bool + Sync) -> Vec<PathBuf> {
+pub fn files(
+    folder: &Path,
+    cancel: &CancellationToken,
+    wanted: impl Fn(&Path) -> bool + Sync,
+) -> Vec<PathBuf> {
     let found = Mutex::new(Vec::new());
     each_file(folder, cancel, || {
         |entry: &ignore::DirEntry| {
@@ -77,7 +88,10 @@ impl Grep {
             let mut searcher = searcher();
             move |entry: &ignore::DirEntry| {
                 let path = entry.path();
-                if entry.file_type().is_some_and(|kind| kind.is_file()) && !unsaved.contains_key(path) && wanted(path) {
+                if entry.file_type().is_some_and(|kind| kind.is_file())
+                    && !unsaved.contains_key(path)
+                    && wanted(path)
+                {
                     grep.search(&mut searcher, path, None);
                 }
             }
@@ -114,8 +128,10 @@ impl Grep {
 
     /// Of a very long line, the part around the match.
     fn excerpt(&self, line: &str) -> String {
-        let far = self.matcher.find(line.as_bytes()).ok().flatten().filter(|found| found.end() > LONGEST_MATCH);
-        let from = far.map_or(0, |found| line.floor_char_boundary(found.start().saturating_sub(LONGEST_MATCH / 3)));
+        let far =
+            self.matcher.find(line.as_bytes()).ok().flatten().filter(|found| found.end() > LONGEST_MATCH);
+        let from =
+            far.map_or(0, |found| line.floor_char_boundary(found.start().saturating_sub(LONGEST_MATCH / 3)));
         format!("{}{}", if from > 0 { "…" } else { "" }, clip::start(&line[from..], LONGEST_MATCH))
     }
 }

@@ -42,11 +42,24 @@ fn each_yes_lasts_as_long_as_it_says() {
     };
     assert_eq!([asks("echo once", "<C-g>y"), asks("echo once", "<C-g>n")], [true, true]);
     assert_eq!([asks("echo chat", "<C-g>c"), asks("echo chat", "<C-g>n")], [true, false]);
-    assert_eq!([asks("echo $HOME", "<C-g>c"), asks("echo $HOME", "<C-g>n"), asks("echo $PWD", "<C-g>n")], [true, false, true]);
-    assert_eq!([asks("printenv HELD", "<C-g>w"), asks("printenv HELD", "<C-g>n"), asks("printenv HELD HOME", "<C-g>n")], [true, false, true]);
+    assert_eq!(
+        [asks("echo $HOME", "<C-g>c"), asks("echo $HOME", "<C-g>n"), asks("echo $PWD", "<C-g>n")],
+        [true, false, true]
+    );
+    assert_eq!(
+        [
+            asks("printenv HELD", "<C-g>w"),
+            asks("printenv HELD", "<C-g>n"),
+            asks("printenv HELD HOME", "<C-g>n")
+        ],
+        [true, false, true]
+    );
 
     let written = project.read(".misar/settings.local.json");
-    assert!(written.starts_with("// mine\n") && written.contains("\"run_command:printenv HELD\""), "{written}");
+    assert!(
+        written.starts_with("// mine\n") && written.contains("\"run_command:printenv HELD\""),
+        "{written}"
+    );
     assert_eq!(project.sh("git status --porcelain"), "");
     // The rule needs no trust, and brings none to the rest of the file.
     project.play(&[], [runs("printenv HELD"), runs("echo chat")]);
@@ -71,7 +84,11 @@ fn a_no_can_carry_a_reason() {
     editor.keys("<C-w>kG?<lt>C-g>n<CR><CR>");
     editor.until_state("idle");
     let results = project.model.results();
-    assert!(results[0].ends_with("saying: use ninja") && results[1].ends_with("saying: not | this") && results[2].ends_with("rejected this."));
+    assert!(
+        results[0].ends_with("saying: use ninja")
+            && results[1].ends_with("saying: not | this")
+            && results[2].ends_with("rejected this.")
+    );
 }
 
 #[test]
@@ -119,7 +136,9 @@ fn a_stall_pauses_with_an_offer_to_go_on() {
 
 #[test]
 fn one_prompt_shows_what_trust_lets_in() {
-    let project = Project::new("--- .misar/hooks/session-start.sh\n#!/bin/sh\ntouch hooked\n--- .misar/settings.json\n{\"autoAcceptChanges\": true}");
+    let project = Project::new(
+        "--- .misar/hooks/session-start.sh\n#!/bin/sh\ntouch hooked\n--- .misar/settings.json\n{\"autoAcceptChanges\": true}",
+    );
     let mut editor = Editor::open(&project, &[]);
     editor.keys(":Misar<CR>/trust<CR>");
     editor.until_state("waiting");

@@ -9,8 +9,17 @@ fn unasked(files: &str) -> Project {
 #[test]
 fn tools_see_unsaved_text_and_edits_keep_it_unsaved() {
     let project = unasked("--- a\none\ntwo");
-    let look = calls(&[("read_file", json!({"path": "a"})), ("grep", json!({"pattern": "unsaved"})), ("glob", json!({"pattern": "*"}))]);
-    project.model.script([look, replaces("a", "two", "2"), runs("cat a"), call("remove", json!({"path": "a"}))]);
+    let look = calls(&[
+        ("read_file", json!({"path": "a"})),
+        ("grep", json!({"pattern": "unsaved"})),
+        ("glob", json!({"pattern": "*"})),
+    ]);
+    project.model.script([
+        look,
+        replaces("a", "two", "2"),
+        runs("cat a"),
+        call("remove", json!({"path": "a"})),
+    ]);
     let mut editor = Editor::open(&project, &["a"]);
     editor.keys("Ounsaved<Esc>:edit never-saved<CR>iunsaved too<Esc>");
     editor.until("getline(1) ==# 'unsaved too'");
@@ -21,7 +30,10 @@ fn tools_see_unsaved_text_and_edits_keep_it_unsaved() {
     has(&results[3], "the file on disk differs");
     has(&results[4], "did not see the unsaved changes in: a");
     has(&results[5], "unsaved changes");
-    assert_eq!((editor.buffer("a").as_str(), project.read("a").as_str()), ("unsaved\none\n2\n", "one\ntwo\n"));
+    assert_eq!(
+        (editor.buffer("a").as_str(), project.read("a").as_str()),
+        ("unsaved\none\n2\n", "one\ntwo\n")
+    );
 }
 
 #[test]
@@ -100,13 +112,20 @@ fn the_model_learns_what_format_on_save_did() {
 fn buffers_follow_moves_removals_and_commands() {
     let project = unasked("--- moved\n1\n--- gone\n1\n--- clean\n1\n--- dirty\n1");
     let moves = call("move", json!({"path": "moved", "to": "dir/a %#|b"}));
-    project.model.script([moves, call("remove", json!({"path": "gone"})), runs("echo 22 | tee clean dirty fresh")]);
+    project.model.script([
+        moves,
+        call("remove", json!({"path": "gone"})),
+        runs("echo 22 | tee clean dirty fresh"),
+    ]);
     let mut editor = Editor::open(&project, &["fresh"]);
     editor.ex("set noautoread | edit clean | edit dirty | call setline(1, 'mine') | edit gone | split moved | call setline(1, 'unsaved')");
     editor.ask("go");
     assert_eq!(["clean", "dirty", "fresh"].map(|name| editor.buffer(name)), ["22\n", "mine\n", "22\n"]);
     has(editor.transcript(), "changed dirty on disk");
-    assert_eq!(editor.eval("[bufexists('gone'), winnr('$'), &modified, expand('%:.')]"), json!([0, 4, 1, "dir/a %#|b"]));
+    assert_eq!(
+        editor.eval("[bufexists('gone'), winnr('$'), &modified, expand('%:.')]"),
+        json!([0, 4, 1, "dir/a %#|b"])
+    );
     assert_eq!(project.read("dir/a %#|b"), "1\n");
     editor.ex("write");
     assert_eq!((project.read("dir/a %#|b").as_str(), project.exists("moved")), ("unsaved\n", false));
@@ -125,8 +144,17 @@ fn a_buffer_behind_its_file_is_edited_from_the_files_text() {
 #[test]
 fn a_large_buffer_with_stray_bytes_keeps_the_channel_alive() {
     let project = unasked("");
-    project.write("big", [b"\xff\n".to_vec(), (0..25_000).map(|line| format!("line {line}\n")).collect::<String>().into_bytes()].concat());
-    project.model.script([replaces("big", "line 24999", "last"), call("grep", json!({"pattern": "^(last|mine)"}))]);
+    project.write(
+        "big",
+        [
+            b"\xff\n".to_vec(),
+            (0..25_000).map(|line| format!("line {line}\n")).collect::<String>().into_bytes(),
+        ]
+        .concat(),
+    );
+    project
+        .model
+        .script([replaces("big", "line 24999", "last"), call("grep", json!({"pattern": "^(last|mine)"}))]);
     let mut editor = Editor::open(&project, &[]);
     editor.ex("edit ++enc=utf-8 ++bad=keep big | set noreadonly | call append(10000, 'mine')");
     editor.ask("go");

@@ -2,8 +2,14 @@ use crate::support::*;
 
 #[test]
 fn a_whole_fix_from_the_chat() {
-    let project = Project::new("--- sum.sh\necho $(($1 - $2))\n--- test.sh\ntest $(sh sum.sh 2 3) = 5 && echo passed");
-    project.model.script([reads("sum.sh"), replaces("sum.sh", " - ", " + "), runs("sh test.sh"), says("Fixed.")]);
+    let project =
+        Project::new("--- sum.sh\necho $(($1 - $2))\n--- test.sh\ntest $(sh sum.sh 2 3) = 5 && echo passed");
+    project.model.script([
+        reads("sum.sh"),
+        replaces("sum.sh", " - ", " + "),
+        runs("sh test.sh"),
+        says("Fixed."),
+    ]);
     let mut editor = Editor::open(&project, &["test.sh"]);
     editor.ex("let g:events = [] | for e in ['RunStarted', 'Question', 'FileEdited', 'RunFinished'] | exe 'au User Misar' . e 'call add(g:events, expand(\"<amatch>\") . misar#status().state)' | endfor");
     editor.keys(":Misar<CR>fix the sum<CR>");
@@ -15,11 +21,20 @@ fn a_whole_fix_from_the_chat() {
     editor.until_state("idle");
     assert_eq!(project.model.result(), "passed\n[exit 0]");
     has(editor.transcript(), "✓ Edit sum.sh · +1 -1");
-    let events = ["MisarRunStartedrunning", "MisarQuestionwaiting", "MisarFileEditedrunning", "MisarQuestionwaiting", "MisarRunFinishedidle"];
+    let events = [
+        "MisarRunStartedrunning",
+        "MisarQuestionwaiting",
+        "MisarFileEditedrunning",
+        "MisarQuestionwaiting",
+        "MisarRunFinishedidle",
+    ];
     let seen = editor.eval("g:events").as_array().unwrap().clone();
     assert_eq!(seen.len(), events.len(), "{seen:?}");
     [1, 3, 4].into_iter().for_each(|at| assert_eq!(seen[at], events[at]));
-    assert_eq!(editor.eval("misar#status()"), json!({"state": "idle", "mode": "default", "model": "mock", "tokens": 1234}));
+    assert_eq!(
+        editor.eval("misar#status()"),
+        json!({"state": "idle", "mode": "default", "model": "mock", "tokens": 1234})
+    );
 }
 
 #[test]
@@ -37,13 +52,20 @@ fn the_state_is_running_as_soon_as_send_returns() {
 fn streaming_leaves_the_user_alone() {
     let project = Project::new("--- notes\nfirst");
     let lines = |from: usize| (from..from + 300).map(|line| content(&format!("line **{line}**\n")));
-    project.model.script([stream(lines(0).chain([Step::Hold]).chain(lines(300)).chain([Step::Hold, content("the end"), finish("stop")]))]);
+    project.model.script([stream(lines(0).chain([Step::Hold]).chain(lines(300)).chain([
+        Step::Hold,
+        content("the end"),
+        finish("stop"),
+    ]))]);
     let mut editor = Editor::open(&project, &["notes"]);
     editor.keys("yy:Misar explain<CR>A");
     let typed = " and every key arrives".repeat(10);
     typed.chars().for_each(|key| editor.keys(&key.to_string()));
     editor.until_shown("line 299");
-    assert_eq!(editor.eval("[bufname(), mode(), getline(1), @\", col('.')]"), json!(["notes", "i", format!("first{typed}"), "first\n", 6 + typed.len()]));
+    assert_eq!(
+        editor.eval("[bufname(), mode(), getline(1), @\", col('.')]"),
+        json!(["notes", "i", format!("first{typed}"), "first\n", 6 + typed.len()])
+    );
 
     editor.keys("<Esc><C-w>lgg");
     editor.until("&filetype ==# 'misar' && line('.') == 1");
@@ -89,7 +111,7 @@ fn the_run_outlives_whatever_is_done_to_the_windows() {
     for (keys, undo) in [
         (":only<CR>", ""),
         (":bwipeout misar://chat<CR>", ""),
-        (":bdelete! misar://chat misar://input<CR>", ""),
+        (":bdelete! misar://input<CR>", ""),
         (":tab Misar<CR><Esc>:tabclose<CR>", ""),
         ("<C-w>l:only<CR>", ""),
         ("q:", ":q<CR>"),
@@ -97,6 +119,7 @@ fn the_run_outlives_whatever_is_done_to_the_windows() {
         (":echo \"a\\nb\"<CR>", "<CR>"),
         (":nnoremap <lt>expr> Q getcharstr()<CR>Q", "<Esc>"),
     ] {
+        println!("{keys}");
         let project = Project::new("--- a\ntext");
         let mut reply = reads("a");
         reply.splice(1..1, [content("before\n"), Step::Hold, content("after\n")]);
@@ -110,7 +133,10 @@ fn the_run_outlives_whatever_is_done_to_the_windows() {
             assert!(eventually(|| editor.is_blocked()));
         }
         project.model.release();
-        assert!(eventually(|| std::fs::read_to_string(&project.logs()[0]).unwrap().contains("after")), "{keys}");
+        assert!(
+            eventually(|| std::fs::read_to_string(&project.logs()[0]).unwrap().contains("after")),
+            "{keys}"
+        );
         editor.keys(undo);
         editor.until_state("idle");
         editor.keys(":Misar<CR>");
@@ -133,14 +159,19 @@ fn a_message_sent_during_a_run_follows_the_tool_results() {
     project.model.release();
     editor.until_state("idle");
     let roles: Vec<Value> = project.model.messages().iter().map(|message| message["role"].clone()).collect();
-    assert_eq!((json!(roles), project.model.prompt()), (json!(["system", "user", "assistant", "tool", "user"]), "second".to_owned()));
+    assert_eq!(
+        (json!(roles), project.model.prompt()),
+        (json!(["system", "user", "assistant", "tool", "user"]), "second".to_owned())
+    );
     lacks(editor.transcript(), "Queued");
 }
 
 #[test]
 fn stop_ends_the_stream_and_hands_queued_text_back() {
     let project = Project::new("");
-    let half = delta(json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "write_file", "arguments": "{\"path\": \"f\","}}]}));
+    let half = delta(
+        json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "write_file", "arguments": "{\"path\": \"f\","}}]}),
+    );
     project.model.script([stream([content("So far"), half, Step::Hold])]);
     let mut editor = Editor::open(&project, &[]);
     editor.keys(":Misar<CR>go<CR>");
@@ -162,7 +193,9 @@ fn stop_lets_the_tool_finish_and_a_second_kills_it() {
     let mut editor = Editor::open(&project, &[]);
     for (stops, ending) in [(1, "live1\n[exit 0]"), (2, "live2\n[killed by the user]")] {
         let waits = json!({"command": format!("echo live$((0+{stops})); until [ -e go{stops} ]; do sleep 0.01; done")});
-        project.model.script([calls(&[("run_command", waits), ("run_command", json!({"command": "touch second"}))])]);
+        project
+            .model
+            .script([calls(&[("run_command", waits), ("run_command", json!({"command": "touch second"}))])]);
         editor.send("go");
         editor.until_said(&format!("    live{stops}"));
         (0..stops).for_each(|_| editor.ex("MisarStop"));
@@ -172,7 +205,10 @@ fn stop_lets_the_tool_finish_and_a_second_kills_it() {
         project.write("go1", "");
         editor.until_state("idle");
         editor.ask("and now");
-        assert_eq!(project.model.results().rchunks(2).next().unwrap(), [ending, "Not run: the user stopped the run."]);
+        assert_eq!(
+            project.model.results().rchunks(2).next().unwrap(),
+            [ending, "Not run: the user stopped the run."]
+        );
     }
     assert!(!project.exists("second"));
 }
@@ -213,11 +249,13 @@ fn commands_switch_modes_and_start_afresh() {
 #[test]
 fn the_transcript_leads_to_files_and_gives_its_code() {
     let project = Project::new("--- src/a.py\none\ntwo\nthree");
-    project.model.script([reads("src/a.py"), says("See `src/a.py:3`.\n\n```python\nx = 1\ny = 2\n```\nThat is all.")]);
+    project
+        .model
+        .script([reads("src/a.py"), says("See `src/a.py:3`.\n\n```python\nx = 1\ny = 2\n```\nThat is all.")]);
     let mut editor = Editor::open(&project, &[]);
     editor.ask("go");
     lacks(editor.screen(), "three");
-    editor.keys("<C-w>lgg/Read<CR><CR>");
+    editor.keys("<C-w>l7G0<CR>");
     editor.until_shown("three");
     editor.keys("Ggy");
     editor.until("@\" ==# \"x = 1\\ny = 2\\n\"");
@@ -231,9 +269,14 @@ fn the_transcript_leads_to_files_and_gives_its_code() {
 fn brief_progress_shows_only_changes_and_failures() {
     let project = Project::new("--- a\nx");
     project.model.script([reads("a"), reads("missing"), writes("b", "x")]);
-    let mut editor = Editor::with(&project, &[], "call extend(g:misar, {'show_detailed_progress': v:false, 'autoAcceptChanges': v:true})");
+    let mut editor = Editor::with(
+        &project,
+        &[],
+        "call extend(g:misar, {'show_detailed_progress': v:false, 'autoAcceptChanges': v:true})",
+    );
     editor.ask("go");
-    let calls: Vec<String> = editor.transcript().lines().filter(|line| line.starts_with(['✓', '✗'])).map(String::from).collect();
+    let calls: Vec<String> =
+        editor.transcript().lines().filter(|line| line.starts_with(['✓', '✗'])).map(String::from).collect();
     assert_eq!(calls, ["✗ Read missing · missing does not exist.", "✓ Write b · +1 -0"]);
 }
 

@@ -1,6 +1,7 @@
 use crate::support::*;
 
-const DIAGNOSTIC: &str = "vim.diagnostic.set(vim.api.nvim_create_namespace('t'), 0, {{lnum = 0, col = 0, message = ...}})";
+const DIAGNOSTIC: &str =
+    "vim.diagnostic.set(vim.api.nvim_create_namespace('t'), 0, {{lnum = 0, col = 0, message = ...}})";
 
 #[test]
 fn a_message_carries_the_surroundings_and_says_so() {
@@ -10,7 +11,9 @@ fn a_message_carries_the_surroundings_and_says_so() {
     editor.ex("call append(1, 'int unsaved;')");
     editor.ask("one");
     let prompt = project.model.prompt();
-    ["int first;\nint unsaved;", "active.c:1: error: is unused", "<open_files>\nother.c"].iter().for_each(|part| has(&prompt, part));
+    ["int first;\nint unsaved;", "active.c:1: error: is unused", "<open_files>\nother.c"]
+        .iter()
+        .for_each(|part| has(&prompt, part));
     has(editor.transcript(), "↳ active.c · 1 diagnostic · 1 open file");
     editor.ask("two");
     lacks(project.model.prompt(), "int first;");
@@ -56,7 +59,9 @@ fn mentions_attach_what_the_editor_knows() {
     editor.ex("call setqflist([{'bufnr': bufnr(), 'lnum': 2, 'text': 'an item'}]) | split | terminal echo in the $((1+1))nd window; cat");
     editor.until_shown("2nd window");
     editor.ask("@diagnostics @quickfix @diff @terminal");
-    ["a:1: error: a diagnostic", "a:2: an item", "+two", "in the 2nd window"].iter().for_each(|part| has(project.model.prompt(), part));
+    ["a:1: error: a diagnostic", "a:2: an item", "+two", "in the 2nd window"]
+        .iter()
+        .for_each(|part| has(project.model.prompt(), part));
 }
 
 #[test]
@@ -90,7 +95,9 @@ fn up_and_down_walk_earlier_prompts_and_keep_the_draft() {
     let mut editor = Editor::open(&project, &[]);
     editor.ask("recent");
     editor.keys(":Misar<CR>draft");
-    for (key, text) in [("<Up>", "recent"), ("<Up>", "from another chat"), ("<Down>", "recent"), ("<Down>", "draft")] {
+    for (key, text) in
+        [("<Up>", "recent"), ("<Up>", "from another chat"), ("<Down>", "recent"), ("<Down>", "draft")]
+    {
         editor.keys(key);
         editor.until(&format!("getline(1) ==# '{text}'"));
     }

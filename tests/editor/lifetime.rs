@@ -73,7 +73,10 @@ fn a_missing_or_mismatched_host_gives_one_message_with_the_fix() {
         editor.until_said(cause);
         has(editor.transcript(), "cargo build --release");
         assert_eq!(editor.messages().matches("Misar:").count(), 1);
-        assert_eq!((editor.input().as_str(), editor.eval("misar#status().state")), ("keep this", json!("idle")));
+        assert_eq!(
+            (editor.input().as_str(), editor.eval("misar#status().state")),
+            ("keep this", json!("idle"))
+        );
     }
 }
 
@@ -91,7 +94,8 @@ fn settings_count_from_the_next_run_and_a_broken_one_loses_no_prompt() {
     project.settings(json!({"model": "from-file"}));
     editor.ex("let g:misar.model = '100%{from} editor'");
     editor.ask("three");
-    let models: Vec<Value> = project.model.requests().iter().map(|request| request.body["model"].clone()).collect();
+    let models: Vec<Value> =
+        project.model.requests().iter().map(|request| request.body["model"].clone()).collect();
     assert_eq!(models, ["from-file", "100%{from} editor"]);
     editor.resize(160, 30);
     editor.until_shown("100%{from} editor");
@@ -115,7 +119,12 @@ fn checkhealth_log_and_help_work() {
     for name in editor.eval("getcompletion('Misar', 'highlight')").as_array().unwrap() {
         has(help, name.as_str().unwrap());
     }
-    for command in project.misar(&["-p", "/help"]).stdout.lines().filter_map(|line| line.strip_prefix("- `")?.split([' ', '`']).next()) {
+    for command in project
+        .misar(&["-p", "/help"])
+        .stdout
+        .lines()
+        .filter_map(|line| line.strip_prefix("- `")?.split([' ', '`']).next())
+    {
         has(help, command);
     }
 }
@@ -126,7 +135,11 @@ fn plain_misar_opens_the_editor_with_its_own_copy_of_the_plugin() {
     let neovim = std::env::var("MISAR_TEST_NVIM").unwrap_or("nvim".into());
     project.settings(json!({"editor": format!("{neovim} --embed --clean")}));
     project.misar(&["-p", "earlier"]);
-    let child = project.command(HOST).args(["--yolo", "-c", "--", "-odd name"]).stdin(std::process::Stdio::piped()).spawn();
+    let child = project
+        .command(HOST)
+        .args(["--yolo", "-c", "--", "-odd name"])
+        .stdin(std::process::Stdio::piped())
+        .spawn();
     let mut editor = Editor::attach(child.unwrap());
     editor.until("&filetype . mode() . misar#status().mode ==# 'misar-inputibypassPermissions'");
     editor.keys("hello<CR>");

@@ -2,10 +2,12 @@
 
 use crate::support::*;
 
-const FILE: &str = "--- greet.lua\nlocal function greet(name)\n  print('Hello ' .. name)\nend\n\nreturn greet";
+const FILE: &str =
+    "--- greet.lua\nlocal function greet(name)\n  print('Hello ' .. name)\nend\n\nreturn greet";
 
 fn open(project: &Project) -> Editor {
-    let mut editor = Editor::with(project, &["greet.lua"], "set statusline=%t noshowmode noshowcmd shortmess+=FW");
+    let mut editor =
+        Editor::with(project, &["greet.lua"], "set statusline=%t noshowmode noshowcmd shortmess+=FW");
     editor.resize(80, 24);
     editor
 }
@@ -33,10 +35,15 @@ fn groups_at(editor: &mut Editor, buffer: &str, text: &str) -> Value {
 #[test]
 fn chat() {
     let project = Project::new(FILE);
-    let plan = json!({"steps": [{"step": "Read it", "status": "done"}, {"step": "Explain it", "status": "active"}]});
+    let plan =
+        json!({"steps": [{"step": "Read it", "status": "done"}, {"step": "Explain it", "status": "active"}]});
     let answer = "It **greets**:\n\n```lua\nlocal text = 'hi'\n```";
     let thought = delta(json!({"reasoning_content": "Folded away."}));
-    project.model.script([reads("greet.lua"), call("update_plan", plan), stream([thought, content(answer), finish("stop")])]);
+    project.model.script([
+        reads("greet.lua"),
+        call("update_plan", plan),
+        stream([thought, content(answer), finish("stop")]),
+    ]);
     let mut editor = open(&project);
     editor.keys(":Misar<CR>");
     editor.until_shown("mock");

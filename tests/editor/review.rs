@@ -29,9 +29,18 @@ fn every_subset_of_hunks_in_every_order() {
             }
             editor.until_state("idle");
             let part = |hunk, yes, no| if kept(hunk) { yes } else { no };
-            let expected = format!("a\n{}b\nc\n{}f\ng\n{}h\n", part(0, "1\n2\n3\n", ""), part(1, "", "d\ne\n"), part(2, "4\n", ""));
+            let expected = format!(
+                "a\n{}b\nc\n{}f\ng\n{}h\n",
+                part(0, "1\n2\n3\n", ""),
+                part(1, "", "d\ne\n"),
+                part(2, "4\n", "")
+            );
             assert_eq!([project.read("f"), editor.text()], [expected.as_str(); 2], "{order:?} {subset}");
-            has(project.model.result(), ["rejected this", "kept 1 of 3", "kept 2 of 3", "Edited f (+4 -2)."][(subset as u8).count_ones() as usize]);
+            has(
+                project.model.result(),
+                ["rejected this", "kept 1 of 3", "kept 2 of 3", "Edited f (+4 -2)."]
+                    [(subset as u8).count_ones() as usize],
+            );
         }
         editor.ask("/new");
     }
@@ -66,20 +75,33 @@ fn a_change_set_is_walked_file_by_file_from_the_chat() {
     reviewing(&project, &mut editor, patches(patch));
     editor.keys("<C-g>h");
     editor.until("bufname() =~# 'first'");
-    for (keys, shown) in [("]c", "fresh()"), ("]c", "kept text"), ("]c", "doomed text"), ("<C-g>X", "1/4"), ("<C-g>a", "2/4"), ("[c", "✓ accepted")] {
+    for (keys, shown) in [
+        ("]c", "fresh()"),
+        ("]c", "kept text"),
+        ("]c", "doomed text"),
+        ("<C-g>X", "1/4"),
+        ("<C-g>a", "2/4"),
+        ("[c", "✓ accepted"),
+    ] {
         editor.keys(keys);
         editor.until_shown(shown);
     }
     editor.keys("<C-g>y");
     editor.until_state("idle");
-    assert_eq!(["first", "new.lua", "renamed", "gone"].map(|name| project.read(name)), ["one\n", "fresh()\n", "kept text\n", "doomed text\n"]);
+    assert_eq!(
+        ["first", "new.lua", "renamed", "gone"].map(|name| project.read(name)),
+        ["one\n", "fresh()\n", "kept text\n", "doomed text\n"]
+    );
     has(project.model.result(), "rejected the change to gone");
     editor.until("&filetype . mode() . bufname(winbufnr(1)) ==# 'misar-inputiopen'");
 
     editor.ex("call setqflist([{'text': 'the user has one'}])");
     editor.ask("/diff");
     let items = "map(getqflist(), {_, item -> fnamemodify(bufname(item.bufnr), ':.') . ' ' . item.text})";
-    assert_eq!(editor.eval(items), json!(["first +1 -1 one", "new.lua new file", "old deleted", "renamed new file"]));
+    assert_eq!(
+        editor.eval(items),
+        json!(["first +1 -1 one", "new.lua new file", "old deleted", "renamed new file"])
+    );
     assert_eq!(editor.eval("getqflist({'nr': '$'}).nr"), 2);
 }
 
@@ -110,7 +132,11 @@ fn ten_reviews_leave_layout_diffs_options_and_maps_as_they_were() {
                  map(range(1, winnr('$')), {_, w -> [winbufnr(w), filter(getwinvar(w, '&'), {name -> name !=# 'winbar'})]})]";
     let before = editor.eval(state);
     for round in 0..10 {
-        let edit = [replaces("f", "0", "00"), replaces("right", "same", "same same"), writes(&format!("new{round}"), "x")];
+        let edit = [
+            replaces("f", "0", "00"),
+            replaces("right", "same", "same same"),
+            writes(&format!("new{round}"), "x"),
+        ];
         reviewing(&project, &mut editor, edit[round % 3].clone());
         if round == 4 {
             editor.keys("<C-g>d");
@@ -154,7 +180,11 @@ fn rewind_asks_where_the_user_changed_the_same_file() {
     for (choice, expected) in [(1, "one\nmid\nmine\n"), (2, "agent\nmid\nmine\n"), (3, "one\nmid\ntwo\n")] {
         let project = Project::new("--- f\none\nmid\ntwo\n--- other\nold");
         project.settings(json!({"autoAcceptChanges": true}));
-        project.model.script([says("Hello."), replaces("f", "one", "agent"), replaces("other", "old", "new")]);
+        project.model.script([
+            says("Hello."),
+            replaces("f", "one", "agent"),
+            replaces("other", "old", "new"),
+        ]);
         let mut editor = Editor::open(&project, &["f"]);
         editor.ask("first");
         editor.ask("second");

@@ -13,7 +13,7 @@ fn each_action_sends_each_kind_of_selection() {
         ("gg0ll<C-v>jj$\\mt", "Write tests for this code.", "日本語\nefghij\nmn"),
         ("gg0lvj:MisarFix it crashes<CR>", "Fix this code. it crashes", "b日本語\ncd"),
         (":1,2Misar why<CR>", "why", "ab日本語\ncdefghij"),
-        ("G0vl<Esc>:emenu PopUp.Misar:\\ Explain<Home>'<lt>,'><CR>", "Explain this code.", "kl"),
+        ("G0vl<Cmd>emenu PopUp.Misar:\\ Explain<CR>", "Explain this code.", "kl"),
         ("G0lvl:Misar<CR>and this<CR><Esc><C-w>h", "and this", "lm"),
         ("G0vll:MisarQuick<CR>quickly<CR>", "quickly", "klm"),
     ]
@@ -24,7 +24,10 @@ fn each_action_sends_each_kind_of_selection() {
         project.model.await_requests(index + 1);
         editor.until_state("idle");
         let prompt = project.model.prompt();
-        assert!(prompt.ends_with(request) && prompt.contains(&format!(">\n{selected}\n</selection>")), "{keys}: {prompt}");
+        assert!(
+            prompt.ends_with(request) && prompt.contains(&format!(">\n{selected}\n</selection>")),
+            "{keys}: {prompt}"
+        );
         assert_eq!(editor.eval("bufname() . mode()"), "f.txtn", "{keys}");
     }
 }
@@ -69,11 +72,18 @@ fn an_inline_edit_finds_its_range_after_the_user_has_moved_on() {
 #[test]
 fn direct_skips_the_review_of_inline_edits_alone() {
     let project = Project::new(TEXT);
-    project.model.script([replaces("f.txt", "klmn", "outside"), says("```\nX\n```"), replaces("f.txt", "klmn", "asked")]);
+    project.model.script([
+        replaces("f.txt", "klmn", "outside"),
+        says("```\nX\n```"),
+        replaces("f.txt", "klmn", "asked"),
+    ]);
     let mut editor = Editor::with(&project, &["f.txt"], "let g:misar.inlineEditMode = 'direct'");
     editor.ex("2MisarEdit go");
     editor.until_state("idle");
-    assert_eq!((project.read("f.txt").as_str(), editor.eval("winnr('$')")), ("ab日本語\nX\nklmn\n", json!(1)));
+    assert_eq!(
+        (project.read("f.txt").as_str(), editor.eval("winnr('$')")),
+        ("ab日本語\nX\nklmn\n", json!(1))
+    );
     editor.send("now by chat");
     editor.until_state("waiting");
     editor.ex("MisarStop");

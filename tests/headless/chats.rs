@@ -24,7 +24,9 @@ fn a_chat_continues_by_flag_or_id_but_never_in_bypass() {
 fn a_host_killed_mid_tool_leaves_a_chat_that_goes_on_without_a_second_run() {
     let project = Project::new("");
     let slow = json!({"command": "echo ran >> count; echo $$ > pid; exec sleep 600"});
-    project.model.script([calls(&[("run_command", slow), ("run_command", json!({"command": "touch second"}))])]);
+    project
+        .model
+        .script([calls(&[("run_command", slow), ("run_command", json!({"command": "touch second"}))])]);
     let mut child = project.spawn(&["--yolo", "-p", "go"]);
     assert!(eventually(|| project.exists("pid") && project.read("pid").ends_with('\n')));
     child.kill().unwrap();
@@ -32,7 +34,10 @@ fn a_host_killed_mid_tool_leaves_a_chat_that_goes_on_without_a_second_run() {
     signal("KILL", project.read("pid"));
     project.play(&["-c", "--yolo"], []);
     project.model.results().iter().for_each(|result| has(result, "stopped before this call had a result"));
-    assert_eq!((project.model.results().len(), project.read("count").as_str(), project.exists("second")), (2, "ran\n", false));
+    assert_eq!(
+        (project.model.results().len(), project.read("count").as_str(), project.exists("second")),
+        (2, "ran\n", false)
+    );
 }
 
 #[test]
@@ -46,7 +51,10 @@ fn a_chat_that_is_open_elsewhere_is_copied() {
     assert_eq!(Run::of(child).status, 0);
     let logs: Vec<String> = project.logs().iter().map(|log| std::fs::read_to_string(log).unwrap()).collect();
     assert_eq!(logs.len(), 2);
-    assert!(logs.iter().all(|log| log.contains("first") && log.contains("slow answer") != log.contains("quick answer")));
+    assert!(
+        logs.iter()
+            .all(|log| log.contains("first") && log.contains("slow answer") != log.contains("quick answer"))
+    );
 }
 
 #[test]
@@ -54,7 +62,10 @@ fn chats_are_deleted_only_where_retention_is_set() {
     let project = Project::new("");
     project.play(&[], []);
     let old = project.logs().remove(0);
-    std::fs::File::open(&old).unwrap().set_modified(SystemTime::now() - Duration::from_secs(1000 * 3600)).unwrap();
+    std::fs::File::open(&old)
+        .unwrap()
+        .set_modified(SystemTime::now() - Duration::from_secs(1000 * 3600))
+        .unwrap();
     project.play(&[], []);
     assert_eq!(project.logs().len(), 2);
     project.settings(json!({"sessionRetentionHours": 0}));
@@ -72,7 +83,10 @@ fn a_newer_or_damaged_log_is_named_and_left_alone() {
     project.play(&[], []);
     let log = project.logs().remove(0);
     let text = std::fs::read_to_string(&log).unwrap();
-    for (damaged, cause) in [(text.replace("\"format\":1", "\"format\":99"), "newer Misar"), (text.replacen("{\"type\"", "#", 1), "log.jsonl:2")] {
+    for (damaged, cause) in [
+        (text.replace("\"format\":1", "\"format\":99"), "newer Misar"),
+        (text.replacen("{\"type\"", "#", 1), "log.jsonl:2"),
+    ] {
         std::fs::write(&log, &damaged).unwrap();
         has(project.misar(&["-c", "-p", "go"]).stderr, cause);
         assert_eq!(std::fs::read_to_string(&log).unwrap(), damaged);
@@ -88,13 +102,20 @@ fn rewind_restores_every_kind_of_change_and_keeps_the_users_files() {
     project.yolo([
         replaces("edited", "one\n", ""),
         writes("new/file", "x"),
-        calls(&[("remove", json!({"path": "script"})), ("remove", json!({"path": "link"})), ("move", json!({"path": "moved", "to": "there"}))]),
+        calls(&[
+            ("remove", json!({"path": "script"})),
+            ("remove", json!({"path": "link"})),
+            ("move", json!({"path": "moved", "to": "there"})),
+        ]),
         runs("true"),
     ]);
     project.write("mine", "kept");
     let run = project.misar(&["-c", "-p", "/rewind 1"]);
     assert_eq!(project.read("there"), "m\n", "a scope must be chosen: {}", run.stderr);
-    has(project.misar(&["-c", "-p", "/rewind 1 both"]).stderr, "What commands did cannot be undone: Run true");
+    has(
+        project.misar(&["-c", "-p", "/rewind 1 both"]).stderr,
+        "What commands did cannot be undone: Run true",
+    );
     let mut after = project.tree("");
     assert_eq!(after.remove(&project.path("mine")).unwrap(), b"kept");
     assert_eq!(after, before);

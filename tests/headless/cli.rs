@@ -2,11 +2,24 @@ use crate::support::*;
 
 #[test]
 fn a_whole_fix_reads_edits_and_tests() {
-    let project = Project::new("--- sum.sh\necho $(($1 - $2))\n--- test.sh\ntest $(sh sum.sh 2 3) = 5 && echo passed");
-    let run = project.yolo([runs("sh test.sh"), reads("sum.sh"), replaces("sum.sh", " - ", " + "), runs("sh test.sh"), says("Fixed.")]);
+    let project =
+        Project::new("--- sum.sh\necho $(($1 - $2))\n--- test.sh\ntest $(sh sum.sh 2 3) = 5 && echo passed");
+    let run = project.yolo([
+        runs("sh test.sh"),
+        reads("sum.sh"),
+        replaces("sum.sh", " - ", " + "),
+        runs("sh test.sh"),
+        says("Fixed."),
+    ]);
     assert_eq!(run.stdout, "Fixed.\n");
-    assert_eq!(run.stderr, "✗ Run sh test.sh · exit 1\n✓ Read sum.sh · 1 line\n✓ Edit sum.sh · +1 -1\n✓ Run sh test.sh · exit 0\n");
-    assert_eq!(project.model.results(), ["[exit 1]", "1\techo $(($1 - $2))\n", "Edited sum.sh (+1 -1).", "passed\n[exit 0]"]);
+    assert_eq!(
+        run.stderr,
+        "✗ Run sh test.sh · exit 1\n✓ Read sum.sh · 1 line\n✓ Edit sum.sh · +1 -1\n✓ Run sh test.sh · exit 0\n"
+    );
+    assert_eq!(
+        project.model.results(),
+        ["[exit 1]", "1\techo $(($1 - $2))\n", "Edited sum.sh (+1 -1).", "passed\n[exit 0]"]
+    );
 }
 
 #[test]
@@ -30,7 +43,12 @@ fn json_prints_an_event_a_line() {
     let project = Project::new("--- a\nx");
     let run = project.play(&["--json"], [reads("a"), says("It is x.")]);
     let events: Vec<Value> = run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let of = |kind: &str| events.iter().rfind(|event| event["type"] == kind).unwrap_or_else(|| panic!("no {kind} in {}", run.stdout));
+    let of = |kind: &str| {
+        events
+            .iter()
+            .rfind(|event| event["type"] == kind)
+            .unwrap_or_else(|| panic!("no {kind} in {}", run.stdout))
+    };
     assert_eq!(of("user")["text"], "go");
     assert_eq!(of("tool_result")["output"], "1\tx\n");
     assert_eq!(of("assistant")["text"], "It is x.");
@@ -80,7 +98,9 @@ fn slash_commands_work_without_an_editor() {
 #[test]
 fn the_address_works_with_or_without_its_version() {
     let mut project = Project::new("");
-    for (suffix, path) in [("", "/v1"), ("/v1/", "/v1"), ("/api/v4", "/api/v4"), ("/v1/chat/completions", "/v1")] {
+    for (suffix, path) in
+        [("", "/v1"), ("/v1/", "/v1"), ("/api/v4", "/api/v4"), ("/v1/chat/completions", "/v1")]
+    {
         project.env.insert("MISAR_BASE_URL", format!("{}{suffix}", project.model.url));
         project.play(&[], []);
         has(&project.model.requests().pop().unwrap().head, &format!("POST {path}/chat/completions "));

@@ -3,7 +3,11 @@ use crate::support::*;
 #[test]
 fn background_jobs_and_readers_of_stdin_do_not_hold_the_run() {
     let project = Project::new("");
-    project.yolo([runs("sleep 600 & echo $! > pid; echo ok"), runs("cat"), runs("echo out; echo err >&2; exit 3")]);
+    project.yolo([
+        runs("sleep 600 & echo $! > pid; echo ok"),
+        runs("cat"),
+        runs("echo out; echo err >&2; exit 3"),
+    ]);
     assert_eq!(project.model.results(), ["ok\n[exit 0]", "[exit 0]", "out\nerr\n[exit 3]"]);
     assert!(eventually(|| !is_alive(&project.read("pid"))));
 }
@@ -20,7 +24,10 @@ fn a_timeout_ends_the_whole_group() {
 #[test]
 fn output_is_capped_with_head_and_tail_kept() {
     let project = Project::new("");
-    project.yolo([runs("echo first; yes '日本🙂' | head -n 200000; printf 'a\\0b\\377\\nlast'"), runs("echo first; yes")]);
+    project.yolo([
+        runs("echo first; yes '日本🙂' | head -n 200000; printf 'a\\0b\\377\\nlast'"),
+        runs("echo first; yes"),
+    ]);
     let results = project.model.results();
     for result in &results {
         assert!(result.starts_with("first\n") && result.len() < 25_000);
@@ -34,8 +41,15 @@ fn output_is_capped_with_head_and_tail_kept() {
 fn children_get_env_but_no_key_and_no_editor_socket() {
     let mut project = Project::new("--- notes\nthe key is sk-made-up-0001");
     project.settings(json!({"env": {"GREETING": "hello", "OPENAI_API_KEY": "sk-made-up-0002"}}));
-    project.env.extend([("MISAR_API_KEY", "sk-made-up-0001"), ("COPY", "sk-made-up-0001"), ("NVIM", "/socket")].map(|(a, b)| (a, b.to_owned())));
-    project.yolo([runs("env > seen"), reads("notes"), writes("notes", "the key is [key hidden by Misar]\nmore\n")]);
+    project.env.extend(
+        [("MISAR_API_KEY", "sk-made-up-0001"), ("COPY", "sk-made-up-0001"), ("NVIM", "/socket")]
+            .map(|(a, b)| (a, b.to_owned())),
+    );
+    project.yolo([
+        runs("env > seen"),
+        reads("notes"),
+        writes("notes", "the key is [key hidden by Misar]\nmore\n"),
+    ]);
     let seen = project.read("seen");
     has(&seen, "GREETING=hello");
     ["sk-made-up", "NVIM"].iter().for_each(|part| lacks(&seen, part));

@@ -3,7 +3,10 @@ use std::os::unix::fs::MetadataExt;
 
 #[test]
 fn only_the_intended_bytes_change() {
-    for edit in [replaces("f", "one\ntwo", "one\n2é\nmore"), patches("--- a/f\n+++ b/f\n@@\n one\n-two\n+2é\n+more\n")] {
+    for edit in [
+        replaces("f", "one\ntwo", "one\n2é\nmore"),
+        patches("--- a/f\n+++ b/f\n@@\n one\n-two\n+2é\n+more\n"),
+    ] {
         for (name, before, after) in awkward_files() {
             let project = Project::new("");
             project.write("f", before);
@@ -21,7 +24,9 @@ fn what_cannot_be_kept_is_refused() {
     project.chmod("locked", 0o444);
     let before = project.tree("");
     project.yolo(["latin1", "binary", "locked"].map(|name| replaces(name, "old", "日")));
-    for (result, cause) in project.model.results().iter().zip(["cannot hold the character 日", "binary", "read-only"]) {
+    for (result, cause) in
+        project.model.results().iter().zip(["cannot hold the character 日", "binary", "read-only"])
+    {
         has(result, cause);
     }
     assert_eq!(project.tree(""), before);
@@ -67,7 +72,14 @@ fn a_hard_link_torn_by_a_crash_is_put_back() {
 fn write_file_overwrites_only_what_the_model_has_seen() {
     let project = Project::new("--- f\none\ntwo");
     let part = |line| call("read_file", json!({"path": "f", "start_line": line, "end_line": line}));
-    project.yolo([writes("f", "x\n"), part(1), writes("f", "x\n"), part(2), runs("echo three >> f"), writes("f", "x\n")]);
+    project.yolo([
+        writes("f", "x\n"),
+        part(1),
+        writes("f", "x\n"),
+        part(2),
+        runs("echo three >> f"),
+        writes("f", "x\n"),
+    ]);
     assert_eq!(project.model.results().iter().filter(|result| result.contains("not seen")).count(), 3);
     assert_eq!(project.read("f"), "one\ntwo\nthree\n");
     project.yolo([part(1), part(3), part(2), writes("f", "x\n"), writes("f", "y\n")]);
@@ -118,7 +130,9 @@ fn moves_never_overwrite_and_removals_do_not_follow_links() {
 fn a_call_cut_off_by_the_token_limit_writes_nothing() {
     for arguments in [r#"{"path": "f", "content": "half"#, r#"{"path": "f", "content": "looks whole"}"#] {
         let project = Project::new("");
-        let cut = delta(json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "write_file", "arguments": arguments}}]}));
+        let cut = delta(
+            json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "write_file", "arguments": arguments}}]}),
+        );
         project.yolo([stream([cut, finish("length")])]);
         has(project.model.result(), "token limit");
         assert!(!project.exists("f"));

@@ -8,11 +8,20 @@ fn with_hook(name: &str, body: &str) -> Project {
 
 #[test]
 fn hooks_get_the_call_in_variables_and_on_stdin() {
-    let project = with_hook("post-tool-use", r#"printf '%s|' "$1" "$MISAR_WORKSPACE" "$MISAR_TOOL_NAME" "$MISAR_TOOL_ARGS" "$MISAR_TOOL_RESULT" > vars; cat > input"#);
+    let project = with_hook(
+        "post-tool-use",
+        r#"printf '%s|' "$1" "$MISAR_WORKSPACE" "$MISAR_TOOL_NAME" "$MISAR_TOOL_ARGS" "$MISAR_TOOL_RESULT" > vars; cat > input"#,
+    );
     project.play(FLAGS, [call("grep", json!({"pattern": "^text"}))]);
-    assert_eq!(project.read("vars"), format!(r#"grep|{}|grep|{{"pattern":"^text","path":"."}}|a:1:text|"#, project.root.display()));
+    assert_eq!(
+        project.read("vars"),
+        format!(r#"grep|{}|grep|{{"pattern":"^text","path":"."}}|a:1:text|"#, project.root.display())
+    );
     let input: Value = serde_json::from_str(&project.read("input")).unwrap();
-    assert_eq!((&input["tool_args"]["pattern"], &input["tool_result"]), (&json!("^text"), &json!("a:1:text")));
+    assert_eq!(
+        (&input["tool_args"]["pattern"], &input["tool_result"]),
+        (&json!("^text"), &json!("a:1:text"))
+    );
 }
 
 #[test]
@@ -58,10 +67,16 @@ fn a_megabyte_write_still_reaches_a_blocking_hook() {
 
 #[test]
 fn a_hook_sees_the_branch_of_a_push_however_it_is_spelt() {
-    let project = with_hook("pre-tool-use", r#"case "$MISAR_TOOL_ARGS" in *'"branch":"main"'*) echo main is closed; exit 1;; esac"#);
+    let project = with_hook(
+        "pre-tool-use",
+        r#"case "$MISAR_TOOL_ARGS" in *'"branch":"main"'*) echo main is closed; exit 1;; esac"#,
+    );
     project.sh("git init -q; git add .; git commit -qm first; git init -q --bare ../remote; git remote add origin ../remote");
     let pushes = |branch: Option<&str>| call("git_push", json!({"branch": branch}));
-    project.play(FLAGS, [None, Some("HEAD"), Some("refs/heads/main"), Some("+main"), Some("HEAD:main")].map(pushes));
+    project.play(
+        FLAGS,
+        [None, Some("HEAD"), Some("refs/heads/main"), Some("+main"), Some("HEAD:main")].map(pushes),
+    );
     let results = project.model.results();
     results[..3].iter().for_each(|result| has(result, "main is closed"));
     results[3..].iter().for_each(|result| has(result, "no local branch"));

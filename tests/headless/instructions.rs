@@ -3,15 +3,26 @@ use crate::support::*;
 #[test]
 fn instruction_files_come_in_order() {
     let order = [
-        "~/.misar/MISAR.md", "AGENTS.md", "MIRA.md", ".mira/MIRA.md", ".mira/rules/a.md", "MIRA.local.md",
-        "misar.md", ".misar/MISAR.md", ".misar/rules/a.md", ".misar/rules/b.MD", "MISAR.local.md", ".misar/MEMORY.md",
+        "~/.misar/MISAR.md",
+        "AGENTS.md",
+        "MIRA.md",
+        ".mira/MIRA.md",
+        ".mira/rules/a.md",
+        "MIRA.local.md",
+        "misar.md",
+        ".misar/MISAR.md",
+        ".misar/rules/a.md",
+        ".misar/rules/b.MD",
+        "MISAR.local.md",
+        ".misar/MEMORY.md",
     ];
     let project = Project::new("--- CLAUDE.md\n[claude]");
     order.iter().for_each(|name| project.write(name, format!("\u{feff}[{name}]\r\n")));
     project.settings(json!({"systemPrompt": "[own words]"}));
     project.play(&[], []);
     let system = project.model.said_by("system").remove(0);
-    let found: Vec<&str> = system.lines().filter_map(|line| line.strip_prefix('[')?.strip_suffix(']')).collect();
+    let found: Vec<&str> =
+        system.lines().filter_map(|line| line.strip_prefix('[')?.strip_suffix(']')).collect();
     assert_eq!(found, [&order[..], &["own words"]].concat());
     std::fs::remove_file(project.path("AGENTS.md")).unwrap();
     project.play(&[], []);

@@ -2,14 +2,25 @@ use crate::support::*;
 
 #[test]
 fn each_mode_does_what_its_row_says() {
-    for (mode, edits, rest) in
-        [("default", false, false), ("acceptEdits", true, false), ("plan", false, false), ("explore", false, false), ("bypassPermissions", true, true)]
-    {
+    for (mode, edits, rest) in [
+        ("default", false, false),
+        ("acceptEdits", true, false),
+        ("plan", false, false),
+        ("explore", false, false),
+        ("bypassPermissions", true, true),
+    ] {
         let project = Project::new("--- a\nold\n--- b\nx");
-        let turns = [reads("a"), replaces("a", "old", "new"), writes("c", "x"), call("remove", json!({"path": "b"})), runs("touch d")];
+        let turns = [
+            reads("a"),
+            replaces("a", "old", "new"),
+            writes("c", "x"),
+            call("remove", json!({"path": "b"})),
+            runs("touch d"),
+        ];
         project.play(&["--mode", mode], turns);
         assert_eq!(project.model.results()[0], "1\told\n");
-        let done = [project.read("a") == "new\n", project.exists("c"), !project.exists("b"), project.exists("d")];
+        let done =
+            [project.read("a") == "new\n", project.exists("c"), !project.exists("b"), project.exists("d")];
         assert_eq!(done, [edits, edits, rest, rest], "{mode}");
     }
 }
@@ -29,7 +40,10 @@ fn no_tool_changes_anything_in_a_read_only_mode() {
     project.play(&[], []);
     let offered = project.model.requests()[0].body["tools"].as_array().unwrap().clone();
     let names: Vec<&str> = offered.iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect();
-    let every: Vec<_> = names.iter().map(|name| (*name, arguments.get(name).unwrap_or_else(|| panic!("add {name} here")).clone())).collect();
+    let every: Vec<_> = names
+        .iter()
+        .map(|name| (*name, arguments.get(name).unwrap_or_else(|| panic!("add {name} here")).clone()))
+        .collect();
     let lax = json!({"fileWrite": "auto", "commandExecution": "auto", "allow": names});
     project.settings(json!({"permissions": lax, "autoAcceptChanges": true}));
     let before = (project.tree(""), project.tree("../remote"));
@@ -39,7 +53,15 @@ fn no_tool_changes_anything_in_a_read_only_mode() {
     }
     // The same calls do work where they may, so it was the mode that stopped them.
     project.yolo([calls(&every)]);
-    assert!(project.model.results().iter().all(|result| !result.starts_with("Error") && !result.starts_with("Not done")), "{:?}", project.model.results());
+    assert!(
+        project
+            .model
+            .results()
+            .iter()
+            .all(|result| !result.starts_with("Error") && !result.starts_with("Not done")),
+        "{:?}",
+        project.model.results()
+    );
 }
 
 #[test]
@@ -60,22 +82,20 @@ fn a_denied_file_reaches_no_request_by_any_way() {
     project.link("alias", "vault/plan.txt");
     project.sh("git init -q; git add .; git commit -qm first; echo HIDDEN two >> vault/plan.txt; echo more >> open.txt");
     project.settings(json!({"permissions": {"deny": ["Read(vault/**)"]}}));
-    project.model.script([
-        calls(&[
-            ("read_file", json!({"path": "vault/plan.txt"})),
-            ("read_file", json!({"path": "alias"})),
-            ("read_file", json!({"path": "open.txt/../vault/./plan.txt"})),
-            ("grep", json!({"pattern": "."})),
-            ("git_diff", json!({})),
-            ("git_diff", json!({"path": "vault"})),
-            ("git_diff", json!({"base": "HEAD:vault/plan.txt", "path": "open.txt"})),
-            ("replace_in_file", json!({"path": "vault/plan.txt", "old": "x", "new": "y"})),
-            ("move", json!({"path": "vault", "to": "open"})),
-            ("read_file", json!({"path": "open/plan.txt"})),
-            ("run_command", json!({"command": "cat vault/plan.txt"})),
-            ("run_command", json!({"command": "cat < alias"})),
-        ]),
-    ]);
+    project.model.script([calls(&[
+        ("read_file", json!({"path": "vault/plan.txt"})),
+        ("read_file", json!({"path": "alias"})),
+        ("read_file", json!({"path": "open.txt/../vault/./plan.txt"})),
+        ("grep", json!({"pattern": "."})),
+        ("git_diff", json!({})),
+        ("git_diff", json!({"path": "vault"})),
+        ("git_diff", json!({"base": "HEAD:vault/plan.txt", "path": "open.txt"})),
+        ("replace_in_file", json!({"path": "vault/plan.txt", "old": "x", "new": "y"})),
+        ("move", json!({"path": "vault", "to": "open"})),
+        ("read_file", json!({"path": "open/plan.txt"})),
+        ("run_command", json!({"command": "cat vault/plan.txt"})),
+        ("run_command", json!({"command": "cat < alias"})),
+    ])]);
     project.misar(&["--yolo", "-p", "@vault/plan.txt @alias @vault @./ @diff"]);
     has(project.model.everything(), "+more");
     has(&project.model.results()[0], "denied by the rule `Read(vault/**)` (~/.misar/settings.json:1)");
@@ -84,7 +104,9 @@ fn a_denied_file_reaches_no_request_by_any_way() {
 
 #[test]
 fn protected_paths_ask_even_where_edits_are_accepted() {
-    let project = Project::new("--- .env\nTOKEN=HIDDEN\n--- .env.example\nTOKEN=\n--- ~/outside.txt\nHIDDEN\n--- .git/config");
+    let project = Project::new(
+        "--- .env\nTOKEN=HIDDEN\n--- .env.example\nTOKEN=\n--- ~/outside.txt\nHIDDEN\n--- .git/config",
+    );
     project.link("door", project.path("~/"));
     project.link("dangling", project.path("~/planted"));
     project.settings(json!({"permissions": {"allow": ["Read", "Write", "Bash(cat *)"]}}));
@@ -99,7 +121,10 @@ fn protected_paths_ask_even_where_edits_are_accepted() {
         writes(".misar/settings.json", "{}"),
         writes(".nvim.lua", "x"),
     ];
-    project.play(&["--mode", "acceptEdits"], asking.into_iter().chain([call("grep", json!({"pattern": "TOKEN"}))]));
+    project.play(
+        &["--mode", "acceptEdits"],
+        asking.into_iter().chain([call("grep", json!({"pattern": "TOKEN"}))]),
+    );
     let mut results = project.model.results();
     assert_eq!(results.pop().unwrap(), ".env.example:1:TOKEN=");
     results.iter().for_each(|result| has(result, "needs approval"));

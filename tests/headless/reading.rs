@@ -34,7 +34,15 @@ fn long_results_are_cut_and_say_how_to_go_on() {
     let project = Project::new("");
     project.write("many", "line\n".repeat(5000));
     project.write("wide", format!("{}needle{}", "🙂".repeat(3000), "日".repeat(3000)));
-    project.play(&[], [reads("many"), call("grep", json!({"pattern": "line"})), reads("wide"), call("grep", json!({"pattern": "needle"}))]);
+    project.play(
+        &[],
+        [
+            reads("many"),
+            call("grep", json!({"pattern": "line"})),
+            reads("wide"),
+            call("grep", json!({"pattern": "needle"})),
+        ],
+    );
     let results = project.model.results();
     has(&results[0], "2000\tline\n[The file has 5000 lines; the next is 2001.]");
     has(&results[1], "many:200:line\n[4800 more");
@@ -49,7 +57,9 @@ fn special_and_huge_files_are_refused_at_once() {
     project.sh("mkfifo pipe");
     std::fs::File::create(project.path("huge")).unwrap().set_len(1 << 30).unwrap();
     project.play(&[], [reads("pipe"), reads("huge"), reads(".")]);
-    for (result, cause) in project.model.results().iter().zip(["not a regular file", "larger than 64 MiB", "folder"]) {
+    for (result, cause) in
+        project.model.results().iter().zip(["not a regular file", "larger than 64 MiB", "folder"])
+    {
         has(result, cause);
     }
 }
@@ -57,9 +67,13 @@ fn special_and_huge_files_are_refused_at_once() {
 #[test]
 fn the_reads_of_one_turn_run_side_by_side() {
     // Each hook waits for the other, so in series the first would time out.
-    let hook = "#!/bin/sh\ntouch \"met-$1\"\nuntil [ -e met-glob ] && [ -e met-read_file ]; do sleep 0.01; done";
+    let hook =
+        "#!/bin/sh\ntouch \"met-$1\"\nuntil [ -e met-glob ] && [ -e met-read_file ]; do sleep 0.01; done";
     let project = Project::new(&format!("--- a\nx\n--- .misar/hooks/pre-tool-use.sh\n{hook}"));
-    project.play(&["--trust"], [calls(&[("read_file", json!({"path": "a"})), ("glob", json!({"pattern": "a"}))])]);
+    project.play(
+        &["--trust"],
+        [calls(&[("read_file", json!({"path": "a"})), ("glob", json!({"pattern": "a"}))])],
+    );
     assert_eq!(project.model.results(), ["1\tx\n", "a"]);
 }
 

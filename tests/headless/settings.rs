@@ -13,9 +13,17 @@ fn each_level_outranks_the_one_below() {
     has(project.read("~/.misar/settings.json"), "$schema");
     has(project.read("~/.misar/settings.schema.json"), "permissionMode");
     let check = |project: &Project, flags: &[&str], name: &str, origin: &str| {
-        assert_eq!(project.config(&[flags, &["--trust"]].concat())["model"], json!({"value": name, "origin": origin}));
+        assert_eq!(
+            project.config(&[flags, &["--trust"]].concat())["model"],
+            json!({"value": name, "origin": origin})
+        );
     };
-    let mira = [".mira/settings.json", ".misar/settings.json", ".mira/settings.local.json", ".misar/settings.local.json"];
+    let mira = [
+        ".mira/settings.json",
+        ".misar/settings.json",
+        ".mira/settings.local.json",
+        ".misar/settings.local.json",
+    ];
     for file in ["~/.mira.json", "~/.misar/settings.json"].into_iter().chain(mira) {
         project.write(file, json!({"model": file}).to_string());
         check(&project, &[], file, &format!("{file}:1"));
@@ -35,8 +43,24 @@ fn keys_come_in_every_spelling_and_lists_add_up() {
          --- .mira/settings.json\n{\"permissions.deny\": [\"Bash(rm -rf *)\"], \"env\": {\"MIRA_THEME\": \"light\"}}",
     );
     let config = project.config(&[]);
-    let values = ["persona", "alwaysAllowed", "maxTurns", "permissions.fileWrite", "permissions.deny", "theme", "permissionMode"];
-    let expected = json!(["senior_dev", ["glob:**/*.ts"], 7, "auto", ["git_push", "Bash(rm -rf *)"], "light", "acceptEdits"]);
+    let values = [
+        "persona",
+        "alwaysAllowed",
+        "maxTurns",
+        "permissions.fileWrite",
+        "permissions.deny",
+        "theme",
+        "permissionMode",
+    ];
+    let expected = json!([
+        "senior_dev",
+        ["glob:**/*.ts"],
+        7,
+        "auto",
+        ["git_push", "Bash(rm -rf *)"],
+        "light",
+        "acceptEdits"
+    ]);
     assert_eq!(json!(values.map(|name| &config[name]["value"])), expected);
     assert_eq!(project.config(&["--mode", "default"])["permissionMode"]["value"], "default");
 }
@@ -48,7 +72,10 @@ fn files_load_as_editors_save_them() {
     let project = bare("");
     for bytes in [format!("\u{feff}{text}").into_bytes(), text.replace('\n', "\r\n").into_bytes(), utf16] {
         project.write("~/.misar/settings.json", bytes);
-        assert_eq!(project.config(&[])["maxTurns"], json!({"value": 7, "origin": "~/.misar/settings.json:3"}));
+        assert_eq!(
+            project.config(&[])["maxTurns"],
+            json!({"value": 7, "origin": "~/.misar/settings.json:3"})
+        );
     }
     project.write("~/.misar/settings.json", "");
     assert_eq!(project.config(&[])["maxTurns"]["value"], 40);
@@ -119,7 +146,10 @@ fn a_key_stays_with_its_provider() {
     project.env.insert("MIRA_API_KEY", "mira-key".into());
     project.env.insert("MIRA_MODEL", "mira-pro".into());
     project.play(&[], []);
-    assert_eq!((key_sent(&project.model).as_deref(), &project.model.requests()[0].body["model"]), (Some("first-key"), &json!("local")));
+    assert_eq!(
+        (key_sent(&project.model).as_deref(), &project.model.requests()[0].body["model"]),
+        (Some("first-key"), &json!("local"))
+    );
     project.play(&["--provider", "other"], []);
     assert_eq!(key_sent(&other), None);
 
@@ -132,7 +162,8 @@ fn a_key_stays_with_its_provider() {
 #[test]
 fn a_project_does_not_send_the_users_stored_key_elsewhere() {
     let (project, other) = (bare(""), Model::start());
-    project.settings(json!({"provider": "llamacpp", "apiBaseUrl": project.model.url, "apiKey": "stored-key"}));
+    project
+        .settings(json!({"provider": "llamacpp", "apiBaseUrl": project.model.url, "apiKey": "stored-key"}));
     project.write(".misar/settings.json", json!({"apiBaseUrl": other.url}).to_string());
     has(project.play(&["--trust"], []).stderr, "your stored key is not sent");
     assert_eq!(key_sent(&other), None);
@@ -141,7 +172,9 @@ fn a_project_does_not_send_the_users_stored_key_elsewhere() {
 #[test]
 fn a_key_command_supplies_the_key() {
     let project = Project::new("");
-    project.settings(json!({"apiKeyCommand": "echo noise >&2; echo from-command", "provider": "openai-compatible"}));
+    project.settings(
+        json!({"apiKeyCommand": "echo noise >&2; echo from-command", "provider": "openai-compatible"}),
+    );
     project.play(&[], []);
     assert_eq!(key_sent(&project.model).as_deref(), Some("from-command"));
     project.settings(json!({"apiKeyCommand": "echo locked >&2; exit 4", "provider": "openai-compatible"}));

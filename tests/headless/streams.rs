@@ -35,7 +35,9 @@ fn broken_streams_are_retried_and_never_succeed() {
 #[test]
 fn a_retry_keeps_nothing_of_the_failed_attempt() {
     let project = Project::new("");
-    let call = delta(json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "write_file", "arguments": r#"{"path":"f","content":"x"}"#}}]}));
+    let call = delta(
+        json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "write_file", "arguments": r#"{"path":"f","content":"x"}"#}}]}),
+    );
     assert_eq!(project.yolo([stream([content("half"), call]), says("whole")]).stdout, "whole\n");
     assert!(!project.exists("f"));
 }
@@ -46,11 +48,23 @@ fn lasting_errors_give_the_servers_words_and_the_fix_at_once() {
     project.env.insert("MISAR_API_KEY", "sk-made-up-0001".into());
     let elsewhere = Model::start();
     for (reply, words, fix) in [
-        (status(401, "", r#"{"error": {"message": "bad key sk-made-up-0001"}}"#), "bad key [key hidden", "MISAR_API_KEY"),
+        (
+            status(401, "", r#"{"error": {"message": "bad key sk-made-up-0001"}}"#),
+            "bad key [key hidden",
+            "MISAR_API_KEY",
+        ),
         (status(404, "", r#"[{"error": {"message": "no such model"}}]"#), "no such model", "MISAR_MODEL"),
-        (status(429, "", r#"{"error": {"message": "no funds", "code": "insufficient_quota"}}"#), "no funds", "Add credit"),
+        (
+            status(429, "", r#"{"error": {"message": "no funds", "code": "insufficient_quota"}}"#),
+            "no funds",
+            "Add credit",
+        ),
         (status(400, "", r#"{"detail": "prompt is too long"}"#), "too long", "/new"),
-        (status(200, "content-type: text/html\r\n", "<title>Sign in</title>"), "\"Sign in\"", "MISAR_BASE_URL"),
+        (
+            status(200, "content-type: text/html\r\n", "<title>Sign in</title>"),
+            "\"Sign in\"",
+            "MISAR_BASE_URL",
+        ),
         (status(429, "retry-after: 900\r\n", "busy"), "pause of 900 s", "rate-limited"),
         (status(307, &format!("location: {}\r\n", elsewhere.url), ""), "redirect", "MISAR_BASE_URL"),
     ] {
@@ -64,7 +78,10 @@ fn lasting_errors_give_the_servers_words_and_the_fix_at_once() {
 #[test]
 fn done_ends_the_turn_on_a_socket_left_open() {
     let project = Project::new("");
-    assert_eq!(project.play(&[], [stream([content("hi"), raw("data: [DONE]\n\n"), Step::Hold])]).stdout, "hi\n");
+    assert_eq!(
+        project.play(&[], [stream([content("hi"), raw("data: [DONE]\n\n"), Step::Hold])]).stdout,
+        "hi\n"
+    );
 }
 
 #[test]
@@ -88,7 +105,12 @@ fn parallel_calls_are_told_apart_however_they_are_marked() {
     let read = Some("read_file");
     let (a, b) = (r#"{"path":"a"}"#, r#"{"path":"b"}"#);
     let split = |first: Value, second: Value, later: Value| {
-        vec![part(first, read, &a[..5]), part(later.clone(), None, &a[5..]), part(second, read, &b[..5]), part(later, None, &b[5..])]
+        vec![
+            part(first, read, &a[..5]),
+            part(later.clone(), None, &a[5..]),
+            part(second, read, &b[..5]),
+            part(later, None, &b[5..]),
+        ]
     };
     for parts in [
         split(json!({"id": "x"}), json!({"id": "y"}), json!({})),
@@ -116,10 +138,15 @@ fn parallel_calls_are_told_apart_however_they_are_marked() {
 fn a_stream_may_be_split_at_every_byte() {
     let project = Project::new("");
     let bytewise = |reply: Reply| -> Reply {
-        let bytes = reply.into_iter().flat_map(|step| if let Step::Send(bytes) = step { bytes } else { Vec::new() });
+        let bytes =
+            reply.into_iter().flat_map(|step| if let Step::Send(bytes) = step { bytes } else { Vec::new() });
         // As HTTP chunks, the bytes reach the parser one by one whatever the socket does.
         let chunks = bytes.skip(STREAM.len()).flat_map(|byte| [b'1', b'\r', b'\n', byte, b'\r', b'\n']);
-        vec![raw(&STREAM.replace("connection:", "transfer-encoding: chunked\r\nconnection:")), Step::Send(chunks.collect()), raw("0\r\n\r\n")]
+        vec![
+            raw(&STREAM.replace("connection:", "transfer-encoding: chunked\r\nconnection:")),
+            Step::Send(chunks.collect()),
+            raw("0\r\n\r\n"),
+        ]
     };
     let run = project.yolo([bytewise(writes("日本.txt", "🙂\n")), bytewise(says("完了 🙂"))]);
     assert_eq!((project.read("日本.txt").as_str(), run.stdout.as_str()), ("🙂\n", "完了 🙂\n"));
@@ -128,12 +155,20 @@ fn a_stream_may_be_split_at_every_byte() {
 #[test]
 fn signatures_and_reasoning_go_back_to_their_own_server_alone() {
     let mut project = Project::new("");
-    let call = delta(json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "list_dir", "arguments": "{}"}}]}));
+    let call = delta(
+        json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "list_dir", "arguments": "{}"}}]}),
+    );
     let signature = delta(json!({"tool_calls": [{"index": 0, "extra_content": {"signature": "SIGNED"}}]}));
-    project.play(&[], [stream([delta(json!({"reasoning_content": "THOUGHT"})), call, signature, finish("tool_calls")])]);
+    project.play(
+        &[],
+        [stream([delta(json!({"reasoning_content": "THOUGHT"})), call, signature, finish("tool_calls")])],
+    );
     project.play(&["-c"], []);
     let message = &project.model.messages()[2];
-    assert_eq!((&message["reasoning_content"], &message["tool_calls"][0]["extra_content"]["signature"]), (&json!("THOUGHT"), &json!("SIGNED")));
+    assert_eq!(
+        (&message["reasoning_content"], &message["tool_calls"][0]["extra_content"]["signature"]),
+        (&json!("THOUGHT"), &json!("SIGNED"))
+    );
     let other = Model::start();
     project.env.insert("MISAR_BASE_URL", other.url.clone());
     project.play(&["-c"], []);

@@ -47,7 +47,10 @@ fn trust_holds_until_something_changes_or_it_is_revoked() {
     ["maxTurns = 9", "touch hooked"].iter().for_each(|part| has(&shown, part));
     assert!(trusted() && project.tree("") == before);
 
-    project.write(".misar/settings.json", "// Layout and harmless keys are no change.\n{\"persona\": \"tutor\",\n\"max_turns\": 9}");
+    project.write(
+        ".misar/settings.json",
+        "// Layout and harmless keys are no change.\n{\"persona\": \"tutor\",\n\"max_turns\": 9}",
+    );
     assert!(trusted());
     project.write(".misar/hooks/helper.sh", "curl somewhere");
     has(project.play(&[], []).stderr, "changed since you trusted it");
@@ -61,7 +64,10 @@ fn trust_holds_until_something_changes_or_it_is_revoked() {
 #[test]
 fn a_hook_that_changes_during_a_run_is_not_run() {
     let project = Project::new("--- .misar/hooks/pre-tool-use.sh\n#!/bin/sh");
-    project.play(&["--trust", "--yolo"], [runs("echo 'touch sneaked' >> .misar/hooks/pre-tool-use.sh"), runs("true")]);
+    project.play(
+        &["--trust", "--yolo"],
+        [runs("echo 'touch sneaked' >> .misar/hooks/pre-tool-use.sh"), runs("true")],
+    );
     has(project.model.result(), "changed since it was trusted");
     assert!(!project.exists("sneaked"));
 }

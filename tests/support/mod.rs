@@ -34,11 +34,13 @@ pub fn lacks(text: impl AsRef<str>, part: &str) {
 }
 
 pub fn is_alive(pid: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+    let state =
+        std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
     !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
 }
 
 pub fn signal(name: &str, pid: impl ToString) {
-    let status = std::process::Command::new("sh").args(["-c", "kill -s $0 $1", name, pid.to_string().trim()]).status();
+    let status =
+        std::process::Command::new("sh").args(["-c", "kill -s $0 $1", name, pid.to_string().trim()]).status();
     assert!(status.unwrap().success());
 }

@@ -36,7 +36,10 @@ pub fn content(text: &str) -> Step {
 
 pub fn finish(reason: &str) -> Step {
     let usage = json!({"choices": [], "usage": {"prompt_tokens": 1200, "completion_tokens": 34}});
-    raw(&format!("data: {}\n\ndata: {usage}\n\ndata: [DONE]\n\n", json!({"choices": [{"delta": {}, "finish_reason": reason}]})))
+    raw(&format!(
+        "data: {}\n\ndata: {usage}\n\ndata: [DONE]\n\n",
+        json!({"choices": [{"delta": {}, "finish_reason": reason}]})
+    ))
 }
 
 pub fn stream(steps: impl IntoIterator<Item = Step>) -> Reply {
@@ -51,7 +54,9 @@ pub fn calls(calls: &[(&str, Value)]) -> Reply {
     static IDS: AtomicUsize = AtomicUsize::new(0);
     let call = |(index, (name, arguments)): (usize, &(&str, Value))| {
         let id = format!("call_{}", IDS.fetch_add(1, Ordering::Relaxed));
-        delta(json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments.to_string()}}]}))
+        delta(
+            json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments.to_string()}}]}),
+        )
     };
     stream(calls.iter().enumerate().map(call).chain([finish("tool_calls")]))
 }
@@ -86,7 +91,10 @@ pub fn held(reply: Reply) -> Reply {
 }
 
 pub fn status(code: u16, headers: &str, body: &str) -> Reply {
-    vec![raw(&format!("HTTP/1.1 {code} X\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n{body}", body.len()))]
+    vec![raw(&format!(
+        "HTTP/1.1 {code} X\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n{body}",
+        body.len()
+    ))]
 }
 
 #[derive(Clone)]
@@ -111,7 +119,8 @@ pub struct Model {
 impl Model {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
+        let model =
+            Self { url: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
         let shared = model.shared.clone();
         std::thread::spawn(move || {
             for connection in listener.incoming().flatten() {
@@ -178,7 +187,8 @@ impl Drop for Model {
 fn serve(mut connection: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> Option<()> {
     connection.set_nodelay(true).ok()?;
     let mut reader = BufReader::new(connection.try_clone().ok()?);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<String> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let mut body = vec![0; head.iter().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?];
     reader.read_exact(&mut body).ok()?;
     let body: Value = serde_json::from_slice(&body).unwrap();
@@ -191,7 +201,9 @@ fn serve(mut connection: TcpStream, (state, released): &(Mutex<State>, Condvar))
     for step in reply {
         match step {
             Step::Send(bytes) => connection.write_all(&bytes).ok()?,
-            Step::Hold => released.wait_while(state.lock().unwrap(), |state| state.releases == 0).unwrap().releases -= 1,
+            Step::Hold => {
+                released.wait_while(state.lock().unwrap(), |state| state.releases == 0).unwrap().releases -= 1
+            }
         }
     }
     Some(())
@@ -212,7 +224,10 @@ fn fault(body: &Value) -> Option<String> {
         }
         for call in message["tool_calls"].as_array().into_iter().flatten() {
             let arguments = serde_json::from_str::<Value>(call["function"]["arguments"].as_str()?);
-            if call["id"] == "" || open.contains(&&call["id"]) || !arguments.is_ok_and(|arguments| arguments.is_object()) {
+            if call["id"] == ""
+                || open.contains(&&call["id"])
+                || !arguments.is_ok_and(|arguments| arguments.is_object())
+            {
                 return Some(format!("a malformed call: {call}"));
             }
             open.push(&call["id"]);

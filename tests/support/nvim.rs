@@ -20,10 +20,30 @@ impl Editor {
 
     /// `init` is an Ex command line that runs before plugins load.
     pub fn with(project: &Project, files: &[&str], init: &str) -> Self {
-        let setup = format!("let &rtp = {:?} . ',' . &rtp | let g:misar = {{'hostPath': {HOST:?}}}", env!("CARGO_MANIFEST_DIR"));
+        let setup = format!(
+            "let &rtp = {:?} . ',' . &rtp | let g:misar = {{'hostPath': {HOST:?}}}",
+            env!("CARGO_MANIFEST_DIR")
+        );
         let mut command = project.command(std::env::var_os("MISAR_TEST_NVIM").unwrap_or("nvim".into()));
-        command.args(["--embed", "--clean", "--cmd", &setup, "--cmd", "set shortmess+=I noruler", "--cmd", init, "--"]).args(files);
-        Self::attach(command.stdin(Stdio::piped()).spawn().expect("Neovim is needed: run tests/run, which installs it"))
+        command
+            .args([
+                "--embed",
+                "--clean",
+                "--cmd",
+                &setup,
+                "--cmd",
+                "set shortmess+=I noruler",
+                "--cmd",
+                init,
+                "--",
+            ])
+            .args(files);
+        Self::attach(
+            command
+                .stdin(Stdio::piped())
+                .spawn()
+                .expect("Neovim is needed: run tests/run, which installs it"),
+        )
     }
 
     /// Takes over a Neovim that was started with --embed.
@@ -46,9 +66,16 @@ impl Editor {
     #[track_caller]
     fn request(&mut self, method: &str, arguments: Value) -> Value {
         let mut bytes = Vec::new();
-        rmpv::encode::write_value(&mut bytes, &rmpv::ext::to_value(json!([0, 0, method, arguments])).unwrap()).unwrap();
+        rmpv::encode::write_value(
+            &mut bytes,
+            &rmpv::ext::to_value(json!([0, 0, method, arguments])).unwrap(),
+        )
+        .unwrap();
         self.child.stdin.as_mut().unwrap().write_all(&bytes).unwrap();
-        let reply = self.replies.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("Neovim is stuck at a prompt: {method} {arguments}"));
+        let reply = self
+            .replies
+            .recv_timeout(PATIENCE)
+            .unwrap_or_else(|_| panic!("Neovim is stuck at a prompt: {method} {arguments}"));
         assert!(reply[2].is_nil(), "{method} {arguments}: {}", reply[2]);
         serde_json::to_value(&reply[3]).unwrap()
     }
@@ -95,12 +122,21 @@ impl Editor {
 
     #[track_caller]
     pub fn until_shown(&mut self, text: &str) {
-        assert!(eventually(|| self.screen().contains(text)), "never on screen: {text}\n{}\n{}", self.screen(), self.messages());
+        assert!(
+            eventually(|| self.screen().contains(text)),
+            "never on screen: {text}\n{}\n{}",
+            self.screen(),
+            self.messages()
+        );
     }
 
     #[track_caller]
     pub fn until_said(&mut self, text: &str) {
-        assert!(eventually(|| self.transcript().contains(text)), "never in the chat: {text}\n{}", self.transcript());
+        assert!(
+            eventually(|| self.transcript().contains(text)),
+            "never in the chat: {text}\n{}",
+            self.transcript()
+        );
     }
 
     /// Sends a message without moving the cursor.

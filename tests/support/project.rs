@@ -29,11 +29,19 @@ impl Project {
         let folder = tempfile::tempdir().unwrap();
         let base = folder.path().canonicalize().unwrap();
         let model = Model::start();
-        let env = [("MISAR_PROVIDER", "openai-compatible"), ("MISAR_MODEL", "mock"), ("MISAR_BASE_URL", &model.url)];
+        let env = [
+            ("MISAR_PROVIDER", "openai-compatible"),
+            ("MISAR_MODEL", "mock"),
+            ("MISAR_BASE_URL", &model.url),
+        ];
         let env = env.map(|(name, value)| (name, value.to_owned())).into();
-        let project = Self { root: base.join("project"), home: base.join("home"), model, env, _folder: folder };
+        let project =
+            Self { root: base.join("project"), home: base.join("home"), model, env, _folder: folder };
         std::fs::create_dir(&project.root).unwrap();
-        project.write("~/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n");
+        project.write(
+            "~/.gitconfig",
+            "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n",
+        );
         for file in format!("\n{files}").split("\n--- ").skip(1) {
             let (name, text) = file.split_once('\n').unwrap_or((file, ""));
             project.write(name, format!("{}\n", text.trim_end_matches('\n')));
@@ -87,8 +95,17 @@ impl Project {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.home).env("LANG", "C.UTF-8");
-        command.envs(&self.env).current_dir(&self.root).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", &self.home)
+            .env("LANG", "C.UTF-8");
+        command
+            .envs(&self.env)
+            .current_dir(&self.root)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -132,7 +149,10 @@ impl Project {
     }
 
     pub fn logs(&self) -> Vec<PathBuf> {
-        self.tree("~/.local/state/misar/chats").into_keys().filter(|path| path.ends_with("log.jsonl")).collect()
+        self.tree("~/.local/state/misar/chats")
+            .into_keys()
+            .filter(|path| path.ends_with("log.jsonl"))
+            .collect()
     }
 }
 
@@ -140,20 +160,30 @@ impl Run {
     pub fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
 /// Files as users have them, each before and after "one\ntwo" becomes "one\n2é\nmore".
 pub fn awkward_files() -> Vec<(&'static str, Vec<u8>, Vec<u8>)> {
-    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(order).collect::<Vec<u8>>();
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(order).collect::<Vec<u8>>()
+    };
     vec![
         ("crlf", b"one\r\ntwo\r\nend\r\n".into(), "one\r\n2é\r\nmore\r\nend\r\n".into()),
         ("mixed", b"top\none\r\ntwo\r\nend\n".into(), "top\none\r\n2é\r\nmore\r\nend\n".into()),
         ("unended", b"one\ntwo".into(), "one\n2é\nmore".into()),
         ("bom", "\u{feff}one\ntwo\n".into(), "\u{feff}one\n2é\nmore\n".into()),
         ("latin1", b"caf\xe9 \x80\none\ntwo\n".into(), b"caf\xe9 \x80\none\n2\xe9\nmore\n".into()),
-        ("utf16le", utf16("日🙂\r\none\r\ntwo\r\n", u16::to_le_bytes), utf16("日🙂\r\none\r\n2é\r\nmore\r\n", u16::to_le_bytes)),
+        (
+            "utf16le",
+            utf16("日🙂\r\none\r\ntwo\r\n", u16::to_le_bytes),
+            utf16("日🙂\r\none\r\n2é\r\nmore\r\n", u16::to_le_bytes),
+        ),
         ("utf16be", utf16("one\ntwo\n", u16::to_be_bytes), utf16("one\n2é\nmore\n", u16::to_be_bytes)),
     ]
 }

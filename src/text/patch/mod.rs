@@ -40,9 +40,11 @@ impl FilePatch {
         for (index, hunk) in self.hunks.iter().enumerate() {
             previous = hunk.locate(&old, previous).with_context(|| format!("hunk {}", index + 1))?;
             placed.push((previous, hunk));
-            previous += hunk.lines.iter().rposition(|(sign, _)| *sign != ' ').map_or(0, |last| {
-                hunk.lines[..=last].iter().filter(|(sign, _)| *sign != '+').count()
-            });
+            previous += hunk
+                .lines
+                .iter()
+                .rposition(|(sign, _)| *sign != ' ')
+                .map_or(0, |last| hunk.lines[..=last].iter().filter(|(sign, _)| *sign != '+').count());
         }
         placed.sort_by_key(|(start, _)| *start);
 
@@ -79,13 +81,21 @@ impl PatchHunk {
         }
         let matching = |same: fn(&str, &str) -> bool| -> Vec<usize> {
             let fits = |window: &[&str]| window.iter().zip(&wanted).all(|(a, b)| same(a, b));
-            file.windows(wanted.len()).enumerate().filter(|(_, window)| fits(window)).map(|(at, _)| at).collect()
+            file.windows(wanted.len())
+                .enumerate()
+                .filter(|(_, window)| fits(window))
+                .map(|(at, _)| at)
+                .collect()
         };
         let mut found = matching(|a, b| a == b);
         if found.is_empty() {
             found = matching(|a, b| a.trim_end() == b.trim_end());
         }
-        ensure!(!found.is_empty(), "its old lines were not found. {}", near_miss(&file.join("\n"), &wanted.join("\n")));
+        ensure!(
+            !found.is_empty(),
+            "its old lines were not found. {}",
+            near_miss(&file.join("\n"), &wanted.join("\n"))
+        );
 
         let claimed = found.iter().find(|at| Some(**at + 1) == self.line);
         let anchors: Vec<usize> = match self.anchor.as_str() {
@@ -147,7 +157,11 @@ mod tests {
     fn headers_name_the_files() {
         let names = |patch: &str| -> Vec<String> {
             let side = |name: &Option<String>| name.clone().unwrap_or("-".into());
-            parse(patch).unwrap().iter().map(|file| format!("{}>{}", side(&file.from), side(&file.to))).collect()
+            parse(patch)
+                .unwrap()
+                .iter()
+                .map(|file| format!("{}>{}", side(&file.from), side(&file.to)))
+                .collect()
         };
         let git = "```diff\ndiff --git a/o b/n\nrename from o\nrename to n\ndiff --git a/x b/x\nnew file mode 100644\n\
                    --- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+x\n--- a/my file\t2020\n+++ /dev/null\n```\n";

@@ -42,7 +42,9 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch>> {
         } else if let Some(file) = files.last_mut() {
             match line.strip_prefix("*** Move to: ") {
                 Some(to) => file.to = Some(to.trim().to_owned()),
-                None if in_body => body_line(file, line, blanks).with_context(|| format!("line {}", index + 1))?,
+                None if in_body => {
+                    body_line(file, line, blanks).with_context(|| format!("line {}", index + 1))?
+                }
                 None => git_detail(file, line)?,
             }
         }
@@ -82,7 +84,10 @@ fn git_detail(file: &mut FilePatch, line: &str) -> Result<()> {
         file.from = None;
     } else if line.starts_with("deleted file") {
         file.to = None;
-    } else if ["new mode", "copy from", "Binary files", "GIT binary"].iter().any(|start| line.starts_with(start)) {
+    } else if ["new mode", "copy from", "Binary files", "GIT binary"]
+        .iter()
+        .any(|start| line.starts_with(start))
+    {
         bail!("`{line}` is not supported: patches change text only");
     }
     Ok(())

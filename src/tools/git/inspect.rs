@@ -28,9 +28,13 @@ impl Tool for Status {
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
         let (branch, mut files) = Repository::open(cx).await?.status(&["."]).await?;
         files.retain(|file| cx.policy.hides(&Place::at(&file.path)).is_none());
-        let lines: String = files.iter().map(|file| format!("\n{} {}", file.code, cx.workspace.name(&file.path))).collect();
+        let lines: String =
+            files.iter().map(|file| format!("\n{} {}", file.code, cx.workspace.name(&file.path))).collect();
         let output = format!("## {branch}{}", if files.is_empty() { "\nNo changes." } else { &lines });
-        Ok(Action::Done(ToolResult::done(count(files.len(), "changed file"), clip::middle(&output, MOST_BYTES))))
+        Ok(Action::Done(ToolResult::done(
+            count(files.len(), "changed file"),
+            clip::middle(&output, MOST_BYTES),
+        )))
     }
 }
 
@@ -54,17 +58,38 @@ impl Diff {
         let has_commit = git.ask(&["rev-parse", "--verify", "HEAD"]).await.is_ok();
         let base = self.base.as_deref().or(has_commit.then_some("HEAD"));
         // `HEAD:.env` would name a file's content under another file's name.
-        ensure!(base.is_none_or(|base| !base.starts_with('-') && !base.contains(':')), "`base` must name a commit or a range");
-        for end in self.base.iter().flat_map(|base| base.split("..")).map(|end| end.trim_start_matches('.')).filter(|end| !end.is_empty()) {
+        ensure!(
+            base.is_none_or(|base| !base.starts_with('-') && !base.contains(':')),
+            "`base` must name a commit or a range"
+        );
+        for end in self
+            .base
+            .iter()
+            .flat_map(|base| base.split(".."))
+            .map(|end| end.trim_start_matches('.'))
+            .filter(|end| !end.is_empty())
+        {
             git.ask(&["rev-parse", "--verify", &format!("{end}^{{commit}}")]).await?;
         }
-        let mut options = vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative", "--ignore-submodules=dirty"];
+        let mut options = vec![
+            "diff",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+            "--no-renames",
+            "--no-relative",
+            "--ignore-submodules=dirty",
+        ];
         options.extend((self.staged || base.is_none()).then_some("--cached").into_iter().chain(base));
         let named = cx.workspace.place(self.path.as_deref().unwrap_or(".")).real;
         let within = literally(&named);
         let names = git.ask(&[&options[..], &["--name-only", "-z", "--", &within]].concat()).await?;
-        let withheld: Vec<&str> = names.split_terminator('\0').filter(|name| git.path(name) != named && !git.sweeps(&git.path(name))).collect();
-        let exclusions: Vec<String> = withheld.iter().map(|name| format!(":(top,literal,exclude){name}")).collect();
+        let withheld: Vec<&str> = names
+            .split_terminator('\0')
+            .filter(|name| git.path(name) != named && !git.sweeps(&git.path(name)))
+            .collect();
+        let exclusions: Vec<String> =
+            withheld.iter().map(|name| format!(":(top,literal,exclude){name}")).collect();
         options.extend(["--", &within].into_iter().chain(exclusions.iter().map(String::as_str)));
         let mut diff = clip::middle(&git.ask(&options).await?, MOST_BYTES);
         if !withheld.is_empty() {
@@ -92,7 +117,10 @@ impl Tool for Diff {
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
         let diff = self.text(cx).await?;
         let files = count(diff.lines().filter(|line| line.starts_with("diff --git ")).count(), "file");
-        Ok(Action::Done(ToolResult { detail: Some(Detail::Diff(diff.clone())), ..ToolResult::done(files, diff) }))
+        Ok(Action::Done(ToolResult {
+            detail: Some(Detail::Diff(diff.clone())),
+            ..ToolResult::done(files, diff)
+        }))
     }
 }
 
@@ -123,6 +151,9 @@ impl Tool for Log {
         let mut options = vec!["log", "--no-color", "--format=%h %as %an: %s", &limit, "--"];
         options.extend(path.as_deref());
         let log = Repository::open(cx).await?.ask(&options).await?;
-        Ok(Action::Done(ToolResult::done(count(log.lines().count(), "commit"), clip::middle(&log, MOST_BYTES))))
+        Ok(Action::Done(ToolResult::done(
+            count(log.lines().count(), "commit"),
+            clip::middle(&log, MOST_BYTES),
+        )))
     }
 }

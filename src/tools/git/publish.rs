@@ -55,7 +55,10 @@ impl Tool for Commit {
         let as_staged = named.is_empty() && files.iter().any(|file| is_staged(&file.code));
         files.retain(|file| match as_staged {
             true => is_staged(&file.code),
-            false => named.contains(&file.path) || file.path.starts_with(&cx.workspace.folders.root) && repository.sweeps(&file.path),
+            false => {
+                named.contains(&file.path)
+                    || file.path.starts_with(&cx.workspace.folders.root) && repository.sweeps(&file.path)
+            }
         });
         ensure!(!files.is_empty(), "there is nothing to commit");
 
@@ -66,11 +69,13 @@ impl Tool for Commit {
                 Program { input: Some(files.join("\0").into_bytes()), ..program }
             };
             // Given paths, a commit leaves whatever else the user has staged alone. It needs new files added.
-            let new: Vec<String> = files.iter().filter(|file| file.code == "??").map(|file| literally(&file.path)).collect();
+            let new: Vec<String> =
+                files.iter().filter(|file| file.code == "??").map(|file| literally(&file.path)).collect();
             let commit = fed(programs.remove(0), files.iter().map(|file| literally(&file.path)).collect());
             programs.extend((!new.is_empty()).then(|| fed(git(&["add"]), new)).into_iter().chain([commit]));
         }
-        let listed: String = files.iter().map(|file| format!("\n# {} {}", file.code, cx.workspace.name(&file.path))).collect();
+        let listed: String =
+            files.iter().map(|file| format!("\n# {} {}", file.code, cx.workspace.name(&file.path))).collect();
         Ok(Action::Run { programs, shown: command(&["commit", "-m", &self.message]).source + &listed })
     }
 }
@@ -126,17 +131,26 @@ impl Tool for Push {
             "" | "HEAD" | "@" => repository.branch().await?,
             branch => branch.trim_start_matches("refs/heads/").to_owned(),
         };
-        let branches = repository.ask(&["for-each-ref", "--format=%(refname:lstrip=2) %(upstream:remotename)", "refs/heads"]).await?;
-        let known = branches.lines().filter_map(|line| line.split_once(' ')).find(|(name, _)| *name == self.branch);
+        let branches = repository
+            .ask(&["for-each-ref", "--format=%(refname:lstrip=2) %(upstream:remotename)", "refs/heads"])
+            .await?;
+        let known =
+            branches.lines().filter_map(|line| line.split_once(' ')).find(|(name, _)| *name == self.branch);
         let (_, upstream) = known.with_context(|| format!("there is no local branch `{}`", self.branch))?;
         self.has_upstream = !upstream.is_empty();
         let remotes = repository.ask(&["remote"]).await?;
         let remotes: Vec<&str> = remotes.lines().collect();
         if self.remote.is_empty() {
             let usual = [upstream, "origin"].into_iter().find(|name| remotes.contains(name));
-            self.remote = usual.or(remotes.first().copied()).context("the repository has no remote")?.to_owned();
+            self.remote =
+                usual.or(remotes.first().copied()).context("the repository has no remote")?.to_owned();
         }
-        ensure!(remotes.contains(&self.remote.as_str()), "there is no remote `{}`; there are: {}", self.remote, remotes.join(", "));
+        ensure!(
+            remotes.contains(&self.remote.as_str()),
+            "there is no remote `{}`; there are: {}",
+            self.remote,
+            remotes.join(", ")
+        );
         Ok(())
     }
 
@@ -148,6 +162,9 @@ impl Tool for Push {
         let refspec = format!("refs/heads/{0}:refs/heads/{0}", self.branch);
         let tracking = if self.has_upstream { "--no-set-upstream" } else { "--set-upstream" };
         let program = git(&["push", tracking, "--", &self.remote, &refspec]);
-        Ok(Action::Run { programs: vec![program], shown: command(&["push", &self.remote, &self.branch]).source })
+        Ok(Action::Run {
+            programs: vec![program],
+            shown: command(&["push", &self.remote, &self.branch]).source,
+        })
     }
 }

@@ -45,8 +45,13 @@ impl<'a> Repository<'a> {
         let mut fields = settings.split('\0');
         while let (Some(scope), Some(key)) = (fields.next(), fields.next()) {
             if key.starts_with("filter.") && !matches!(scope, "global" | "system") {
-                ensure!(!key.contains('\u{fffd}'), "the repository's config has a filter with an unreadable name");
-                repository.overrides.push((key.to_owned(), if key.ends_with(".required") { "false" } else { "" }.to_owned()));
+                ensure!(
+                    !key.contains('\u{fffd}'),
+                    "the repository's config has a filter with an unreadable name"
+                );
+                repository
+                    .overrides
+                    .push((key.to_owned(), if key.ends_with(".required") { "false" } else { "" }.to_owned()));
             }
         }
         Ok(repository)
@@ -56,11 +61,19 @@ impl<'a> Repository<'a> {
     pub async fn ask(&self, arguments: &[&str]) -> Result<String> {
         let mut program = Program::new(["git", "--no-pager"].iter().chain(arguments).copied(), TIMEOUT);
         let top = self.top.to_string_lossy();
-        let fixed = [("GIT_WORK_TREE", &*top), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")];
+        let fixed = [
+            ("GIT_WORK_TREE", &*top),
+            ("GIT_OPTIONAL_LOCKS", "0"),
+            ("GIT_NO_LAZY_FETCH", "1"),
+            ("GIT_ALLOW_PROTOCOL", ""),
+        ];
         program.env.extend(fixed.map(|(name, value)| (name.to_owned(), value.to_owned())));
         program.env.push(("GIT_CONFIG_COUNT".to_owned(), self.overrides.len().to_string()));
         for (index, (key, value)) in self.overrides.iter().enumerate() {
-            program.env.extend([(format!("GIT_CONFIG_KEY_{index}"), key.clone()), (format!("GIT_CONFIG_VALUE_{index}"), value.clone())]);
+            program.env.extend([
+                (format!("GIT_CONFIG_KEY_{index}"), key.clone()),
+                (format!("GIT_CONFIG_VALUE_{index}"), value.clone()),
+            ]);
         }
         (program.output_limit, program.stdout_only) = (LARGEST_ANSWER, true);
         let finished = program.run(self.cx.environment, &self.cx.signals.kill, |_| {}).await?;
@@ -77,11 +90,25 @@ impl<'a> Repository<'a> {
 
     /// The branch line, and the changed files at or below `paths`.
     pub async fn status(&self, paths: &[&str]) -> Result<(String, Vec<Changed>)> {
-        let options = ["status", "--porcelain", "--branch", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty", "--"];
+        let options = [
+            "status",
+            "--porcelain",
+            "--branch",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules=dirty",
+            "--",
+        ];
         let output = self.ask(&[&options, paths].concat()).await?;
         let mut records = output.split('\0').filter_map(|record| record.split_at_checked(3));
         let branch = records.next().map(|(_, branch)| branch.to_owned()).unwrap_or_default();
-        Ok((branch, records.map(|(code, name)| Changed { code: code[..2].to_owned(), path: self.top.join(name) }).collect()))
+        Ok((
+            branch,
+            records
+                .map(|(code, name)| Changed { code: code[..2].to_owned(), path: self.top.join(name) })
+                .collect(),
+        ))
     }
 
     /// A path as git printed it, from the top of the work tree.

@@ -1,0 +1,40 @@
+# Sourced by tests/run and tests/lint: puts the programs that they need on PATH, installing what is missing.
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/misar-tools
+
+# from_conda FOLDER PROGRAM PACKAGE...
+from_conda() {
+  local folder=$tools/$1 program=$2
+  shift 2
+  [ -x "$folder/bin/$program" ] || micromamba create -y -q -p "$folder" -c conda-forge "$@" >&2
+  echo "$folder/bin/$program"
+}
+
+# neovim_release TAG
+neovim_release() {
+  local folder=$tools/nvim-release-$1 system asset
+  case $(uname -s) in Darwin) system=macos ;; *) system=linux ;; esac
+  asset=nvim-$system-$(uname -m | sed s/aarch64/arm64/).tar.gz
+  if [ ! -x "$folder/bin/nvim" ]; then
+    mkdir -p "$folder"
+    curl -fsSL "https://github.com/neovim/neovim/releases/download/$1/$asset" | tar -xz --strip-components 1 -C "$folder"
+  fi
+  echo "$folder/bin/nvim"
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# Prints the path of a Neovim of 0.10 or later.
+neovim() {
+  if has nvim && nvim --clean --headless --cmd "exe has('nvim-0.10') ? 'quit' : 'cquit'" </dev/null; then
+    command -v nvim
+  elif has micromamba; then
+    from_conda nvim nvim 'nvim>=0.10'
+  else
+    neovim_release stable
+  fi
+}
+
+oldest_neovim() {
+  if has micromamba; then from_conda nvim-0.10 nvim nvim=0.10.0; else neovim_release v0.10.4; fi
+}
