@@ -109,7 +109,9 @@ impl Gate {
         let cx = self.context();
         let completed = call.fill_defaults(&cx).await;
         let argument = call.argument();
-        let label = self.masked(&call.label());
+        // Models like absolute paths; readers do not need the root each time.
+        let label =
+            self.masked(&call.label().replace(&format!(" {}/", self.workspace.folders.root.display()), " "));
         self.link.emit(Event::Tool { id: id.to_owned(), label: label.clone(), output: String::new() });
         let outcome = async {
             completed?;

@@ -33,7 +33,7 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration, tokens: 
     }));
     let state = match activity {
         Activity::Idle => part(Style::Muted, "idle"),
-        Activity::Waiting => part(Style::Question, "waiting for you"),
+        Activity::Waiting => part(Style::Question, "waiting"),
         Activity::Running => {
             let (glyph, seconds) = (
                 SPINNER[(elapsed.as_millis() / SPIN.as_millis()) as usize % SPINNER.len()],

@@ -111,7 +111,7 @@ fn the_run_outlives_whatever_is_done_to_the_windows() {
     for (keys, undo) in [
         (":only<CR>", ""),
         (":bwipeout misar://chat<CR>", ""),
-        (":bdelete! misar://input<CR>", ""),
+        (":exe 'bdelete!' bufnr('misar://chat')<CR>", ""),
         (":tab Misar<CR><Esc>:tabclose<CR>", ""),
         ("<C-w>l:only<CR>", ""),
         ("q:", ":q<CR>"),

@@ -63,7 +63,7 @@ fn approval() {
     project.model.script([runs("make test")]);
     let mut editor = open(&project);
     editor.keys(":Misar<CR>Run the tests<CR>");
-    editor.until_shown("waiting for you");
+    editor.until_state("waiting");
     insta::assert_snapshot!("approval", screen(&mut editor));
 }
 
@@ -75,7 +75,7 @@ fn review() {
     let mut editor = open(&project);
     editor.keys(":Misar<CR>Be warmer<CR>");
     editor.until_shown("2/2");
-    editor.until_shown("waiting for you");
+    editor.until_state("waiting");
     insta::assert_snapshot!("review", screen(&mut editor));
     assert_eq!(groups_at(&mut editor, "greet.lua", "Hello"), json!(["MisarRemoved", "MisarRemovedWord"]));
     assert_eq!(groups_at(&mut editor, "greet.lua", "print"), json!(["MisarRemoved"]));
