@@ -1,18 +1,20 @@
 " The public functions, and the bodies of the commands.
 
-function! s:shim(name, ...) abort
-  if has('nvim-0.10')
-    return luaeval('require("misar.frontend")[_A[1]](unpack(_A[2]))', [a:name, a:000])
+function! misar#is_supported() abort
+  if has('nvim') ? has('nvim-0.10') : has('patch-9.0.0438') && has('job') && has('textprop')
+    return 1
   endif
-  echohl ErrorMsg | echomsg 'Misar needs Neovim 0.10 or later.' | echohl None
+  echohl ErrorMsg | echomsg 'Misar needs Neovim 0.10, or Vim 9.0.0438 with +job and +textprop.' | echohl None
 endfunction
 
 function! misar#open() abort
-  call s:shim('open', '', {})
+  call misar#chat('', {}, '')
 endfunction
 
 function! misar#toggle() abort
-  call s:shim('toggle')
+  if misar#is_supported() && !misar#panel#close()
+    call misar#open()
+  endif
 endfunction
 
 function! misar#send(text) abort
@@ -20,47 +22,92 @@ function! misar#send(text) abort
 endfunction
 
 function! misar#stop() abort
-  call s:shim('stop')
+  call misar#host#notify({'type': 'stop'})
 endfunction
 
 function! misar#status() abort
-  return s:shim('status')
+  return g:misar#status#current
 endfunction
 
 function! misar#accept() abort
-  call s:shim('answer', {'choose': 0}, '')
+  call s:answer({'choose': 0}, '')
 endfunction
 
 function! misar#reject(reason) abort
-  call s:shim('answer', 'no', a:reason)
+  call s:answer('no', a:reason)
+endfunction
+
+function! s:answer(key, comment) abort
+  if g:misar#status#question
+    call misar#host#notify({'type': 'press', 'question': g:misar#status#question, 'key': a:key, 'comment': a:comment})
+  else
+    call misar#status#echo('Misar is not asking anything.', 'info')
+  endif
 endfunction
 
 function! misar#log() abort
-  call s:shim('log')
+  let [l:path, l:problem] = misar#host#find()
+  if empty(l:path)
+    return misar#status#echo('Misar: ' . l:problem, 'error')
+  endif
+  execute 'botright 15 sview +' fnameescape(trim(system(shellescape(l:path) . ' log-file')))
 endfunction
 
 " With nothing to send, the cursor goes to the input and the selection waits for the message.
 function! misar#chat(text, selection, mods) abort
-  if a:text !~# '^\%(/explore\)\=\s*$'
-    call s:shim('send', a:text, a:selection, a:mods)
+  if !misar#is_supported()
     return
+  elseif a:text !~# '^\%(/explore\)\=\s*$'
+    return s:send(a:text, misar#focus#gather(a:selection), a:mods)
   endif
+  let l:waiting = empty(a:selection) ? {} : misar#focus#gather(a:selection)
+  call misar#panel#open(a:mods, 1)
+  call misar#input#attach(l:waiting)
   if a:text =~# '\S'
-    call s:shim('send', a:text, {}, a:mods)
+    call misar#host#submit(a:text, {})
+  else
+    call misar#host#start()
   endif
-  call s:shim('open', a:mods, a:selection)
 endfunction
 
 function! misar#act(text, selection) abort
-  call s:shim('send', a:text, a:selection, '')
+  if misar#is_supported()
+    call s:send(a:text, misar#focus#gather(a:selection), '')
+  endif
+endfunction
+
+function! s:send(text, focus, mods) abort
+  call misar#panel#open(a:mods, 0)
+  call misar#transcript#follow()
+  if !misar#host#submit(a:text, a:focus)
+    call misar#input#restore(a:text)
+  endif
 endfunction
 
 function! misar#edit(instruction, selection) abort
-  call s:shim('edit', a:instruction, a:selection)
+  if !misar#is_supported() || !misar#host#start()
+    return
+  endif
+  let l:focus = misar#focus#with_snapshot(a:selection)
+  if a:instruction =~# '\S'
+    call s:edit(l:focus, a:instruction)
+  else
+    call misar#popup#ask('Edit ' . misar#focus#describe(l:focus), function('s:edit', [l:focus]))
+  endif
+endfunction
+
+function! s:edit(focus, instruction) abort
+  if misar#host#submit('/inline-edit ' . a:instruction, a:focus) && !misar#panel#is_visible()
+    call misar#status#echo('Misar is editing ' . misar#focus#describe(a:focus), 'info')
+  endif
 endfunction
 
 function! misar#quick(selection) abort
-  call s:shim('quick', a:selection)
+  if misar#is_supported() && misar#host#start()
+    let l:focus = misar#focus#gather(a:selection)
+    let l:title = empty(a:selection) ? 'Misar' : 'Misar: ' . misar#focus#describe(l:focus)
+    call misar#popup#ask(l:title, {text -> s:send(text, l:focus, '')})
+  endif
 endfunction
 
 " Removes the default visual maps, and no map of the user's.
@@ -80,5 +127,5 @@ function! misar#launch() abort
   endif
   unlet $MISAR_HOST $MISAR_LAUNCH $MISAR_PLUGIN
   runtime plugin/misar.vim
-  autocmd VimEnter * ++once ++nested call misar#open()
+  autocmd VimEnter * nested call misar#open()
 endfunction

@@ -1,8 +1,9 @@
 -- Buffer primitives. The host decides what to read and change.
 local api = vim.api
-local focus = require("misar.focus")
 
-local M = {}
+local M = { ops = {} }
+
+local MOST_DIAGNOSTICS = 300
 
 ---@param buffer integer
 ---@return boolean
@@ -29,19 +30,22 @@ end
 
 ---@param request { unsaved_only: boolean }
 ---@return { id: integer, name: string, unsaved: boolean }[]
-function M.list(request)
+function M.ops.buffers(request)
   local found = {}
   for _, buffer in ipairs(api.nvim_list_bufs()) do
-    local unsaved = api.nvim_buf_is_loaded(buffer) and vim.bo[buffer].modified
-    local name = (unsaved or not request.unsaved_only and api.nvim_buf_is_loaded(buffer)) and focus.file_of(buffer)
-    found[#found + 1] = name and { id = buffer, name = name, unsaved = unsaved } or nil
+    if api.nvim_buf_is_loaded(buffer) and (vim.bo[buffer].modified or not request.unsaved_only) then
+      local name = api.nvim_buf_get_name(buffer)
+      if name:sub(1, 1) == "/" and vim.bo[buffer].buftype == "" then
+        found[#found + 1] = { id = buffer, name = name, unsaved = vim.bo[buffer].modified }
+      end
+    end
   end
   return found
 end
 
 ---@param request { buffer: integer, from: integer, count: integer }
 ---@return { text: string, total: integer, tick: integer, unsaved: boolean, final_break: boolean, encoding: string }
-function M.lines(request)
+function M.ops.lines(request)
   local buffer, options = request.buffer, vim.bo[request.buffer]
   assert(api.nvim_buf_is_loaded(buffer), "its buffer was closed")
   return {
@@ -55,7 +59,7 @@ function M.lines(request)
 end
 
 ---@param request { buffers: integer[] }
-function M.reload(request)
+function M.ops.reload(request)
   for _, buffer in ipairs(request.buffers) do
     if api.nvim_buf_is_loaded(buffer) and not vim.bo[buffer].modified then
       inside(buffer, function()
@@ -93,7 +97,7 @@ end
 
 ---@param request { buffer: integer, tick: integer, splices: table[], final_break: boolean, save: boolean }
 ---@return { stale: boolean, save_error?: string }
-function M.edit(request)
+function M.ops.edit(request)
   local buffer, outcome = request.buffer, { stale = false }
   if not api.nvim_buf_is_loaded(buffer) or api.nvim_buf_get_changedtick(buffer) ~= request.tick then
     return { stale = true }
@@ -116,44 +120,30 @@ function M.edit(request)
   return outcome
 end
 
----@param request { buffer: integer, to: string }
-function M.rename(request)
-  local buffer = request.buffer
-  for _, other in ipairs(api.nvim_list_bufs()) do
-    if api.nvim_buf_get_name(other) == request.to and not vim.bo[other].modified then
-      M.forget({ buffer = other })
-    end
-  end
+---Runs an Ex command in a buffer, shown or not.
+---@param buffer integer
+---@param command string
+function M.execute(buffer, command)
   inside(buffer, function()
-    local unsaved = vim.bo.modified
-    vim.cmd("silent keepalt file " .. vim.fn.fnameescape(request.to))
-    -- A write that writes nothing makes the buffer accept the file as its own, so that :w needs no bang.
-    local nothing = api.nvim_create_autocmd("BufWriteCmd", { buffer = buffer, command = ":" })
-    pcall(api.nvim_command, "silent write!")
-    api.nvim_del_autocmd(nothing)
-    vim.bo.modified = unsaved
-    if not unsaved then
-      vim.cmd("silent edit")
-    end
+    api.nvim_command(command)
   end)
 end
 
----@param request { buffer: integer }
-function M.forget(request)
-  if vim.bo[request.buffer].modified then
-    return
-  end
-  -- Deleting a buffer would close its windows.
-  for _, window in ipairs(vim.fn.win_findbuf(request.buffer)) do
-    api.nvim_win_call(window, function()
-      local alternate = vim.fn.bufnr("#")
-      local usable = alternate ~= request.buffer and vim.fn.buflisted(alternate) == 1
-      vim.cmd(usable and "keepalt buffer " .. alternate or "keepalt enew")
-    end)
-  end
-  if api.nvim_buf_is_valid(request.buffer) then
-    api.nvim_buf_delete(request.buffer, {})
-  end
+---Errors and warnings, worst first.
+---@param request { buffer?: integer }
+---@return { file: string, line: integer, text: string }[]
+function M.ops.diagnostics(request)
+  -- Loading the module takes milliseconds, and there are no diagnostics until something has.
+  local all = package.loaded["vim.diagnostic"] and vim.diagnostic.get(request.buffer, { severity = { min = 2 } }) or {}
+  table.sort(all, function(a, b)
+    return a.severity < b.severity or (a.severity == b.severity and a.lnum < b.lnum)
+  end)
+  return vim.tbl_map(function(item)
+    local text = (item.severity == 1 and "error: " or "warning: ") .. item.message
+    return { file = api.nvim_buf_get_name(item.bufnr), line = item.lnum + 1, text = text }
+  end, vim.list_slice(all, 1, MOST_DIAGNOSTICS))
 end
+
+M.lines, M.diagnostics = M.ops.lines, M.ops.diagnostics
 
 return M

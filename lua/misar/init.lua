@@ -3,7 +3,7 @@ local M = {}
 ---Optional: the same options can stand in `vim.g.misar`.
 ---@param opts? misar.Options
 function M.setup(opts)
-  require("misar.host").options = opts or {}
+  vim.g.misar_setup = opts
   if opts and opts.keymaps == false then
     vim.fn["misar#unmap"]()
   end
@@ -11,27 +11,35 @@ end
 
 ---Opens the chat, with the cursor in its input.
 function M.open()
-  require("misar.frontend").open("", {})
+  vim.fn["misar#open"]()
 end
 
 function M.toggle()
-  require("misar.frontend").toggle()
+  vim.fn["misar#toggle"]()
 end
 
 ---Sends a message or a slash command. The chat opens, and the cursor stays where it is.
 ---@param text string
 function M.send(text)
-  require("misar.frontend").send(text, {}, "")
+  vim.fn["misar#send"](text)
 end
 
 ---Stops the run; a second call kills the running tool.
 function M.stop()
-  require("misar.frontend").stop()
+  vim.fn["misar#stop"]()
 end
 
+---@class misar.Status
+---@field state "idle"|"running"|"waiting"
+---@field mode string
+---@field model string
+---@field tokens integer # the size of the last request and its reply
+---@field cost? number # nil while the price is unknown
+
+---Cached, so it costs no RPC.
 ---@return misar.Status
 function M.status()
-  return require("misar.status").current
+  return vim.fn["misar#status"]()
 end
 
 return M

@@ -64,7 +64,7 @@ async fn examine(sources: &Sources) -> Vec<Notice> {
         }
     };
     check(Level::Error, found(&config.shell()).map(|path| format!("Shell: {path}")));
-    if sources.editor.is_null() {
+    if sources.editor.is_empty() {
         check(
             Level::Warning,
             super::launch::find(config.settings.editor.as_deref())

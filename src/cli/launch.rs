@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, File, include_dir};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 static PLUGIN: [(&str, Dir); 3] = [
     ("plugin", include_dir!("$CARGO_MANIFEST_DIR/plugin")),
@@ -32,19 +32,32 @@ pub fn editor(sources: &Sources, files: &[PathBuf], launch: &Launch) -> Result<(
     Err(command.exec()).with_context(|| format!("cannot start {}", argv[0]))
 }
 
-/// The editor's command line.
+/// The editor's command line: the setting if it names nvim or vim, else Neovim, else Vim.
 pub fn find(setting: Option<&str>) -> Result<Vec<String>> {
-    let is_neovim = |argv: &Vec<String>| {
-        argv.first().and_then(|program| Path::new(program).file_stem()).is_some_and(|name| name == "nvim")
+    let is_ours = |argv: &Vec<String>| {
+        argv.first()
+            .and_then(|program| Path::new(program).file_stem())
+            .is_some_and(|name| name == "nvim" || name == "vim")
     };
-    let argv = setting.and_then(shlex::split).filter(is_neovim).unwrap_or_else(|| vec!["nvim".to_owned()]);
-    if which::which(&argv[0]).is_err() {
-        refuse!(
-            "`{}` was not found. Install Neovim 0.10 or later, or work without an editor: misar -p \"…\"",
-            argv[0]
-        );
+    if let Some(argv) = setting.and_then(shlex::split).filter(is_ours) {
+        if which::which(&argv[0]).is_err() {
+            refuse!("The setting `editor` names `{}`, which was not found.", argv[0]);
+        }
+        return Ok(argv);
     }
-    Ok(argv)
+    for (program, oldest) in [("nvim", [0, 10]), ("vim", [9, 0])] {
+        if version(program).is_some_and(|version| version[..] >= oldest[..]) {
+            return Ok(vec![program.to_owned()]);
+        }
+    }
+    refuse!("Misar needs Neovim 0.10 or Vim 9.0, and found neither. Without an editor, use: misar -p \"…\"");
+}
+
+/// The first numbers that `--version` prints: "NVIM v0.10.4", "VIM - Vi IMproved 9.1".
+fn version(program: &str) -> Option<Vec<u32>> {
+    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?.stdout;
+    let text = String::from_utf8_lossy(&output);
+    Some(text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).take(2).collect())
 }
 
 /// Writes the plugin to a folder named by its content, unless that is there already.

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 
 const LARGEST_INPUT: u64 = 16 << 20;
 
-/// An AI coding agent for Neovim and the command line.
+/// An AI coding agent for Neovim, Vim and the command line.
 ///
 /// With no command and no prompt, it opens your editor with the chat.
 #[derive(Parser)]
@@ -118,6 +118,7 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
         (Some(Command::Host { shim_version, .. }), _) if shim_version != env!("CARGO_PKG_VERSION") => {
             refuse!("this binary is version {}, but the plugin is {shim_version}", env!("CARGO_PKG_VERSION"));
         }
+        (Some(Command::Host { editor, .. }), _) if editor == "vim" => crate::editor::vim::serve().await?,
         (Some(Command::Host { .. }), _) => crate::editor::nvim::serve().await?,
         (None, Some(text)) => {
             let prompt = Prompt { text, piped: piped_input()?, ..Prompt::default() };

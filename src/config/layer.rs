@@ -212,9 +212,15 @@ impl Layer {
         };
         for (member, value) in members {
             let at = value.start();
-            let value = key
-                .checked(value.into())
-                .map_err(|error| self.refusal(at, format!("{} {error}", key.name)))?;
+            let value = match Value::from(value) {
+                // Vim script's usual true and false.
+                number if self.level == Level::Editor && key.kind() == "boolean" && number.is_u64() => {
+                    (number != 0).into()
+                }
+                value => value,
+            };
+            let value =
+                key.checked(value).map_err(|error| self.refusal(at, format!("{} {error}", key.name)))?;
             let (level, mira, source, line) = (self.level, self.mira, self.source.clone(), self.line(at));
             let item = Item { key, member, value, level, mira, source, line };
             let restricts = item.is("permissions.deny")

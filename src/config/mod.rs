@@ -60,7 +60,7 @@ pub struct Sources {
     /// Where chats, trust and logs are kept.
     pub state: PathBuf,
     pub flags: Flags,
-    pub editor: Value,
+    pub editor: Vec<Value>,
     /// Keys that commands have printed, by command.
     fetched_keys: Arc<Mutex<Vec<(String, String)>>>,
 }
@@ -90,7 +90,7 @@ impl Sources {
             folders: Folders { root, home },
             state,
             flags,
-            editor: Value::Null,
+            editor: Vec::new(),
             fetched_keys: Arc::default(),
         })
     }
@@ -101,7 +101,11 @@ impl Sources {
     }
 
     fn layers(&self) -> Result<Vec<Layer>> {
-        let mut layers = vec![Layer::new(Level::Editor, false, "editor options").read_value(&self.editor)?];
+        let options = self
+            .editor
+            .iter()
+            .map(|options| Layer::new(Level::Editor, false, "editor options").read_value(options));
+        let mut layers = options.collect::<Result<Vec<_>>>()?;
         for (name, level, mira) in
             FILES.into_iter().filter(|file| file.1 == Level::User || self.folders.is_project())
         {

@@ -25,14 +25,15 @@ pub struct Query {
 
 struct Completer {
     root: PathBuf,
+    has_diagnostics: bool,
     paths: Vec<String>,
     listed: Option<Instant>,
 }
 
-pub fn start(shim: Shim, root: PathBuf) -> mpsc::UnboundedSender<Query> {
+pub fn start(shim: Shim, root: PathBuf, has_diagnostics: bool) -> mpsc::UnboundedSender<Query> {
     let (queries, mut waiting) = mpsc::unbounded_channel::<Query>();
     tokio::spawn(async move {
-        let mut completer = Completer { root, paths: Vec::new(), listed: None };
+        let mut completer = Completer { root, has_diagnostics, paths: Vec::new(), listed: None };
         while let Some(Query { text, reply }) = waiting.recv().await {
             if reply.is_none() && !waiting.is_empty() {
                 continue;
@@ -62,7 +63,14 @@ impl Completer {
                 .paths
                 .iter()
                 .map(|path| (path.as_str(), if path.ends_with('/') { "folder" } else { "" }));
-            ranked(typed, "@", SOURCES.into_iter().chain(paths))
+            ranked(
+                typed,
+                "@",
+                SOURCES
+                    .into_iter()
+                    .filter(|(name, _)| self.has_diagnostics || *name != "diagnostics")
+                    .chain(paths),
+            )
         } else if let Some(typed) = word.strip_prefix('/').filter(|_| before.is_empty()) {
             ranked(typed, "/", commands::TABLE.iter().map(|row| (row.name, row.about)))
         } else if let Ok(Some((slash, ""))) = commands::parse(before) {

@@ -26,12 +26,12 @@ pub struct Launch {
 pub enum Input {
     /// Always the first. `launch` is a [`Launch`] in JSON; `chat` is set when a host is being replaced.
     Hello {
-        launch: Option<String>,
-        chat: Option<String>,
+        launch: String,
+        chat: String,
     },
+    /// A JSON list of option tables, the weaker first.
     Configure {
-        #[serde(default)]
-        options: Value,
+        options: String,
     },
     Submit(Box<Prompt>),
     Stop,
@@ -99,14 +99,11 @@ pub enum Op {
         event: &'static str,
         data: Value,
     },
-    /// One line for a user who cannot see the chat.
+    /// One line for a user who cannot see the chat or, with `always`, for any.
     Notify {
         text: String,
         level: Level,
-    },
-    /// The same, whether or not the chat is in view.
-    Warn {
-        text: String,
+        always: bool,
     },
     /// Replaces the answer keys of the chat's buffers.
     Keys {
@@ -162,11 +159,11 @@ pub enum Op {
         #[serde(flatten)]
         decorations: Decorations,
     },
-    /// Brings the rows from `row` up to `end` into view.
+    /// Brings a hunk into view that starts at `row` and takes `height` rows of the screen.
     ReviewScroll {
         buffer: u64,
         row: usize,
-        end: usize,
+        height: usize,
         enter: bool,
     },
     SideBySide {

@@ -7,5 +7,6 @@ pub mod nvim;
 mod presenter;
 mod reviewer;
 mod shim;
+pub mod vim;
 
 pub use messages::Launch;

@@ -1,26 +1,21 @@
 //! The transport to Neovim: msgpack-RPC on stdin and stdout.
 
 use super::presenter::{self, Incoming};
-use super::shim::Shim;
+use super::shim::{Shim, without_nulls};
 use anyhow::{Result, anyhow};
 use nvim_rs::compat::tokio::Compat;
 use nvim_rs::{Handler, Neovim};
 use rmpv::Value as Packed;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 
-const ENTRY_POINT: &str = "return require('misar.ops').run(...)";
+const ENTRY_POINT: &str = "return require('misar.channel').run(...)";
 
 #[derive(Clone)]
 struct Inputs(mpsc::UnboundedSender<Incoming>);
 
-impl Inputs {
-    fn enqueue(&self, arguments: Vec<Packed>, reply: Option<oneshot::Sender<Value>>) {
-        let _ = self.0.send(Incoming {
-            message: arguments.into_iter().next().map(unpacked).unwrap_or_default(),
-            reply,
-        });
-    }
+fn message(arguments: Vec<Packed>) -> Value {
+    arguments.into_iter().next().map(unpacked).unwrap_or_default()
 }
 
 #[async_trait::async_trait]
@@ -29,7 +24,7 @@ impl Handler for Inputs {
 
     /// Notifications are handled one at a time, so this must never wait.
     async fn handle_notify(&self, _: String, arguments: Vec<Packed>, _: Neovim<Self::Writer>) {
-        self.enqueue(arguments, None);
+        let _ = self.0.send(Incoming { message: message(arguments), reply: None });
     }
 
     async fn handle_request(
@@ -38,11 +33,7 @@ impl Handler for Inputs {
         arguments: Vec<Packed>,
         _: Neovim<Self::Writer>,
     ) -> Result<Packed, Packed> {
-        let (reply, answer) = oneshot::channel();
-        self.enqueue(arguments, Some(reply));
-        // The editor is blocked meanwhile, so no answer beats a late one.
-        let answer = tokio::time::timeout(std::time::Duration::from_millis(200), answer).await;
-        Ok(packed(answer.ok().and_then(Result::ok).unwrap_or_default()))
+        Ok(packed(Incoming::request(&self.0, message(arguments)).await))
     }
 }
 
@@ -57,27 +48,11 @@ pub async fn serve() -> Result<()> {
             let _ = reply.send(answer.map(unpacked).map_err(|error| anyhow!("{error}")));
         }
     });
-    presenter::serve(shim, incoming, async { drop(connection.await) }).await
+    presenter::serve(shim, incoming, true, async { drop(connection.await) }).await
 }
 
-/// Null fields are left out, so that Lua sees nil.
 fn packed(value: Value) -> Packed {
-    match value {
-        Value::Null => Packed::Nil,
-        Value::Bool(flag) => flag.into(),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Packed::from)
-        }
-        Value::String(text) => text.into(),
-        Value::Array(items) => Packed::Array(items.into_iter().map(packed).collect()),
-        Value::Object(fields) => Packed::Map(
-            fields
-                .into_iter()
-                .filter(|(_, value)| !value.is_null())
-                .map(|(name, value)| (name.into(), packed(value)))
-                .collect(),
-        ),
-    }
+    rmpv::ext::to_value(without_nulls(value)).expect("JSON fits msgpack")
 }
 
 /// Buffers can hold any bytes, and those must not cost the whole message.

@@ -7,7 +7,7 @@ use super::{completion, reviewer};
 use crate::config::Sources;
 use crate::engine::{self, Start};
 use crate::protocol::{Answer, Command, Entry, Event, Level, Notice, Question, QuestionKind};
-use crate::text::clip;
+use crate::text::{clip, count};
 use crate::view::Style;
 use crate::view::bar::{self, Activity};
 use crate::view::keys::{self, Key};
@@ -25,11 +25,26 @@ const FRAME: Duration = Duration::from_millis(30);
 const COURTESY: Duration = Duration::from_millis(4);
 /// The most lines in one frame, which bounds how long the editor is held up.
 const FRAME_LINES: usize = 250;
+const LONGEST_BLOCK: Duration = Duration::from_millis(200);
 
 pub struct Incoming {
     pub message: Value,
     /// Set when the editor waits for an answer.
     pub reply: Option<oneshot::Sender<Value>>,
+}
+
+impl Incoming {
+    /// The editor is blocked until it has the answer, so none is better than a late one.
+    pub fn request(
+        inputs: &mpsc::UnboundedSender<Self>,
+        message: Value,
+    ) -> impl Future<Output = Value> + use<> {
+        let (reply, answer) = oneshot::channel();
+        let _ = inputs.send(Self { message, reply: Some(reply) });
+        async {
+            tokio::time::timeout(LONGEST_BLOCK, answer).await.ok().and_then(Result::ok).unwrap_or_default()
+        }
+    }
 }
 
 struct Presenter {
@@ -55,18 +70,22 @@ struct Presenter {
 pub async fn serve(
     shim: Shim,
     mut incoming: mpsc::UnboundedReceiver<Incoming>,
+    has_diagnostics: bool,
     closed: impl Future<Output = ()>,
 ) -> Result<()> {
     let Some(first) = incoming.recv().await else { return Ok(()) };
     let Input::Hello { launch, chat } = serde_json::from_value(first.message)? else {
         bail!("the shim did not say hello")
     };
-    let launch: Launch = launch.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
+    let launch: Launch = serde_json::from_str(&launch)?;
     let sources = Sources::here(launch.flags)?;
     crate::logging::start(&sources.state, launch.verbose);
-    let engine =
-        engine::start(sources, Some(Arc::new(shim.clone())), chat.map_or(launch.start, Start::Again));
-    let mut presenter = Presenter::new(engine, &shim);
+    let engine = engine::start(
+        sources,
+        Some(Arc::new(shim.clone())),
+        if chat.is_empty() { launch.start } else { Start::Again(chat) },
+    );
+    let mut presenter = Presenter::new(engine, &shim, has_diagnostics);
 
     let mut ending = std::pin::pin!(async {
         tokio::select! { () = closed => {}, () = crate::process::termination() => {} }
@@ -104,11 +123,15 @@ pub async fn serve(
 }
 
 impl Presenter {
-    fn new(engine: engine::Handle, shim: &Shim) -> Self {
+    fn new(engine: engine::Handle, shim: &Shim, has_diagnostics: bool) -> Self {
         let (mode, model, chat) = Default::default();
         Self {
             reviewer: reviewer::start(shim.clone(), engine.workspace.clone(), engine.commands.clone()),
-            completer: completion::start(shim.clone(), engine.workspace.folders.root.clone()),
+            completer: completion::start(
+                shim.clone(),
+                engine.workspace.folders.root.clone(),
+                has_diagnostics,
+            ),
             history: History::new(engine.store.clone()),
             engine,
             transcript: Transcript::default(),
@@ -165,7 +188,9 @@ impl Presenter {
         };
         match input {
             Input::Hello { .. } => {}
-            Input::Configure { options } => self.command(Command::Configure(options)),
+            Input::Configure { options } => {
+                self.command(Command::Configure(serde_json::from_str(&options).unwrap_or_default()))
+            }
             Input::Submit(prompt) => {
                 self.history.add(&prompt.text);
                 self.busy_since.get_or_insert_with(Instant::now);
@@ -184,14 +209,15 @@ impl Presenter {
             }
             Input::Activate { row, column } => self.activate(row, column),
             Input::Yank { row } => {
-                let lines = self
+                let lines: Option<Vec<String>> = self
                     .transcript
                     .code_block(row)
-                    .unwrap_or_default()
-                    .into_iter()
-                    .map(String::from)
-                    .collect();
-                self.now(Op::Register { lines });
+                    .map(|lines| lines.into_iter().map(String::from).collect());
+                let text = lines.as_ref().map_or("There is no code block here.".to_owned(), |lines| {
+                    format!("Yanked {} of code.", count(lines.len(), "line"))
+                });
+                self.ops.extend(lines.map(|lines| Op::Register { lines }));
+                self.now(Op::Notify { text, level: Level::Info, always: true });
             }
             Input::Recall { older, text } => {
                 if let Some(text) = self.history.step(older, text) {
@@ -289,7 +315,11 @@ impl Presenter {
     }
 
     fn notify(&mut self, level: Level, text: &str) {
-        self.ops.push(Op::Notify { text: format!("Misar: {}", clip::headline(text, 400)), level });
+        self.ops.push(Op::Notify {
+            text: format!("Misar: {}", clip::headline(text, 400)),
+            level,
+            always: false,
+        });
     }
 
     fn ask(&mut self, question: Arc<Question>) {

@@ -2,7 +2,7 @@
 
 use super::messages::{Map, Op, Press};
 use super::shim::Shim;
-use crate::protocol::{Answer, Command, Question, ReviewKind};
+use crate::protocol::{Answer, Command, Level, Question, ReviewKind};
 use crate::text::hunks;
 use crate::view::keys::{self, Binding, Key};
 use crate::view::review::{Canvas, Sheet, places};
@@ -65,8 +65,13 @@ pub fn start(
             };
             if let Err(error) = done {
                 tracing::error!("review: {error:#}");
-                let _ =
-                    shim.run([Op::Warn { text: format!("Misar cannot show the change: {error:#}") }]).await;
+                let _ = shim
+                    .run([Op::Notify {
+                        text: format!("Misar cannot show the change: {error:#}"),
+                        level: Level::Warning,
+                        always: true,
+                    }])
+                    .await;
             }
         }
     });
@@ -166,13 +171,9 @@ impl<'a> Review<'a> {
         let canvas = serde_json::from_value(self.shim.run([Op::ReviewShow { buffer, enter }]).await?)?;
         let current = self.text(file, canvas).await?;
         let rows = places(&self.question.files[file], &current)[part].clone().unwrap_or_else(|row| row..row);
-        self.draw(
-            file,
-            canvas,
-            &current,
-            Some(Op::ReviewScroll { buffer, row: rows.start, end: rows.end, enter }),
-        )
-        .await
+        let added = self.question.files[file].hunks.get(part).map_or(0, |hunk| hunk.new.len());
+        let scroll = Op::ReviewScroll { buffer, row: rows.start, height: rows.len() + added + 1, enter };
+        self.draw(file, canvas, &current, Some(scroll)).await
     }
 
     /// The part nearest to the cursor, and on which side of it the cursor is.

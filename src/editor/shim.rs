@@ -25,8 +25,6 @@ struct Outcome {
     result: Value,
     /// Why the next one failed.
     error: Option<String>,
-    #[serde(default)]
-    busy: bool,
 }
 
 impl Shim {
@@ -45,7 +43,10 @@ impl Shim {
             let outcome: Outcome = serde_json::from_value(answer.await.context("the editor is gone")??)?;
             match outcome.error {
                 None => return Ok(outcome.result),
-                Some(_) if outcome.busy => drop(pending.drain(..outcome.done)),
+                // Text is locked during an expression map, and windows are in the command-line window.
+                Some(error) if error.contains("E565:") || error.contains("E11:") => {
+                    drop(pending.drain(..outcome.done))
+                }
                 Some(error) => bail!(error),
             }
             tokio::time::sleep(BUSY_PAUSE).await;
@@ -57,5 +58,18 @@ impl Shim {
 impl Editor for Shim {
     async fn call(&self, request: Request) -> Result<Value> {
         self.run([request]).await
+    }
+}
+
+/// Leaves null fields out, so that shims see them as absent.
+pub fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name, without_nulls(value)))
+            .collect(),
+        other => other,
     }
 }

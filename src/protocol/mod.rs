@@ -22,8 +22,8 @@ use std::sync::Arc;
 #[derive(Debug)]
 pub enum Command {
     Submit(Box<Prompt>),
-    /// The editor's options, which are one level of the settings.
-    Configure(serde_json::Value),
+    /// The editor's option tables, the weaker first. Together they are one level of the settings.
+    Configure(Vec<serde_json::Value>),
     Answer {
         question: u64,
         answer: Answer,

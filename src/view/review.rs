@@ -98,6 +98,7 @@ impl Sheet<'_> {
             ghost(at.start, at.start < rows, header);
             ghost(at.end.saturating_sub(1), false, added);
         }
+        out.bands.retain(|(from, to, ..)| from < to);
         out
     }
 

@@ -1,0 +1,35 @@
+" Making buffers follow their files when the host moves or removes them.
+
+function! misar#files#rename(buffer, to) abort
+  for l:other in filter(range(1, bufnr('$')), 'bufexists(v:val) && misar#focus#file_of(v:val) ==# a:to')
+    call misar#files#forget(l:other)
+  endfor
+  let s:to = a:to
+  call misar#native#call('buffers', 'execute', a:buffer, 'call misar#files#rename_here()')
+endfunction
+
+function! misar#files#rename_here() abort
+  let l:unsaved = &modified
+  execute 'silent keepalt file' fnameescape(s:to)
+  " A write that writes nothing makes the buffer accept the file as its own, so that :w needs no bang.
+  augroup misar_rename
+    autocmd BufWriteCmd <buffer> :
+    silent! write!
+    autocmd! * <buffer>
+  augroup END
+  let &l:modified = l:unsaved
+  if !l:unsaved
+    silent edit
+  endif
+endfunction
+
+function! misar#files#forget(buffer) abort
+  if !getbufvar(a:buffer, '&modified')
+    " Deleting a buffer would close its windows.
+    for l:window in win_findbuf(a:buffer)
+      call win_execute(l:window, 'let l:alternate = bufnr("#")')
+      call win_execute(l:window, l:alternate != a:buffer && buflisted(l:alternate) ? 'keepalt buffer ' . l:alternate : 'keepalt enew')
+    endfor
+    execute 'silent! bwipeout' a:buffer
+  endif
+endfunction

@@ -1,0 +1,105 @@
+" Finds the host, starts it, and sends it messages.
+scriptencoding utf-8
+
+let s:version = '0.1.0'
+let s:checkout = expand('<sfile>:p:h:h:h')
+let s:fix = printf('Run `cargo build --release` in %s, or set `hostPath`.', s:checkout)
+let s:running = 0
+" What was sent last, until the host has shown that it works.
+let s:unheard = ''
+
+" The weaker first.
+function! s:options() abort
+  return [get(g:, 'misar', {}), get(g:, 'misar_setup', {})]
+endfunction
+
+" Gives [path, ''] or ['', problem].
+function! misar#host#find() abort
+  for l:options in filter(reverse(s:options()), 'type(v:val) == v:t_dict')
+    let l:chosen = get(l:options, 'hostPath', get(l:options, 'host_path', ''))
+    if !empty(l:chosen)
+      let l:path = l:chosen =~# '/' ? fnamemodify(l:chosen, ':p') : l:chosen
+      return executable(l:path) ? [l:path, ''] : ['', printf('hostPath is %s, which is not a program. %s', l:chosen, s:fix)]
+    endif
+  endfor
+  for l:path in [get(g:, 'misar_launch', {'host': ''}).host, s:checkout . '/target/release/misar', 'misar']
+    if executable(l:path)
+      return [l:path, '']
+    endif
+  endfor
+  return ['', 'The misar binary was not found. ' . s:fix]
+endfunction
+
+function! s:complain(text) abort
+  call misar#transcript#append(['', '✗ ' . substitute(a:text, '[[:cntrl:]]', ' ', 'g')])
+  call misar#status#echo('Misar: ' . a:text, 'error')
+endfunction
+
+function! misar#host#exited(stderr) abort
+  let s:running = 0
+  silent! call misar#review#close()
+  call misar#panel#set_answer_keys([])
+  call misar#panel#set_bar(' stopped')
+  call misar#status#host_gone()
+  if !empty(g:misar#status#chat)
+    return s:complain('The host has stopped. The next command starts it again, with this chat. See :MisarLog.')
+  elseif !empty(s:unheard)
+    call misar#input#restore(s:unheard)
+    let s:unheard = ''
+  endif
+  call s:complain(printf('The host did not start: %s. %s', matchstr(trim(a:stderr), "[^\n]*"), s:fix))
+endfunction
+
+" Starts the host unless it runs, and brings its options up to date. Gives whether that worked.
+function! misar#host#start() abort
+  if !s:running
+    let [l:path, l:problem] = misar#host#find()
+    if empty(l:path) || !misar#native#call('channel', 'start', [l:path, 'host', has('nvim') ? 'nvim' : 'vim', s:version])
+      return s:complain(empty(l:problem) ? l:path . ' cannot be run. ' . s:fix : l:problem)
+    endif
+    let [s:running, s:configured] = [1, '']
+    let l:launch = get(g:, 'misar_launch', {'arguments': '{}'}).arguments
+    call misar#host#notify({'type': 'hello', 'launch': l:launch, 'chat': g:misar#status#chat})
+  endif
+  try
+    let l:encoded = json_encode(s:options())
+  catch
+    return s:complain('The options must be plain data: strings, numbers, booleans and tables.')
+  endtry
+  if l:encoded !=# s:configured
+    let s:configured = l:encoded
+    call misar#host#notify({'type': 'configure', 'options': l:encoded})
+  endif
+  return 1
+endfunction
+
+" Dropped if no host runs. Gives whether it was sent.
+function! misar#host#notify(message) abort
+  return s:running && misar#native#call('channel', 'notify', a:message)
+endfunction
+
+function! misar#host#request(message) abort
+  return s:running ? misar#native#call('channel', 'request', a:message) : 0
+endfunction
+
+function! misar#host#submit(text, focus) abort
+  let l:sent = misar#host#start() && misar#host#notify({'type': 'submit', 'text': a:text, 'focus': a:focus})
+  if l:sent
+    let s:unheard = a:text
+    call misar#status#count_submission()
+  endif
+  return l:sent
+endfunction
+
+" Findings, each with a `level` and a `text`.
+function! misar#host#examine() abort
+  let [l:path, l:problem] = misar#host#find()
+  let l:version = empty(l:path) ? '' : trim(system(shellescape(l:path) . ' --version'))
+  if l:version !=# 'misar ' . s:version
+    let l:mismatch = printf('%s is `%s`, but the plugin is %s. %s', l:path, l:version, s:version, s:fix)
+    return [{'level': 'error', 'text': empty(l:path) ? l:problem : l:mismatch}]
+  endif
+  let l:report = system(shellescape(l:path) . ' doctor --json --editor-options', json_encode(s:options()))
+  let l:findings = l:report =~# '^\[' ? json_decode(l:report) : [{'level': 'error', 'text': l:report}]
+  return [{'level': 'info', 'text': printf('Host: %s (%s)', l:path, s:running ? 'running' : 'starts on first use')}] + l:findings
+endfunction

@@ -1,0 +1,119 @@
+" The host's operations that are the same in both editors. src/editor/messages.rs describes them.
+
+function! misar#ops#splice(op) abort
+  call misar#transcript#splice(a:op)
+endfunction
+
+function! misar#ops#bar(op) abort
+  call misar#panel#set_bar(a:op.text)
+endfunction
+
+function! misar#ops#status(op) abort
+  call misar#status#update(a:op)
+endfunction
+
+function! misar#ops#fire(op) abort
+  call misar#status#fire(a:op.event, a:op.data)
+endfunction
+
+function! misar#ops#notify(op) abort
+  if a:op.always || !misar#panel#is_visible()
+    call misar#status#echo(a:op.text, a:op.level)
+  endif
+endfunction
+
+function! misar#ops#keys(op) abort
+  call misar#panel#set_answer_keys(a:op.keys)
+endfunction
+
+function! misar#ops#ask_why(op) abort
+  let l:press = {'type': 'press', 'question': a:op.question, 'key': 'no_because'}
+  call misar#popup#ask('Why not? The agent will be told', {text -> misar#host#notify(extend(l:press, {'comment': text}))})
+endfunction
+
+function! misar#ops#input(op) abort
+  call call(a:op.keep ? 'misar#input#restore' : 'misar#input#set', [a:op.text])
+endfunction
+
+function! misar#ops#menu(op) abort
+  call misar#menu#show(a:op)
+endfunction
+
+" It waits for the batch to end, because opening a file may prompt about a swap file.
+function! misar#ops#jump(op) abort
+  call timer_start(0, function('s:jump', [a:op]))
+endfunction
+
+function! s:jump(op, _) abort
+  call win_gotoid(misar#window#for_files())
+  normal! m'
+  execute 'hide buffer' bufadd(fnamemodify(a:op.path, ':.'))
+  setlocal buflisted
+  call cursor(a:op.line, a:op.column)
+  normal! zvzz
+endfunction
+
+function! misar#ops#toggle_fold(_) abort
+  if bufnr() == misar#transcript#existing()
+    silent! normal! za
+  endif
+endfunction
+
+function! misar#ops#register(op) abort
+  call setreg('"', a:op.lines, 'l')
+  if &clipboard =~# 'unnamed'
+    call setreg(&clipboard =~# 'unnamedplus' ? '+' : '*', a:op.lines, 'l')
+  endif
+endfunction
+
+function! misar#ops#set_quickfix(op) abort
+  let l:items = map(a:op.items, '{"filename": fnamemodify(v:val.file, ":."), "lnum": v:val.line, "text": v:val.text}')
+  call setqflist([], ' ', {'title': a:op.title, 'items': l:items, 'nr': '$'})
+  call misar#window#stop_typing()
+  call win_gotoid(misar#window#for_files())
+  belowright copen
+endfunction
+
+function! misar#ops#unmap(_) abort
+  call misar#unmap()
+endfunction
+
+function! misar#ops#rename(op) abort
+  call misar#files#rename(a:op.buffer, a:op.to)
+endfunction
+
+function! misar#ops#forget(op) abort
+  call misar#files#forget(a:op.buffer)
+endfunction
+
+function! misar#ops#quickfix(_) abort
+  return misar#focus#quickfix()
+endfunction
+
+function! misar#ops#terminal(op) abort
+  return misar#focus#terminal(a:op.lines)
+endfunction
+
+function! misar#ops#last_selection(_) abort
+  return misar#focus#last_selection()
+endfunction
+
+function! misar#ops#review_load(op) abort
+  return misar#review#load(a:op)
+endfunction
+
+function! misar#ops#review_show(op) abort
+  return misar#review#show(a:op)
+endfunction
+
+function! misar#ops#review_scroll(op) abort
+  call misar#review#scroll(a:op)
+endfunction
+
+function! misar#ops#side_by_side(op) abort
+  call misar#review#side_by_side(a:op)
+endfunction
+
+function! misar#ops#review_close(_) abort
+  call misar#review#close()
+endfunction

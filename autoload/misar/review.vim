@@ -1,0 +1,188 @@
+" Puts a proposed change on screen, and the user's windows back afterwards.
+
+" The window that files are shown in when none shows them. A borrowed one has the `buffer` and
+" `view` that it had; a new split has the `sizes` from before it.
+let s:stage = {}
+" 'file' or 'scratch', by buffer.
+let s:buffers = {}
+" Where the user was before going to a hunk.
+let s:origin = {}
+" The side-by-side view's buffers.
+let s:pair = []
+
+augroup misar_review
+augroup END
+
+function! s:canvas(buffer) abort
+  let l:info = getwininfo(filter([bufwinid(a:buffer), misar#focus#window(), win_getid()], 'v:val > 0')[0])[0]
+  " The signs may open a column that is not there yet.
+  let l:signs = getwinvar(l:info.winid, '&signcolumn') =~# '^auto' && l:info.textoff < s:bare_offset(l:info) + 2 ? 2 : 0
+  " Vim wraps virtual text that reaches the last column.
+  let l:width = l:info.width - l:info.textoff - l:signs - !has('nvim')
+  return {'buffer': a:buffer, 'width': max([0, l:width]), 'tabstop': getbufvar(a:buffer, '&tabstop')}
+endfunction
+
+" The width of a window's number and fold columns.
+function! s:bare_offset(info) abort
+  let l:Option = {name -> getwinvar(a:info.winid, '&' . name)}
+  let l:numbers = l:Option('number') || l:Option('relativenumber') ? max([l:Option('numberwidth'), len(line('$', a:info.winid)) + 1]) : 0
+  return l:numbers + str2nr(l:Option('foldcolumn'))
+endfunction
+
+function! s:load_file(path) abort
+  let l:loaded = filter(range(1, bufnr('$')), 'bufloaded(v:val) && resolve(misar#focus#file_of(v:val)) ==# a:path')
+  let l:buffer = empty(l:loaded) ? bufadd(fnamemodify(a:path, ':.')) : l:loaded[0]
+  " A swap file would bring up a prompt.
+  let l:shortmess = &shortmess
+  set shortmess+=A
+  try
+    silent call bufload(l:buffer)
+  catch
+    if !bufloaded(l:buffer)
+      throw 'cannot load it: ' . v:exception
+    endif
+  finally
+    let &shortmess = l:shortmess
+  endtry
+  return l:buffer
+endfunction
+
+function! misar#review#load(op) abort
+  if has_key(s:buffers, get(a:op, 'buffer')) && bufloaded(a:op.buffer)
+    return s:canvas(a:op.buffer)
+  endif
+  let l:is_scratch = has_key(a:op, 'lines')
+  let l:buffer = l:is_scratch ? misar#scratch#of_file('proposed', a:op.path, a:op.lines) : s:load_file(a:op.path)
+  let s:buffers[l:buffer] = l:is_scratch ? 'scratch' : 'file'
+  call misar#keys#bind(l:buffer, a:op.keys)
+  let l:report = printf('call misar#host#notify({"type": "changed", "buffer": %d})', l:buffer)
+  execute printf('autocmd misar_review TextChanged,InsertLeave,BufWinEnter <buffer=%d>', l:buffer) l:report
+  execute 'autocmd misar_review' exists('##WinResized') ? 'WinResized' : 'VimResized' '*' l:report
+  return s:canvas(l:buffer)
+endfunction
+
+" `invited` is set when the user has asked to go there, so that their own window may be used.
+function! s:take_stage(invited) abort
+  let l:window = misar#focus#window()
+  let l:pinned = getwinvar(l:window, '&diff') || exists('+winfixbuf') && getwinvar(l:window, '&winfixbuf')
+  if l:window && (a:invited || l:window != win_getid()) && !l:pinned && empty(getbufvar(winbufnr(l:window), '&bufhidden'))
+    call win_execute(l:window, 'let l:view = winsaveview()')
+    return {'window': l:window, 'buffer': winbufnr(l:window), 'view': l:view}
+  endif
+  let l:sizes = winrestcmd()
+  let l:made = l:window ? misar#window#split(l:window, 'belowright split') : misar#window#split(win_getid(), 'topleft vertical split')
+  return {'window': l:made, 'sizes': l:sizes}
+endfunction
+
+function! misar#review#show(op) abort
+  call misar#window#need_freedom()
+  if a:op.enter && empty(s:origin) && !has_key(s:buffers, bufnr())
+    let s:origin = {'window': win_getid(), 'typing': mode() ==# 'i'}
+  endif
+  if bufwinid(a:op.buffer) == -1
+    if empty(s:stage) || !win_id2win(s:stage.window)
+      call s:give_stage_back()
+      let s:stage = s:take_stage(a:op.enter)
+    endif
+    call misar#window#put(s:stage.window, a:op.buffer)
+  endif
+  return s:canvas(a:op.buffer)
+endfunction
+
+function! misar#review#scroll(op) abort
+  let l:here = bufnr() == a:op.buffer
+  let l:window = l:here ? win_getid() : bufwinid(a:op.buffer)
+  if l:window == -1
+    return
+  elseif a:op.enter
+    call misar#window#stop_typing()
+    call win_gotoid(l:window)
+  endif
+  " The cursor of a window that the user is working in is theirs.
+  if a:op.enter || !l:here
+    call win_execute(l:window, 'call s:bring_into_view(a:op.row + 1, a:op.height)')
+  endif
+  call win_execute(l:window, 'call misar#native#call("draw", "reveal_top")')
+endfunction
+
+function! s:bring_into_view(line, height) abort
+  let l:top = line('w0')
+  call cursor(min([a:line, line('$')]), 1)
+  normal! zv
+  if winline() + a:height > winheight(0) || line('w0') != l:top || line('.') == l:top
+    call winrestview({'topline': max([1, line('.') - 3])})
+  endif
+endfunction
+
+" Gives whether it was open.
+function! misar#review#close_pair() abort
+  let [l:open, s:pair] = [filter(s:pair, 'bufexists(v:val)'), []]
+  if !empty(l:open)
+    let l:inside = index(l:open, bufnr()) >= 0
+    execute 'silent! bwipeout!' join(l:open)
+    call win_gotoid(l:inside ? s:before_pair : win_getid())
+  endif
+  return !empty(l:open)
+endfunction
+
+" A tab of its own leaves the user's diffs alone.
+function! misar#review#side_by_side(op) abort
+  if misar#review#close_pair()
+    return
+  endif
+  call misar#window#stop_typing()
+  let s:before_pair = win_getid()
+  let s:pair = [misar#scratch#of_file('now', a:op.path, a:op.before), misar#scratch#of_file('proposed-diff', a:op.path, a:op.after)]
+  for [l:buffer, l:command] in [[s:pair[0], 'tab split'], [s:pair[1], 'belowright vertical split']]
+    call win_gotoid(misar#window#split(win_getid(), l:command))
+    call misar#window#put(win_getid(), l:buffer)
+    setlocal bufhidden=wipe nowinfixwidth nowinfixheight
+    call misar#keys#bind(l:buffer, a:op.keys)
+    call misar#keys#map('n', 'q', 'call misar#review#close_pair()', 'Misar: close')
+  endfor
+  windo diffthis
+  wincmd =
+  silent! normal! gg]c[c
+  redraw
+  call misar#status#echo('q closes this view.', 'info')
+endfunction
+
+function! s:give_stage_back() abort
+  let [l:stage, s:stage] = [s:stage, {}]
+  let l:kind = empty(l:stage) ? '' : get(s:buffers, winbufnr(l:stage.window), '')
+  " A window in which the user has opened something else, or is typing, is theirs now.
+  if empty(l:kind) || l:kind ==# 'file' && l:stage.window == win_getid() && mode() !=# 'n'
+    return
+  elseif has_key(l:stage, 'sizes')
+    let l:others = filter(gettabinfo(win_id2tabwin(l:stage.window)[0])[0].windows, 'v:val != l:stage.window')
+    if misar#window#close(l:stage.window) && !empty(l:others)
+      call win_execute(l:others[0], l:stage.sizes, 'silent!')
+    endif
+  elseif bufexists(l:stage.buffer) && (l:kind ==# 'scratch' || !empty(bufname(l:stage.buffer)) || getbufvar(l:stage.buffer, '&modified'))
+    call misar#window#put(l:stage.window, l:stage.buffer)
+    call win_execute(l:stage.window, 'call winrestview(l:stage.view)')
+  elseif l:kind ==# 'scratch'
+    call win_execute(l:stage.window, 'hide enew')
+  endif
+endfunction
+
+function! misar#review#close() abort
+  if !empty(s:stage)
+    call misar#window#need_freedom()
+  endif
+  autocmd! misar_review
+  call misar#review#close_pair()
+  if !empty(s:origin) && has_key(s:buffers, bufnr()) && mode() ==# 'n' && win_gotoid(s:origin.window) && s:origin.typing
+    call misar#window#start_typing()
+  endif
+  call s:give_stage_back()
+  for [l:buffer, l:kind] in items(s:buffers)
+    if l:kind ==# 'scratch'
+      execute 'silent! bwipeout!' l:buffer
+    elseif bufloaded(+l:buffer)
+      call misar#keys#bind(+l:buffer, [])
+      call misar#native#call('draw', 'clear_review', +l:buffer)
+    endif
+  endfor
+  let [s:buffers, s:origin] = [{}, {}]
+endfunction

@@ -1,0 +1,36 @@
+" Buffers that are no file, and in which no modeline counts.
+
+" With `lines`, the buffer is read-only and has that text.
+function! misar#scratch#create(name, ...) abort
+  " A session file or :bdelete may have left a buffer with this name.
+  if !empty(a:name) && bufexists(a:name)
+    execute 'silent! bwipeout!' bufadd(a:name)
+  endif
+  let l:buffer = bufadd(a:name)
+  for [l:option, l:value] in items({'buftype': 'nofile', 'bufhidden': 'hide', 'swapfile': 0, 'modeline': 0, 'modifiable': 1})
+    call setbufvar(l:buffer, '&' . l:option, l:value)
+  endfor
+  silent noautocmd call bufload(l:buffer)
+  if a:0
+    call setbufvar(l:buffer, '&undolevels', -1)
+    call setbufline(l:buffer, 1, a:1)
+    call setbufvar(l:buffer, '&modifiable', 0)
+  endif
+  return l:buffer
+endfunction
+
+" A read-only copy of some version of a file, coloured like it.
+function! misar#scratch#of_file(label, path, lines) abort
+  let l:buffer = misar#scratch#create(printf('misar://%s/%s', a:label, fnamemodify(a:path, ':~:.')), a:lines)
+  call misar#native#call('draw', 'colour_like', l:buffer, a:path)
+  return l:buffer
+endfunction
+
+" Sets those of the window's options that this editor has.
+function! misar#scratch#set_local(window, options) abort
+  for [l:name, l:value] in items(a:options)
+    if exists('+' . l:name)
+      silent! call setwinvar(a:window, '&' . l:name, l:value)
+    endif
+  endfor
+endfunction

@@ -1,0 +1,58 @@
+" The host's state as last reported, so that status lines cost no RPC; and one-line messages.
+scriptencoding utf-8
+
+let misar#status#current = {'state': 'idle', 'mode': 'default', 'model': '', 'tokens': 0}
+" The question on screen, or 0.
+let misar#status#question = 0
+let misar#status#chat = ''
+let s:submitted = 0
+
+" A message that is too wide would bring up a prompt, which swallows the user's next key.
+function! misar#status#echo(text, level) abort
+  let l:text = substitute(a:text, '[[:cntrl:]]', ' ', 'g')
+  if strdisplaywidth(l:text) >= v:echospace
+    let l:text = printf('%.*S…', max([1, v:echospace - 2]), l:text)
+  endif
+  execute 'echohl' {'info': 'None', 'warning': 'WarningMsg', 'error': 'ErrorMsg'}[a:level]
+  echomsg l:text
+  echohl None
+endfunction
+
+" A fault in the user's handler must not cost the rest of a frame.
+function! misar#status#fire(event, data) abort
+  if exists('#User')
+    try
+      call misar#native#call('draw', 'fire', a:event, a:data)
+    catch
+      call misar#status#echo(a:event . ': ' . v:exception, 'error')
+    endtry
+  endif
+endfunction
+
+function! s:change(changes) abort
+  let l:status = extend(copy(g:misar#status#current), a:changes)
+  if l:status !=# g:misar#status#current
+    let g:misar#status#current = l:status
+    call misar#status#fire('MisarStatus', l:status)
+    " This only marks status lines for redrawing; :redrawstatus would wipe a message or prompt.
+    noautocmd let &g:statusline = &g:statusline
+  endif
+endfunction
+
+function! misar#status#count_submission() abort
+  let s:submitted += 1
+  call s:change({'state': g:misar#status#question ? 'waiting' : 'running'})
+endfunction
+
+function! misar#status#update(report) abort
+  let g:misar#status#question = get(a:report, 'question', 0)
+  let g:misar#status#chat = empty(a:report.chat) ? g:misar#status#chat : a:report.chat
+  " A report can cross a submission on the wire.
+  let l:state = a:report.state ==# 'idle' && a:report.submitted < s:submitted ? 'running' : a:report.state
+  call s:change({'state': l:state, 'mode': a:report.mode, 'model': a:report.model, 'tokens': a:report.tokens})
+endfunction
+
+function! misar#status#host_gone() abort
+  let [s:submitted, g:misar#status#question] = [0, 0]
+  call s:change({'state': 'idle'})
+endfunction

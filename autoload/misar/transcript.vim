@@ -1,0 +1,111 @@
+" The transcript's buffer: its keys, its folds, and windows that follow its end.
+
+let s:buffer = -1
+" The first and last line of each fold, kept for windows that open later.
+let s:folds = []
+
+" The buffer, or -1 while there is none.
+function! misar#transcript#existing() abort
+  return bufloaded(s:buffer) ? s:buffer : -1
+endfunction
+
+function! misar#transcript#buffer() abort
+  if !bufloaded(s:buffer)
+    let [s:buffer, s:folds] = [misar#scratch#create('misar://chat', []), []]
+    call misar#native#call('buffers', 'execute', s:buffer, 'call misar#transcript#furnish()')
+    call misar#host#notify({'type': 'redraw'})
+  endif
+  return s:buffer
+endfunction
+
+function! misar#transcript#furnish() abort
+  call misar#panel#map([
+        \ ['<CR>', 'call misar#transcript#report("activate")', 'go to the path, pick the answer or open the fold'],
+        \ ['gf', 'call misar#transcript#report("activate")', 'go to the path'],
+        \ ['gy', 'call misar#transcript#report("yank")', 'yank the code block'],
+        \ ['<Tab>', 'silent! normal! za', 'open or close the fold'],
+        \ [']]', 'call search("^## You$", "W")', 'next message'],
+        \ ['[[', 'call search("^## You$", "bW")', 'previous message'],
+        \ ['i', 'Misar', 'type a message'],
+        \ ['a', 'Misar', 'type a message'],
+        \ ['q', 'MisarToggle', 'hide the chat'],
+        \ ])
+  setlocal filetype=misar
+endfunction
+
+function! misar#transcript#report(type) abort
+  call misar#host#notify({'type': a:type, 'row': line('.') - 1, 'column': col('.') - 1})
+endfunction
+
+function! misar#transcript#windows() abort
+  return bufloaded(s:buffer) ? win_findbuf(s:buffer) : []
+endfunction
+
+" winline() makes a window that is not the current one scroll.
+function! s:scroll_to_end(window) abort
+  call win_execute(a:window, 'call cursor(line("$"), col([line("$"), "$"])) | call winline()')
+endfunction
+
+function! misar#transcript#follow() abort
+  call map(misar#transcript#windows(), 's:scroll_to_end(v:val)')
+endfunction
+
+" Makes the folds from the `first` on; from 0, they replace the window's own.
+function! s:add_folds(window, first) abort
+  if getwinvar(a:window, '&foldmethod') ==# 'manual'
+    let l:commands = map(s:folds[a:first :], 'v:val[0] . "," . v:val[1] . "fold"')
+    call win_execute(a:window, (a:first ? [] : ['normal! zE']) + l:commands, 'silent!')
+  endif
+endfunction
+
+function! misar#transcript#adopt(window) abort
+  if !empty(s:folds)
+    call s:add_folds(a:window, 0)
+  endif
+  call s:scroll_to_end(a:window)
+endfunction
+
+" For what the shim must say while there is no host.
+function! misar#transcript#append(lines) abort
+  if bufloaded(s:buffer)
+    call misar#transcript#splice({'from': getbufinfo(s:buffer)[0].linecount, 'lines': a:lines, 'marks': [], 'bands': [], 'folds': []})
+  endif
+endfunction
+
+function! s:follows(window, count) abort
+  let l:end = !empty(s:folds) && s:folds[-1][1] == a:count ? s:folds[-1][0] : a:count
+  return line('.', a:window) >= l:end && (a:window != win_getid() || mode() !~# "[vV\<C-v>]")
+endfunction
+
+function! misar#transcript#splice(op) abort
+  let l:count = bufloaded(s:buffer) ? getbufinfo(s:buffer)[0].linecount : -1
+  " A buffer that is gone, or new, gets everything again once the host has heard of it.
+  if a:op.from > l:count
+    return
+  endif
+  let l:windows = win_findbuf(s:buffer)
+  let l:following = filter(copy(l:windows), 's:follows(v:val, l:count)')
+  noautocmd call setbufvar(s:buffer, '&modifiable', 1)
+  try
+    call misar#native#call('draw', 'lines', s:buffer, a:op)
+  finally
+    noautocmd call setbufvar(s:buffer, '&modifiable', 0)
+  endtry
+
+  let l:had = len(s:folds)
+  while !empty(s:folds) && s:folds[-1][1] > a:op.from
+    call remove(s:folds, -1)
+  endwhile
+  let l:kept = len(s:folds)
+  call extend(s:folds, map(copy(a:op.folds), '[a:op.from + v:val[0] + 1, a:op.from + v:val[1] + 1]'))
+  if l:kept < max([l:had, len(s:folds)])
+    call map(l:windows, 's:add_folds(v:val, l:kept < l:had ? 0 : l:kept)')
+  endif
+  for l:window in l:following
+    call s:scroll_to_end(l:window)
+    if a:op.from + len(a:op.lines) < l:count
+      " Text that shrank would leave the window's lower part empty.
+      call win_execute(l:window, 'normal! zb')
+    endif
+  endfor
+endfunction

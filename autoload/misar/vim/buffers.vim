@@ -1,0 +1,130 @@
+" Buffer primitives. The host decides what to read and change.
+
+function! s:boolean(value) abort
+  return a:value ? v:true : v:false
+endfunction
+
+" Runs an Ex command in a buffer, shown or not.
+function! misar#vim#buffers#execute(buffer, command) abort
+  let l:windows = bufnr() == a:buffer ? [win_getid()] : win_findbuf(a:buffer)
+  if !empty(l:windows)
+    return win_execute(l:windows[0], a:command)
+  endif
+  " Only autocommands can enter a hidden buffer without touching a window of the user's.
+  let [s:command, s:failure] = [a:command, '']
+  augroup misar_inside
+    execute printf('autocmd User <buffer=%d> ++nested call s:inside()', a:buffer)
+    doautoall <nomodeline> misar_inside User
+    execute printf('autocmd! User <buffer=%d>', a:buffer)
+  augroup END
+  if !empty(s:failure)
+    throw substitute(s:failure, '^Vim.\{-}:', '', '')
+  endif
+endfunction
+
+function! s:inside() abort
+  augroup END
+  try
+    execute s:command
+  catch
+    let s:failure = v:exception
+  endtry
+  augroup misar_inside
+endfunction
+
+" One empty line and no line at all look alike, except in size.
+function! s:is_empty(buffer) abort
+  if getbufline(a:buffer, 1, 2) !=# ['']
+    return 0
+  endif
+  call misar#vim#buffers#execute(a:buffer, 'let s:bytes = wordcount().bytes')
+  return s:bytes == 0
+endfunction
+
+function! misar#vim#buffers#buffers(request) abort
+  let l:loaded = getbufinfo(a:request.unsaved_only ? {'bufloaded': 1, 'bufmodified': 1} : {'bufloaded': 1})
+  call filter(l:loaded, 'v:val.name[0] ==# "/" && empty(getbufvar(v:val.bufnr, "&buftype"))')
+  return map(l:loaded, '{"id": v:val.bufnr, "name": v:val.name, "unsaved": s:boolean(v:val.changed)}')
+endfunction
+
+function! misar#vim#buffers#lines(request) abort
+  let l:buffer = a:request.buffer
+  if !bufloaded(l:buffer)
+    throw 'its buffer was closed'
+  endif
+  let [l:info, l:lines] = [getbufinfo(l:buffer)[0], getbufline(l:buffer, a:request.from + 1, a:request.from + a:request.count)]
+  " Vim gives a NUL as a line break.
+  if match(l:lines, "\n") >= 0
+    throw 'it is a binary file'
+  endif
+  return {
+        \ 'text': join(l:lines, "\n"),
+        \ 'total': s:is_empty(l:buffer) ? 0 : l:info.linecount,
+        \ 'tick': l:info.changedtick,
+        \ 'unsaved': s:boolean(l:info.changed),
+        \ 'final_break': s:boolean(getbufvar(l:buffer, '&endofline')),
+        \ 'encoding': empty(getbufvar(l:buffer, '&fileencoding')) ? &encoding : getbufvar(l:buffer, '&fileencoding'),
+        \ }
+endfunction
+
+function! misar#vim#buffers#reload(request) abort
+  for l:buffer in filter(a:request.buffers, 'bufloaded(v:val) && !getbufvar(v:val, "&modified")')
+    if !s:is_empty(l:buffer)
+      call misar#vim#buffers#execute(l:buffer, 'call s:check_time()')
+    elseif getfsize(bufname(l:buffer)) > 0
+      " :checktime would prompt about a file that has only now come to exist.
+      call misar#vim#buffers#execute(l:buffer, 'silent edit')
+    endif
+  endfor
+endfunction
+
+function! s:check_time() abort
+  let l:autoread = &autoread
+  setlocal autoread
+  execute 'silent checktime' bufnr()
+  execute l:autoread == &g:autoread ? 'set autoread<' : 'let &l:autoread = l:autoread'
+endfunction
+
+function! misar#vim#buffers#edit(request) abort
+  if !bufloaded(a:request.buffer) || getbufvar(a:request.buffer, 'changedtick') != a:request.tick
+    return {'stale': v:true}
+  elseif !getbufvar(a:request.buffer, '&modifiable') || getbufvar(a:request.buffer, '&readonly')
+    throw 'its buffer is read-only'
+  endif
+  let [s:request, s:outcome] = [a:request, {'stale': v:false}]
+  call misar#vim#buffers#execute(a:request.buffer, 'call s:edit_here()')
+  return s:outcome
+endfunction
+
+function! s:edit_here() abort
+  " Setting the option ends an undo step.
+  let &g:undolevels = &g:undolevels
+  for l:splice in s:request.splices
+    " Lines that are rewritten in place keep their marks.
+    let l:shared = min([l:splice.to - l:splice.from, len(l:splice.lines)])
+    if l:shared > 0
+      call setline(l:splice.from + 1, l:splice.lines[: l:shared - 1])
+    endif
+    if l:shared < len(l:splice.lines)
+      call append(l:splice.from + l:shared, l:splice.lines[l:shared :])
+    elseif l:splice.from + l:shared < l:splice.to
+      silent call deletebufline('%', l:splice.from + l:shared + 1, l:splice.to)
+    endif
+  endfor
+  let [&l:endofline, &l:buflisted] = [!!s:request.final_break, 1]
+  if s:request.save
+    let [l:fixes, &l:fixendofline] = [&l:fixendofline, 0]
+    try
+      silent write
+      let s:outcome.save_error = &modified ? 'saving left it modified' : v:null
+    catch
+      let s:outcome.save_error = v:exception
+    endtry
+    let &l:fixendofline = l:fixes
+  endif
+  let &g:undolevels = &g:undolevels
+endfunction
+
+function! misar#vim#buffers#diagnostics(_) abort
+  throw 'Vim has no diagnostics; try @quickfix'
+endfunction

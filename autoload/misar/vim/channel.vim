@@ -1,0 +1,45 @@
+" The JSON channel to the host, and the host's one way in.
+
+let s:own = {
+      \ 'buffers': 'buffers', 'lines': 'buffers', 'reload': 'buffers', 'edit': 'buffers', 'diagnostics': 'buffers',
+      \ 'highlights': 'draw', 'review_marks': 'draw', 'pick': 'draw',
+      \ }
+
+function! misar#vim#channel#start(argv) abort
+  let l:stderr = []
+  let s:job = job_start(a:argv, {
+        \ 'mode': 'json', 'err_mode': 'nl', 'noblock': 1,
+        \ 'out_cb': function('s:receive'),
+        \ 'err_cb': {_, line -> len(l:stderr) < 10 ? add(l:stderr, line) : 0},
+        \ 'close_cb': {_ -> misar#host#exited(join(l:stderr, "\n"))},
+        \ })
+  return job_status(s:job) !=# 'fail'
+endfunction
+
+function! misar#vim#channel#notify(message) abort
+  try
+    call ch_sendexpr(s:job, {'input': a:message})
+    return 1
+  catch
+    return 0
+  endtry
+endfunction
+
+" Waits for the answer, which the host gives within a fixed short time.
+function! misar#vim#channel#request(message) abort
+  return ch_evalexpr(s:job, {'request': a:message}, {'timeout': 500})
+endfunction
+
+" Batches come to a callback rather than as "call" commands, since Vim then redraws with due care.
+function! s:receive(channel, batch) abort
+  let l:outcome = {'done': 0}
+  try
+    for l:op in a:batch
+      let l:name = has_key(s:own, l:op.op) ? 'misar#vim#' . s:own[l:op.op] . '#' . l:op.op : 'misar#ops#' . l:op.op
+      let l:outcome = {'done': l:outcome.done + 1, 'result': call(l:name, [l:op])}
+    endfor
+  catch
+    let l:outcome = {'done': l:outcome.done, 'error': v:exception}
+  endtry
+  silent! call ch_sendexpr(a:channel, {'outcome': l:outcome})
+endfunction

@@ -1,0 +1,155 @@
+" Drawing with text properties, signs and popups.
+
+" For the groups whose usual links Vim lacks, or shows as an underline.
+let s:instead = {
+      \ 'MisarBold': 'term=bold cterm=bold gui=bold',
+      \ 'MisarItalic': 'term=italic cterm=italic gui=italic',
+      \ 'MisarStrike': 'cterm=strikethrough gui=strikethrough',
+      \ 'MisarDone': 'MoreMsg', 'MisarPlus': 'MoreMsg', 'MisarMinus': 'WarningMsg', 'MisarHunk': 'Folded',
+      \ }
+" Where spans overlap, these lie underneath.
+let s:outer = ['MisarHeading', 'MisarMuted', 'MisarWarning', 'MisarFailed', 'MisarLink']
+" The review's groups have types of their own, so that it can be cleared from the user's buffers.
+let s:review_types = ['MisarHunk', 'MisarAdded', 'MisarRemovedWord']
+
+function! misar#vim#draw#highlights(op) abort
+  let s:links = a:op.links
+  call s:define_groups()
+  augroup misar_colours
+    autocmd!
+    autocmd ColorScheme * call s:define_groups()
+  augroup END
+  for l:group in filter(map(copy(s:links), 'v:val[0]'), 'empty(prop_type_get(v:val))')
+    call prop_type_add(l:group, {'highlight': l:group, 'combine': 1, 'priority': index(s:outer, l:group) < 0})
+  endfor
+  call sign_define([
+        \ {'name': 'MisarAdded', 'text': '+', 'texthl': 'MisarPlus', 'linehl': 'MisarAdded'},
+        \ {'name': 'MisarRemoved', 'text': '-', 'texthl': 'MisarMinus', 'linehl': 'MisarRemoved'},
+        \ ])
+endfunction
+
+function! s:define_groups() abort
+  for [l:group, l:link] in s:links
+    let l:look = get(s:instead, l:group, l:link)
+    execute 'highlight default' (l:look =~# '=' ? '' : 'link') l:group l:look
+  endfor
+endfunction
+
+" `marks` are [row, start, end, group], with rows counted from `from`.
+function! s:paint(buffer, from, marks) abort
+  let l:by_group = {}
+  for [l:row, l:start, l:end, l:group] in a:marks
+    let l:by_group[l:group] = add(get(l:by_group, l:group, []), [a:from + l:row + 1, l:start + 1, a:from + l:row + 1, l:end + 1])
+  endfor
+  for [l:group, l:places] in items(l:by_group)
+    call prop_add_list({'bufnr': a:buffer, 'type': l:group}, l:places)
+  endfor
+endfunction
+
+" Replaces a modifiable buffer's lines from a row on. Bands are left out: signs grow slower with their number.
+function! misar#vim#draw#lines(buffer, op) abort
+  let l:end = a:op.from + len(a:op.lines)
+  if !empty(a:op.lines)
+    call setbufline(a:buffer, a:op.from + 1, a:op.lines)
+  endif
+  if !empty(getbufline(a:buffer, l:end + 1))
+    silent call deletebufline(a:buffer, l:end + 1, '$')
+  endif
+  call s:paint(a:buffer, a:op.from, a:op.marks)
+endfunction
+
+" Shows a dim text in the first line; '' removes it.
+function! misar#vim#draw#hint(buffer, text) abort
+  if empty(prop_type_get('MisarHint'))
+    call prop_type_add('MisarHint', {'highlight': 'Comment'})
+  endif
+  call prop_remove({'bufnr': a:buffer, 'type': 'MisarHint', 'all': 1})
+  if !empty(a:text)
+    call prop_add(1, 0, {'bufnr': a:buffer, 'type': 'MisarHint', 'text': a:text})
+  endif
+endfunction
+
+" Undo can bring properties back, but not once their buffer's own types are gone.
+function! misar#vim#draw#clear_review(buffer) abort
+  call sign_unplace('misar', {'buffer': a:buffer})
+  for l:type in filter(copy(s:review_types), '!empty(prop_type_get(v:val, {"bufnr": a:buffer}))')
+    call prop_remove({'bufnr': a:buffer, 'type': l:type, 'all': 1})
+    call prop_type_delete(l:type, {'bufnr': a:buffer})
+  endfor
+endfunction
+
+" A virtual line can have only one colour, so it gets that of its band.
+function! misar#vim#draw#review_marks(op) abort
+  let l:buffer = a:op.buffer
+  call misar#vim#draw#clear_review(l:buffer)
+  for l:type in s:review_types
+    call prop_type_add(l:type, {'bufnr': l:buffer, 'highlight': l:type, 'override': 1})
+  endfor
+  " The user may have typed since the host looked; it will look again.
+  silent! call s:paint(l:buffer, 0, a:op.spans)
+  for [l:from, l:to, l:group, l:_] in a:op.bands
+    silent! call sign_placelist(map(range(l:from + 1, l:to), '{"buffer": l:buffer, "group": "misar", "name": l:group, "lnum": v:val}'))
+  endfor
+  for l:ghost in a:op.ghosts
+    for l:runs in l:ghost.lines
+      let l:text = join(map(copy(l:runs), 'v:val[0]'), '')
+      silent! call prop_add(l:ghost.row + 1, 0, {'bufnr': l:buffer, 'type': l:runs[-1][1][0], 'text': l:text, 'text_align': l:ghost.above ? 'above' : 'below'})
+    endfor
+  endfor
+endfunction
+
+" Vim shows what is above the first line by itself.
+function! misar#vim#draw#reveal_top() abort
+endfunction
+
+" Only syntax is wanted: a file type's plugins have no business with text that the user has not accepted.
+function! misar#vim#draw#colour_like(buffer, _) abort
+  if exists('#filetypedetect#BufRead')
+    let [l:ignored, &eventignore] = [&eventignore, 'FileType']
+    try
+      call misar#vim#buffers#execute(a:buffer, 'doautocmd <nomodeline> filetypedetect BufRead')
+    finally
+      let &eventignore = l:ignored
+    endtry
+    call setbufvar(a:buffer, '&syntax', getbufvar(a:buffer, '&filetype'))
+  endif
+endfunction
+
+" Vim's popups take no typing, so this is a split at the bottom.
+function! misar#vim#draw#float(buffer, title, _, height) abort
+  call win_gotoid(misar#window#split(win_getid(), printf('botright %d split', a:height)))
+  call misar#window#put(win_getid(), a:buffer)
+  let &l:statusline = ' ' . substitute(a:title, '%', '%%', 'g')
+endfunction
+
+function! misar#vim#draw#pick(op) abort
+  let l:Answer = {_, index -> misar#host#notify({'type': 'picked', 'question': a:op.question, 'choice': index > 0 ? index - 1 : v:null})}
+  let l:items = map(copy(a:op.items), '(v:key + 1) . ": " . v:val')
+  call popup_menu(l:items, {'title': ' ' . a:op.title . ' ', 'callback': l:Answer, 'filter': function('s:pick_by_number'), 'maxheight': &lines - 6})
+endfunction
+
+function! s:pick_by_number(popup, key) abort
+  let l:typed = a:key =~# '^\d$' ? getwinvar(a:popup, 'typed', '') . a:key : ''
+  call setwinvar(a:popup, 'typed', l:typed)
+  if empty(l:typed)
+    return popup_filter_menu(a:popup, a:key ==# 'q' ? "\<Esc>" : a:key)
+  endif
+  call win_execute(a:popup, 'call cursor(str2nr(l:typed), 1)')
+  return 1
+endfunction
+
+function! misar#vim#draw#fire(event, data) abort
+  if exists('#User#' . a:event) || exists('#User#Misar*')
+    let g:misar_event = a:data
+    execute 'doautocmd <nomodeline> User' a:event
+  endif
+endfunction
+
+" Runs :startinsert or :stopinsert. From a callback they would wait for the next key, so keys do it.
+function! misar#vim#draw#switch_mode(command) abort
+  if empty(state('c'))
+    execute a:command
+  elseif a:command ==# 'stopinsert' ? mode() ==# 'i' : mode(1) ==# 'n'
+    call feedkeys({'stopinsert': "\<C-\>\<C-n>", 'startinsert': 'i', 'startinsert!': 'A'}[a:command], 'in')
+  endif
+endfunction

@@ -1,0 +1,53 @@
+" Window moves that leave the user's cursor and mode alone unless asked.
+
+" Splits `parent` and gives the new window. The cursor stays, unless the command makes a tab.
+function! misar#window#split(parent, command) abort
+  let l:commands = ['noautocmd keepalt ' . a:command, 'let l:made = win_getid()', 'if &diff | diffoff | endif', 'silent! setlocal nowinfixbuf']
+  if a:command =~# '\<tab\>'
+    call execute(l:commands)
+  else
+    call win_execute(a:parent, l:commands)
+  endif
+  return l:made
+endfunction
+
+function! misar#window#put(window, buffer) abort
+  call win_execute(a:window, 'keepalt keepjumps hide buffer ' . a:buffer)
+endfunction
+
+" Gives whether it could be closed.
+function! misar#window#close(window) abort
+  if a:window == win_getid()
+    silent! hide
+  elseif win_id2win(a:window)
+    execute 'silent!' win_id2win(a:window) 'hide'
+  else
+    call win_execute(a:window, 'hide', 'silent!')
+  endif
+  return winbufnr(a:window) == -1
+endfunction
+
+" A window to show files in, made if the tab has none.
+function! misar#window#for_files() abort
+  let l:window = misar#focus#window()
+  if !l:window
+    let l:window = misar#window#split(win_getid(), 'topleft vertical split')
+    call win_execute(l:window, 'keepalt hide enew | setlocal nowinfixwidth nowinfixheight')
+  endif
+  return l:window
+endfunction
+
+function! misar#window#start_typing() abort
+  call misar#native#call('draw', 'switch_mode', col('.') >= col('$') - 1 ? 'startinsert!' : 'startinsert')
+endfunction
+
+function! misar#window#stop_typing() abort
+  call misar#native#call('draw', 'switch_mode', 'stopinsert')
+endfunction
+
+" The host tries an operation again later if it fails with this.
+function! misar#window#need_freedom() abort
+  if !empty(getcmdwintype())
+    throw 'E11: the command-line window is open'
+  endif
+endfunction

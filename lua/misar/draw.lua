@@ -1,0 +1,133 @@
+-- Drawing with extmarks and floats. The host says what to colour, so nothing here parses a transcript.
+local api = vim.api
+
+local M = { ops = {} }
+
+local transcript = api.nvim_create_namespace("misar.transcript")
+local review = api.nvim_create_namespace("misar.review")
+local hint = api.nvim_create_namespace("misar.hint")
+
+---@param op { links: string[][] }
+function M.ops.highlights(op)
+  for _, link in ipairs(op.links) do
+    api.nvim_set_hl(0, link[1], { link = link[2], default = true })
+  end
+end
+
+---Replaces a modifiable buffer's lines from a row on.
+---@param buffer integer
+---@param op { from: integer, lines: string[], marks: any[][], bands: any[][] }
+function M.lines(buffer, op)
+  local from = op.from
+  api.nvim_buf_clear_namespace(buffer, transcript, from, -1)
+  api.nvim_buf_set_lines(buffer, from, -1, false, op.lines)
+  for _, mark in ipairs(op.marks) do
+    local options = { end_col = mark[3], hl_group = mark[4], conceal = mark[4] == "MisarMarkup" and "" or nil }
+    api.nvim_buf_set_extmark(buffer, transcript, from + mark[1], mark[2], options)
+  end
+  for _, band in ipairs(op.bands) do
+    api.nvim_buf_set_extmark(buffer, transcript, from + band[1], 0, { line_hl_group = band[2] })
+  end
+end
+
+---Shows a dim text in the first line; "" removes it.
+---@param buffer integer
+---@param text string
+function M.hint(buffer, text)
+  api.nvim_buf_clear_namespace(buffer, hint, 0, -1)
+  if text ~= "" then
+    local empty = api.nvim_buf_get_lines(buffer, 0, 1, true)[1] == ""
+    local options = { virt_text = { { text, "Comment" } }, virt_text_pos = empty and "overlay" or "eol" }
+    api.nvim_buf_set_extmark(buffer, hint, 0, 0, options)
+  end
+end
+
+---@param buffer integer
+function M.clear_review(buffer)
+  api.nvim_buf_clear_namespace(buffer, review, 0, -1)
+end
+
+---@param op { buffer: integer, bands: any[][], spans: any[][], ghosts: { row: integer, above: boolean, lines: table }[] }
+function M.ops.review_marks(op)
+  M.clear_review(op.buffer)
+  -- The user may have typed since the host looked; it will look again.
+  local function mark(row, column, options)
+    options.strict = false
+    pcall(api.nvim_buf_set_extmark, op.buffer, review, row, column, options)
+  end
+  for _, band in ipairs(op.bands) do
+    local from, to, style, sign = unpack(band)
+    mark(from, 0, { end_row = to, hl_group = style, hl_eol = true, priority = 150 })
+    mark(from, 0, { end_row = to - 1, sign_text = sign, sign_hl_group = sign == "+" and "MisarPlus" or "MisarMinus" })
+  end
+  for _, span in ipairs(op.spans) do
+    mark(span[1], span[2], { end_col = span[3], hl_group = span[4], priority = 160 })
+  end
+  for _, ghost in ipairs(op.ghosts) do
+    mark(ghost.row, 0, { virt_lines = ghost.lines, virt_lines_above = ghost.above })
+  end
+end
+
+---Virtual lines above the first line stay out of view until they are scrolled to.
+function M.reveal_top()
+  if vim.fn.line("w0") == 1 then
+    vim.fn.winrestview({ topfill = api.nvim_win_text_height(0, { start_row = 0, end_row = 0 }).fill })
+  end
+end
+
+---Colours a buffer like the file at `path`. Setting 'filetype' would start language servers on it.
+---@param buffer integer
+---@param path string
+function M.colour_like(buffer, path)
+  local filetype = vim.filetype.match({ filename = path, contents = api.nvim_buf_get_lines(buffer, 0, 20, false) })
+  if filetype and not pcall(vim.treesitter.start, buffer, vim.treesitter.language.get_lang(filetype) or filetype) then
+    vim.bo[buffer].syntax = filetype
+  end
+end
+
+---Opens a small window on top, and enters it.
+---@param buffer integer
+---@param title string
+---@param width integer
+---@param height integer
+function M.float(buffer, title, width, height)
+  width, height = math.min(width, vim.o.columns - 4), math.min(height, vim.o.lines - 4)
+  api.nvim_open_win(buffer, true, {
+    relative = "editor",
+    row = math.floor((vim.o.lines - height) / 3),
+    col = math.floor((vim.o.columns - width) / 2) - 1,
+    width = width,
+    height = height,
+    style = "minimal",
+    border = "rounded",
+    title = " " .. title .. " ",
+  })
+end
+
+---@param op { question: integer, title: string, items: string[] }
+function M.ops.pick(op)
+  -- The stock picker blocks until it is answered, and this batch must return first.
+  vim.schedule(function()
+    vim.cmd.redraw()
+    local function answer(_, index)
+      require("misar.channel").notify({ type = "picked", question = op.question, choice = index and index - 1 })
+    end
+    if not pcall(vim.ui.select, op.items, { prompt = op.title, kind = "misar" }, answer) then
+      answer()
+    end
+  end)
+end
+
+---@param event string
+---@param data table
+function M.fire(event, data)
+  api.nvim_exec_autocmds("User", { pattern = event, data = data, modeline = false })
+end
+
+---Runs `:startinsert` or `:stopinsert`.
+---@param command string
+function M.switch_mode(command)
+  vim.cmd(command)
+end
+
+return M

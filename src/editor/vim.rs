@@ -1,0 +1,56 @@
+//! The transport to Vim: its JSON channel on stdin and stdout, a `[number, message]` pair a line.
+
+use super::presenter::{self, Incoming};
+use super::shim::{Shim, without_nulls};
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::io::{BufRead, Write};
+use tokio::sync::{mpsc, oneshot};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Message {
+    Input(Value),
+    /// Vim waits for an answer with this message's number.
+    Request(Value),
+    /// What came of the last batch.
+    Outcome(Value),
+}
+
+pub async fn serve() -> Result<()> {
+    let (inputs, incoming) = mpsc::unbounded_channel();
+    let (outcomes, mut finished) = mpsc::unbounded_channel();
+    let (open, closed) = oneshot::channel::<()>();
+    let (lines, unwritten) = std::sync::mpsc::channel::<Value>();
+    // Vim drops a message that arrives with a pause in it, so each is written in one piece.
+    std::thread::spawn(move || {
+        unwritten.iter().try_for_each(|line| std::io::stdout().write_all(format!("{line}\n").as_bytes()))
+    });
+
+    let (runtime, answers) = (tokio::runtime::Handle::current(), lines.clone());
+    std::thread::spawn(move || {
+        let _open = open;
+        for line in std::io::stdin().lock().split(b'\n').map_while(Result::ok) {
+            match serde_json::from_str::<(i64, Message)>(&String::from_utf8_lossy(&line)) {
+                Ok((_, Message::Input(message))) => drop(inputs.send(Incoming { message, reply: None })),
+                Ok((_, Message::Outcome(outcome))) => drop(outcomes.send(outcome)),
+                Ok((number, Message::Request(message))) => {
+                    let (answer, answers) = (Incoming::request(&inputs, message), answers.clone());
+                    runtime.spawn(async move { drop(answers.send(json!([number, answer.await]))) });
+                }
+                Err(error) => tracing::error!("Vim sent an unreadable message: {error}"),
+            }
+        }
+    });
+
+    let (shim, mut batches) = Shim::new();
+    tokio::spawn(async move {
+        while let Some((operations, reply)) = batches.recv().await {
+            let _ = lines.send(json!([0, without_nulls(operations.into())]));
+            let Some(outcome) = finished.recv().await else { break };
+            let _ = reply.send(Ok(outcome));
+        }
+    });
+    presenter::serve(shim, incoming, false, async { drop(closed.await) }).await
+}
