@@ -53,6 +53,14 @@ function! misar#log() abort
   execute 'botright 15 sview +' fnameescape(trim(system(shellescape(l:path) . ' log-file')))
 endfunction
 
+function! misar#health() abort
+  if misar#is_supported()
+    let l:words = {'info': 'ok', 'warning': 'warning', 'error': 'error'}
+    let l:text = join(map(misar#host#examine(), 'printf("%-8s%s", l:words[v:val.level], v:val.text)'), "\n")
+    execute 'botright 15 split +buffer\ ' . misar#scratch#create('misar://health', split(l:text, "\n"))
+  endif
+endfunction
+
 " With nothing to send, the cursor goes to the input and the selection waits for the message.
 function! misar#chat(text, selection, mods) abort
   if !misar#is_supported()

@@ -53,14 +53,16 @@ pub const TABLE: &[Row] = &[
     row("trust", "[revoke]", "review the project's hooks and settings", Slash::Trust),
 ];
 
-/// The command and its argument; `None` for an ordinary message, such as one that starts with a path.
+/// The command, which may be shortened if it stands alone, and its argument; `None` for an ordinary message, such as one that starts with a path.
 pub fn parse(text: &str) -> Result<Option<(Slash, &str)>> {
     let Some(rest) = text.trim().strip_prefix('/') else { return Ok(None) };
     let (name, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
     if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_')) {
         return Ok(None);
     }
-    match TABLE.iter().find(|row| row.name.eq_ignore_ascii_case(name)) {
+    let begun: Vec<&Row> = TABLE.iter().filter(|row| row.name.starts_with(&name.to_lowercase())).collect();
+    let only = begun.first().filter(|_| begun.len() == 1 && argument.trim().is_empty());
+    match begun.iter().find(|row| row.name.len() == name.len()).or(only) {
         Some(row) => Ok(Some((row.slash, argument.trim()))),
         None if std::path::Path::new("/").join(name).is_dir() => Ok(None),
         None => refuse!(

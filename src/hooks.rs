@@ -45,6 +45,8 @@ pub struct Call<'a> {
 }
 
 impl Moment {
+    const ALL: [Self; 3] = [Self::SessionStart, Self::BeforeTool, Self::AfterTool];
+
     pub fn file(self) -> &'static str {
         match self {
             Self::SessionStart => "session-start.sh",
@@ -58,28 +60,23 @@ impl Script {
     pub fn find(root: &Path) -> Vec<Self> {
         let mut walk = ignore::WalkBuilder::new(root.join(FOLDER));
         walk.standard_filters(false).max_depth(Some(3)).sort_by_file_name(Ord::cmp);
-        let files = walk.build().flatten().take(MOST_FILES).filter(|file| !file.path().is_dir());
+        let files = walk.build().flatten().take(MOST_FILES).filter(|file| is_code(file.path()));
         let script = |file: ignore::DirEntry| {
             let readable =
                 file.path().metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SCRIPT);
             let bytes = readable.then(|| std::fs::read(file.path()).ok()).flatten().unwrap_or_default();
             Some(Self { name: file.path().strip_prefix(root).ok()?.to_string_lossy().into_owned(), bytes })
         };
-        // A hook may keep its own notes here, and that is no change to what runs.
-        let mut scripts: Vec<Self> = files.filter_map(script).filter(|script| !script.is_data()).collect();
+        let mut scripts: Vec<Self> = files.filter_map(script).collect();
         if !scripts.iter().any(|script| script.moment().is_some()) {
             scripts.clear();
         }
         scripts
     }
 
-    fn is_data(&self) -> bool {
-        [".log", ".jsonl", ".swp", "~"].iter().any(|ending| self.name.ends_with(ending))
-    }
-
     pub fn moment(&self) -> Option<Moment> {
         let named = |moment: &Moment| self.name.eq_ignore_ascii_case(&format!("{FOLDER}/{}", moment.file()));
-        [Moment::SessionStart, Moment::BeforeTool, Moment::AfterTool].into_iter().find(named)
+        Moment::ALL.into_iter().find(named)
     }
 
     pub fn fingerprint(&self) -> String {
@@ -89,8 +86,7 @@ impl Script {
     /// Why it cannot be started, if so.
     pub fn runnable(&self, root: &Path) -> Result<PathBuf> {
         let (name, path) = (&self.name, root.join(&self.name));
-        let executable = path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0);
-        ensure!(executable, "{name} is not executable. Run: chmod +x {name}");
+        ensure!(is_executable(&path), "{name} is not executable. Run: chmod +x {name}");
         ensure!(
             !self.bytes.starts_with("\u{feff}".as_bytes()),
             "{name} starts with a BOM, which shells cannot run. Save it with :set nobomb"
@@ -149,6 +145,26 @@ impl Hooks {
         }
         Ok(Some(output))
     }
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// A hook may keep a log beside itself, and that is no change to what runs.
+fn is_code(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    is_executable(path)
+        || ["sh", "bash", "zsh", "py", "js", "mjs", "ts", "rb", "pl", "lua"]
+            .iter()
+            .any(|code| ending == *code)
+}
+
+/// Warnings for files that were surely meant as hooks, and would never run.
+pub fn misnamed(root: &Path) -> impl Iterator<Item = String> {
+    let bare = |moment: Moment| format!("{FOLDER}/{}", moment.file().trim_end_matches(".sh"));
+    let stray = Moment::ALL.map(bare).into_iter().filter(|name| root.join(name).exists());
+    stray.map(|name| format!("{name} is no hook: its name must end in .sh."))
 }
 
 /// The arguments as compact JSON, without the file contents if they are too large for a variable.

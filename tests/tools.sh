@@ -35,6 +35,22 @@ neovim() {
   fi
 }
 
+# This build does not run with the newer libraries that it claims to accept.
+oldest_packages=(nvim=0.10.0 'unibilium<2.1.2' 'libtree-sitter<0.25')
+
 oldest_neovim() {
-  if has micromamba; then from_conda nvim-0.10 nvim nvim=0.10.0; else neovim_release v0.10.4; fi
+  if has micromamba; then from_conda nvim-0.10 nvim "${oldest_packages[@]}"; else neovim_release v0.10.4; fi
+}
+
+# Prints the path of a Vim that Misar supports.
+vim_9() {
+  local check="exe has('patch-9.0.0438') && has('job') && has('textprop') && has('terminal') ? 'quit' : 'cquit'"
+  if has vim && vim --clean -es --cmd "$check" </dev/null; then
+    command -v vim
+  elif has micromamba; then
+    from_conda vim vim 'vim>=9.1'
+  else
+    echo "The tests need Vim 9.0.0438 or later: install it, or micromamba to fetch it." >&2
+    return 1
+  fi
 }

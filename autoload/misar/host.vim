@@ -38,7 +38,7 @@ endfunction
 function! misar#host#exited(stderr) abort
   let s:running = 0
   silent! call misar#review#close()
-  call misar#panel#set_answer_keys([])
+  call misar#panel#set_question([], '')
   call misar#panel#set_bar(' stopped')
   call misar#status#host_gone()
   if !empty(g:misar#status#chat)

@@ -22,8 +22,8 @@ function! misar#ops#notify(op) abort
   endif
 endfunction
 
-function! misar#ops#keys(op) abort
-  call misar#panel#set_answer_keys(a:op.keys)
+function! misar#ops#question(op) abort
+  call misar#panel#set_question(a:op.keys, a:op.notice)
 endfunction
 
 function! misar#ops#ask_why(op) abort

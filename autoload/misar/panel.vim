@@ -4,7 +4,8 @@ scriptencoding utf-8
 let s:bar = ' '
 " Vim has no window bar, so there the transcript's status line serves.
 let s:bar_option = has('nvim') ? 'winbar' : 'statusline'
-let s:answer_keys = []
+" Says that a question is open, for as long as the chat is out of view.
+let s:notice = ''
 
 let s:both = {
       \ 'number': 0, 'relativenumber': 0, 'signcolumn': 'no', 'foldcolumn': 0, 'statuscolumn': ' ', 'colorcolumn': '',
@@ -13,8 +14,8 @@ let s:both = {
       \ }
 let s:transcript = {
       \ 'winfixheight': 0, 'foldmethod': 'manual', 'foldenable': 1, 'foldlevel': 0, 'foldminlines': 1,
-      \ 'foldtext': has('nvim') ? '' : 'getline(v:foldstart)', 'winhighlight': 'Folded:None', 'smoothscroll': has('nvim'),
-      \ 'conceallevel': 2, 'concealcursor': 'nc', 'statusline': "%#WinSeparator#%{repeat('─', winwidth(0))}",
+      \ 'foldtext': has('nvim') ? '' : 'getline(v:foldstart)', 'winhighlight': 'Folded:None',
+      \ 'breakindentopt': 'list:-1', 'conceallevel': 2, 'concealcursor': 'nc', 'statusline': "%#WinSeparator#%{repeat('─', winwidth(0))}",
       \ }
 let s:input = {'winbar': '', 'winfixheight': 1, 'foldenable': 0, 'conceallevel': 0, 'statusline': ' Enter send · C-j new line · g? keys'}
 
@@ -36,13 +37,22 @@ function! misar#panel#map(maps) abort
   for [l:keys, l:command, l:description] in a:maps + [['<C-c>', 'MisarStop', 'stop the run'], ['g?', 'call misar#popup#keys()', 'show the keys']]
     call misar#keys#map('n', l:keys, l:command, 'Misar: ' . l:description)
   endfor
-  call misar#keys#bind(bufnr(), s:answer_keys)
 endfunction
 
-function! misar#panel#set_answer_keys(maps) abort
-  let s:answer_keys = a:maps
-  call misar#keys#bind(misar#transcript#existing(), a:maps)
-  call misar#keys#bind(misar#input#existing(), a:maps)
+function! misar#panel#set_question(keys, notice) abort
+  let s:notice = a:notice
+  call misar#keys#bind(0, a:keys)
+  call misar#native#call('draw', 'notice', misar#panel#hides_question() ? s:notice : '')
+endfunction
+
+function! misar#panel#hides_question() abort
+  return !empty(s:notice) && !misar#panel#is_visible()
+endfunction
+
+function! s:update_notice(...) abort
+  if !empty(s:notice)
+    call misar#native#call('draw', 'notice', misar#panel#hides_question() ? s:notice : '')
+  endif
 endfunction
 
 function! misar#panel#set_bar(text) abort
@@ -56,6 +66,10 @@ function! s:furnish(window, buffer, options) abort
   call setwinvar(a:window, 'misar_buffer', a:buffer)
 endfunction
 
+function! s:width() abort
+  return min([&columns / 2, max([40, min([100, &columns * 42 / 100])])])
+endfunction
+
 " Command modifiers place the chat anew.
 function! misar#panel#open(mods, enter) abort
   if !empty(getcmdwintype())
@@ -67,8 +81,7 @@ function! misar#panel#open(mods, enter) abort
   endif
   let [l:above, l:below] = l:placed ? [0, 0] : s:windows()
   if !l:above
-    let l:width = min([&columns / 2, max([40, min([100, &columns * 42 / 100])])])
-    let l:command = l:placed ? a:mods . ' split' : l:below ? 'aboveleft split' : printf('botright vertical %d split', l:width)
+    let l:command = l:placed ? a:mods . ' split' : l:below ? 'aboveleft split' : printf('botright vertical %d split', s:width())
     let l:above = misar#window#split(l:below ? l:below : win_getid(), l:command)
     call s:furnish(l:above, misar#transcript#buffer(), extend(copy(s:transcript), {s:bar_option: s:bar}))
   endif
@@ -81,6 +94,7 @@ function! misar#panel#open(mods, enter) abort
     call win_execute(l:below, 'resize ' . getwinvar(l:below, 'misar_height', g:misar#input#lowest))
     call misar#transcript#adopt(l:above)
   endif
+  call s:update_notice()
   if a:enter
     call win_gotoid(l:below)
     call cursor(line('$'), col([line('$'), '$']))
@@ -100,6 +114,7 @@ function! misar#panel#close() abort
       call win_execute(l:window, 'hide enew')
     endif
   endfor
+  call s:update_notice()
   return !empty(l:windows)
 endfunction
 
@@ -108,22 +123,47 @@ function! s:close_leftover(_) abort
   if index(s:windows(), 0) >= 0 && winnr('$') > 1 && empty(getcmdwintype())
     call misar#panel#close()
   endif
+  call s:update_notice()
 endfunction
 
-" A file that is opened from the chat belongs in an editing window.
+" A file that is opened from the chat, in its window or a split of it, belongs in an editing window.
 function! s:move_stray(window, _) abort
-  let [l:stray, l:own] = [winbufnr(a:window), getwinvar(a:window, 'misar_buffer', 0)]
-  if l:own && l:stray != l:own && bufloaded(l:own)
-    let l:cursor = getcurpos(a:window)
+  let [l:stray, l:own, l:chat] = [winbufnr(a:window), getwinvar(a:window, 'misar_buffer', 0), s:windows()[0]]
+  let l:squeezed_in = l:chat && win_id2win(a:window) && win_screenpos(a:window)[1] >= win_screenpos(l:chat)[1]
+  if l:own ? l:stray == l:own || !bufloaded(l:own) : !l:squeezed_in || !empty(win_gettype(a:window)) || empty(misar#focus#file_of(l:stray))
+    return
+  endif
+  let [l:cursor, l:beside] = [getcurpos(a:window), winwidth(a:window) != winwidth(l:chat)]
+  if l:own
     call misar#window#put(a:window, l:own)
-    call win_gotoid(misar#window#for_files())
-    execute 'silent hide buffer' l:stray
-    call setpos('.', l:cursor)
+  elseif misar#window#close(a:window)
+    call win_execute(l:chat, 'vertical resize ' . s:width())
+  endif
+  call win_gotoid(misar#window#for_files())
+  execute 'silent' (l:own ? 'hide buffer' : l:beside ? 'vertical split | buffer' : 'split | buffer') l:stray
+  call setpos('.', l:cursor)
+endfunction
+
+function! s:watch_for_stray(window) abort
+  if getwinvar(a:window, 'misar_buffer', 0)
+    call timer_start(0, function('s:move_stray', [win_getid()]))
+  endif
+endfunction
+
+" :quit in the last file, or in a chat that stands alone, should end as it would without the chat.
+function! s:before_quit() abort
+  let l:others = filter(s:windows(), 'v:val && v:val != win_getid()')
+  let l:is_quiet = misar#status().state ==# 'idle' && getbufline(misar#input#existing(), 1, 2) ==# ['']
+  if len(l:others) == winnr('$') - 1 && (get(w:, 'misar_buffer', 0) || l:is_quiet && !&modified && !empty(bufname()))
+    call map(l:others, 'misar#window#close(v:val)')
   endif
 endfunction
 
 augroup misar_panel
   autocmd!
   autocmd WinClosed * if getwinvar(+expand('<amatch>'), 'misar_buffer', 0) | call timer_start(0, function('s:close_leftover')) | endif
-  autocmd BufWinEnter * if get(w:, 'misar_buffer', 0) | call timer_start(0, function('s:move_stray', [win_getid()])) | endif
+  autocmd BufWinEnter * call s:watch_for_stray(winnr())
+  autocmd WinNew * call s:watch_for_stray(winnr('#'))
+  autocmd QuitPre * call s:before_quit()
+  autocmd TabEnter * call timer_start(0, function('s:update_notice'))
 augroup END

@@ -5,6 +5,8 @@
 let s:stage = {}
 " 'file' or 'scratch', by buffer.
 let s:buffers = {}
+" The buffers that the user has changed during the review.
+let s:typed_in = {}
 " Where the user was before going to a hunk.
 let s:origin = {}
 " The side-by-side view's buffers.
@@ -19,7 +21,8 @@ function! s:canvas(buffer) abort
   let l:signs = getwinvar(l:info.winid, '&signcolumn') =~# '^auto' && l:info.textoff < s:bare_offset(l:info) + 2 ? 2 : 0
   " Vim wraps virtual text that reaches the last column.
   let l:width = l:info.width - l:info.textoff - l:signs - !has('nvim')
-  return {'buffer': a:buffer, 'width': max([0, l:width]), 'tabstop': getbufvar(a:buffer, '&tabstop')}
+  let l:tabstop = getbufvar(a:buffer, '&tabstop')
+  return {'buffer': a:buffer, 'width': max([0, l:width]), 'height': l:info.height, 'tabstop': l:tabstop, 'scrolls': has('nvim') ? v:true : v:false}
 endfunction
 
 " The width of a window's number and fold columns.
@@ -57,8 +60,15 @@ function! misar#review#load(op) abort
   call misar#keys#bind(l:buffer, a:op.keys)
   let l:report = printf('call misar#host#notify({"type": "changed", "buffer": %d})', l:buffer)
   execute printf('autocmd misar_review TextChanged,InsertLeave,BufWinEnter <buffer=%d>', l:buffer) l:report
+  execute printf('autocmd misar_review TextChanged,TextChangedI <buffer=%d> call s:note_typing(%d)', l:buffer, getbufvar(l:buffer, 'changedtick'))
   execute 'autocmd misar_review' exists('##WinResized') ? 'WinResized' : 'VimResized' '*' l:report
   return s:canvas(l:buffer)
+endfunction
+
+function! s:note_typing(tick) abort
+  if &modified && b:changedtick != a:tick
+    let [s:typed_in[bufnr()], &l:buflisted] = [1, 1]
+  endif
 endfunction
 
 " `invited` is set when the user has asked to go there, so that their own window may be used.
@@ -78,6 +88,9 @@ function! misar#review#show(op) abort
   call misar#window#need_freedom()
   if a:op.enter && empty(s:origin) && !has_key(s:buffers, bufnr())
     let s:origin = {'window': win_getid(), 'typing': mode() ==# 'i'}
+  endif
+  if a:op.enter
+    call misar#review#close_pair()
   endif
   if bufwinid(a:op.buffer) == -1
     if empty(s:stage) || !win_id2win(s:stage.window)
@@ -103,6 +116,12 @@ function! misar#review#scroll(op) abort
     call win_execute(l:window, 'call s:bring_into_view(a:op.row + 1, a:op.height)')
   endif
   call win_execute(l:window, 'call misar#native#call("draw", "reveal_top")')
+  let l:unseen = l:here && (a:op.row + 1 < line('w0') || a:op.row > line('w$'))
+  if a:op.enter
+    echo ''
+  elseif l:unseen || !misar#panel#is_visible()
+    call misar#status#echo(a:op.hint, 'info')
+  endif
 endfunction
 
 function! s:bring_into_view(line, height) abort
@@ -137,7 +156,6 @@ function! misar#review#side_by_side(op) abort
     call win_gotoid(misar#window#split(win_getid(), l:command))
     call misar#window#put(win_getid(), l:buffer)
     setlocal bufhidden=wipe nowinfixwidth nowinfixheight
-    call misar#keys#bind(l:buffer, a:op.keys)
     call misar#keys#map('n', 'q', 'call misar#review#close_pair()', 'Misar: close')
   endfor
   windo diffthis
@@ -150,8 +168,8 @@ endfunction
 function! s:give_stage_back() abort
   let [l:stage, s:stage] = [s:stage, {}]
   let l:kind = empty(l:stage) ? '' : get(s:buffers, winbufnr(l:stage.window), '')
-  " A window in which the user has opened something else, or is typing, is theirs now.
-  if empty(l:kind) || l:kind ==# 'file' && l:stage.window == win_getid() && mode() !=# 'n'
+  " A window in which the user has opened something else, or has typed, is theirs now.
+  if empty(l:kind) || l:kind ==# 'file' && get(s:typed_in, winbufnr(l:stage.window))
     return
   elseif has_key(l:stage, 'sizes')
     let l:others = filter(gettabinfo(win_id2tabwin(l:stage.window)[0])[0].windows, 'v:val != l:stage.window')
@@ -172,7 +190,7 @@ function! misar#review#close() abort
   endif
   autocmd! misar_review
   call misar#review#close_pair()
-  if !empty(s:origin) && has_key(s:buffers, bufnr()) && mode() ==# 'n' && win_gotoid(s:origin.window) && s:origin.typing
+  if !empty(s:origin) && has_key(s:buffers, bufnr()) && !has_key(s:typed_in, bufnr()) && mode() ==# 'n' && win_gotoid(s:origin.window) && s:origin.typing
     call misar#window#start_typing()
   endif
   call s:give_stage_back()
@@ -184,5 +202,5 @@ function! misar#review#close() abort
       call misar#native#call('draw', 'clear_review', +l:buffer)
     endif
   endfor
-  let [s:buffers, s:origin] = [{}, {}]
+  let [s:buffers, s:origin, s:typed_in] = [{}, {}, {}]
 endfunction

@@ -30,6 +30,8 @@ function! misar#transcript#furnish() abort
         \ ['a', 'Misar', 'type a message'],
         \ ['q', 'MisarToggle', 'hide the chat'],
         \ ])
+  " Wrapped list items hang under their text.
+  let &l:formatlistpat = '^\s*\%([-*+]\|\d\+\.\) '
   setlocal filetype=misar
 endfunction
 

@@ -2,7 +2,7 @@
 
 " Splits `parent` and gives the new window. The cursor stays, unless the command makes a tab.
 function! misar#window#split(parent, command) abort
-  let l:commands = ['noautocmd keepalt ' . a:command, 'let l:made = win_getid()', 'if &diff | diffoff | endif', 'silent! setlocal nowinfixbuf']
+  let l:commands = ['noautocmd keepalt ' . a:command, 'let l:made = win_getid()', 'if &diff | diffoff | endif', exists('+winfixbuf') ? 'setlocal nowinfixbuf' : '']
   if a:command =~# '\<tab\>'
     call execute(l:commands)
   else

@@ -104,6 +104,34 @@ function M.float(buffer, title, width, height)
   })
 end
 
+---@type integer?
+local notice
+
+---Shows a line in the top right corner until it is replaced; "" removes it.
+---@param text string
+function M.notice(text)
+  if notice and api.nvim_win_is_valid(notice) then
+    api.nvim_win_close(notice, true)
+  end
+  if text ~= "" then
+    local buffer = api.nvim_create_buf(false, true)
+    api.nvim_buf_set_lines(buffer, 0, -1, false, { text })
+    vim.bo[buffer].bufhidden = "wipe"
+    notice = api.nvim_open_win(buffer, false, {
+      relative = "editor",
+      anchor = "NE",
+      row = 0,
+      col = vim.o.columns,
+      width = math.min(vim.fn.strdisplaywidth(text), vim.o.columns - 2),
+      height = 1,
+      style = "minimal",
+      border = "rounded",
+      focusable = false,
+      noautocmd = true,
+    })
+  end
+end
+
 ---@param op { question: integer, title: string, items: string[] }
 function M.ops.pick(op)
   -- The stock picker blocks until it is answered, and this batch must return first.

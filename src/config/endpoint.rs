@@ -52,18 +52,34 @@ pub(super) fn for_chosen_provider(mut items: Vec<Item>, warnings: &mut Vec<Strin
             _ if item.mira => "mira".to_owned(),
             _ if item.level == Level::Environment && with_address => chosen.clone(),
             _ if below.is_some() => name(below),
-            // A bare key in a file is for the default provider, unless the user's own editor says otherwise.
+            // A bare key in a file is for the default provider, unless the user's own set-up names another.
             Some(first)
-                if with_address || item.level == Level::Environment || first.level == Level::Editor =>
+                if with_address
+                    || item.level == Level::Environment
+                    || !(first.is_from_project() || first.level == Level::Flags) =>
             {
                 name(Some(first))
             }
             _ => name(None),
         }
     };
-    items.retain(|item| {
-        !(connects(item) || item.mira && item.is("model")) || same_name(&owner(item), &chosen)
-    });
+    let named_beside = |item: &Item| {
+        providers.iter().any(|provider| (provider.level, provider.mira) == (item.level, item.mira))
+    };
+    let bound = |item: &Item| connects(item) || item.is("model") && (item.mira || named_beside(item));
+    let dropped: Vec<Item> =
+        items.extract_if(.., |item| bound(item) && !same_name(&owner(item), &chosen)).collect();
+    if let Some(key) = dropped
+        .iter()
+        .rfind(|item| is_key(item) && !item.mira && !named_beside(item))
+        .filter(|_| !items.iter().any(is_key))
+    {
+        warnings.push(format!(
+            "{}: this key belongs to the provider {}, so it is not sent to {chosen}.",
+            key.origin(),
+            owner(key)
+        ));
+    }
 
     // A committed file may choose the address, but not send a key from the user's own files there.
     let origin = |item: &Item| Some(reqwest::Url::parse(item.value.as_str()?).ok()?.origin());

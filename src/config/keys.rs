@@ -32,6 +32,10 @@ pub fn find(typed: &str) -> Option<&'static Key> {
 
 /// The key that `typed` is probably a slip for, also one in the wrong group.
 pub fn nearest(typed: &str) -> Option<&'static Key> {
+    // By spelling alone, `alwaysDenied` is nearest to its opposite.
+    if ["deny", "denied", "disallow"].iter().any(|word| typed.to_lowercase().contains(word)) {
+        return find("permissions.deny");
+    }
     let last = |name: &'_ str| name.rsplit('.').next().unwrap_or_default().to_owned();
     let names: Vec<String> = KEYS.iter().map(|key| last(&key.name)).collect();
     let near = crate::text::nearest(&last(typed), names.iter().map(String::as_str))?;

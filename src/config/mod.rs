@@ -158,11 +158,12 @@ impl Config {
         let root = &sources.folders.root;
         let scripts = if sources.folders.is_project() { Script::find(root) } else { Vec::new() };
         let trust = Trust::weigh(sources, &mut items, &scripts)?;
-        let scripts = if trust.is_complete() { scripts } else { Vec::new() };
+        let scripts = if trust.covers(&scripts) { scripts } else { Vec::new() };
         let hooks = scripts.iter().filter(|script| script.moment().is_some());
         warnings
             .extend(hooks.filter_map(|script| script.runnable(root).err()).map(|error| error.to_string()));
-        warnings.extend(trust.notice());
+        warnings.extend(crate::hooks::misnamed(root));
+        warnings.extend(trust.notice(&scripts));
 
         let (mut allow, mut deny) = (Vec::new(), Vec::new());
         for item in &items {
@@ -255,6 +256,8 @@ fn merged<'a>(items: impl IntoIterator<Item = &'a Item> + Clone) -> Result<Setti
     for item in items.clone() {
         let slot = item.key.name.split('.').fold(&mut tree, |tree, name| &mut tree[name]);
         match (slot, &item.member) {
+            // A stance of `deny` is a deny rule, and those are never overruled.
+            (slot, _) if *slot == "deny" && item.key.name.starts_with("permissions.") => {}
             (Value::Array(list), _) => list.push(item.value.clone()),
             (map, Some(member)) => map[member] = item.value.clone(),
             (slot, None) => *slot = item.value.clone(),

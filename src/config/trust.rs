@@ -1,7 +1,8 @@
 //! What a project may do only once the user has seen it and agreed.
 
 use super::layer::{Item, Level};
-use super::{Sources, instructions, merged, report, writing};
+use super::settings::Stance;
+use super::{Settings, Sources, instructions, merged, report, writing};
 use crate::hooks::Script;
 use crate::protocol::{Mode, Refusal};
 use crate::text::{clip, digest, fenced};
@@ -47,10 +48,10 @@ impl Trust {
     /// Takes out of `items` what is held back.
     pub(super) fn weigh(sources: &Sources, items: &mut Vec<Item>, scripts: &[Script]) -> Result<Self> {
         let (file, record) = Record::load(sources)?;
-        let own_mode = merged(items.iter().filter(|item| item.level < Level::Project))?.permission_mode;
+        let own = merged(items.iter().filter(|item| item.level < Level::Project))?;
         let needs_trust = |item: &Item| {
             item.is_from_project()
-                && !is_harmless(item, own_mode)
+                && !is_harmless(item, &own)
                 && !record.own.contains(&fingerprint(&item.source, &item.name(), &item.value))
         };
         let setting = |item: &Item| Wish {
@@ -77,12 +78,18 @@ impl Trust {
         self.complete
     }
 
+    /// Unchanged hooks keep guarding while a changed setting waits for its review.
+    pub(super) fn covers(&self, scripts: &[Script]) -> bool {
+        self.complete || scripts.iter().all(|script| self.record.reviewed.contains(&script.fingerprint()))
+    }
+
     pub fn has_wishes(&self) -> bool {
         !self.wishes.is_empty()
     }
 
-    pub(super) fn notice(&self) -> Option<String> {
+    pub(super) fn notice(&self, running: &[Script]) -> Option<String> {
         let mut names: Vec<&str> = self.wishes.iter().map(|wish| wish.name.as_str()).collect();
+        names.retain(|name| running.iter().all(|script| script.name != *name));
         names.dedup();
         let state = if self.record.reviewed.is_empty() {
             "is not trusted yet"
@@ -162,16 +169,34 @@ impl Record {
     }
 }
 
-fn is_harmless(item: &Item, own_mode: Mode) -> bool {
+fn is_harmless(item: &Item, own: &Settings) -> bool {
     match item.key.name.as_str() {
-        "permissionMode" => {
-            Mode::deserialize(&item.value).is_ok_and(|mode| mode.is_read_only() || mode <= own_mode)
+        "permissionMode" => Mode::deserialize(&item.value).is_ok_and(|mode| is_no_looser(mode, own)),
+        "autoAcceptChanges" => {
+            item.value == false
+                && is_no_looser(
+                    if own.permission_mode == Mode::AcceptEdits {
+                        Mode::Default
+                    } else {
+                        own.permission_mode
+                    },
+                    own,
+                )
         }
-        "autoAcceptChanges" => item.value == false,
         "permissions.fileRead" | "permissions.fileWrite" | "permissions.commandExecution" => {
             item.value != "auto"
         }
         name => HARMLESS.contains(&name),
+    }
+}
+
+/// The user's own stances can make `default` stricter than `explore` in one way, or looser than `acceptEdits`.
+fn is_no_looser(mode: Mode, own: &Settings) -> bool {
+    match (own.permission_mode, mode) {
+        (from, to) if from == to => true,
+        (Mode::Default, _) if own.permissions.file_read == Stance::Ask => false,
+        (Mode::AcceptEdits, Mode::Default) => own.permissions.command_execution != Stance::Auto,
+        (from, to) => to.is_read_only() || to < from,
     }
 }
 

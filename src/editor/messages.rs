@@ -75,6 +75,9 @@ pub struct Press {
     pub buffer: u64,
     #[serde(default)]
     pub row: usize,
+    /// The first and last row in the window.
+    #[serde(default)]
+    pub visible: (usize, usize),
 }
 
 #[derive(Serialize)]
@@ -105,9 +108,10 @@ pub enum Op {
         level: Level,
         always: bool,
     },
-    /// Replaces the answer keys of the chat's buffers.
-    Keys {
+    /// Replaces the keys that answer from any window. `notice` stays up while the chat is out of view.
+    Question {
         keys: Vec<Map>,
+        notice: String,
     },
     Pick {
         question: u64,
@@ -160,17 +164,18 @@ pub enum Op {
         decorations: Decorations,
     },
     /// Brings a hunk into view that starts at `row` and takes `height` rows of the screen.
+    /// `hint` is for a user whose own window, or hidden chat, does not show that there is one.
     ReviewScroll {
         buffer: u64,
         row: usize,
         height: usize,
         enter: bool,
+        hint: String,
     },
     SideBySide {
         path: PathBuf,
         before: Vec<String>,
         after: Vec<String>,
-        keys: Vec<Map>,
     },
     ReviewClose,
 }
@@ -190,6 +195,8 @@ pub struct Status {
 #[derive(Clone, Serialize)]
 pub struct Map {
     pub keys: String,
+    /// The start of `keys` that waits for the rest however long it takes; may be empty.
+    pub prefix: String,
     pub description: String,
     pub question: u64,
     pub key: Key,
@@ -211,9 +218,10 @@ pub struct MenuItem {
 }
 
 impl Map {
-    pub fn all(question: u64, bindings: &[Binding]) -> Vec<Self> {
+    pub fn all(question: u64, bindings: &[Binding], prefix: &str) -> Vec<Self> {
         let map = |binding: &Binding| Self {
             keys: binding.keys.clone(),
+            prefix: if binding.keys.starts_with(prefix) { prefix } else { "" }.to_owned(),
             description: format!("Misar: {}", binding.label),
             question,
             key: binding.key,

@@ -14,6 +14,7 @@ use crate::view::keys::{self, Key};
 use crate::view::transcript::Transcript;
 use anyhow::{Result, bail};
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
@@ -90,22 +91,19 @@ pub async fn serve(
     let mut ending = std::pin::pin!(async {
         tokio::select! { () = closed => {}, () = crate::process::termination() => {} }
     });
-    let mut drawing: Option<futures_util::future::LocalBoxFuture<Result<Value>>> = None;
+    let mut drawing = Some(shim.draw(vec![Op::Highlights { links: Style::LINKS }]).boxed_local());
     loop {
         let due = presenter.due.filter(|_| drawing.is_none());
         // A timer, even an expired one, would cost a millisecond.
         if due.is_some_and(|due| due <= Instant::now()) {
             let ops = presenter.frame();
-            drawing = (!ops.is_empty()).then(|| shim.run(ops).boxed_local());
+            drawing = (!ops.is_empty()).then(|| shim.draw(ops).boxed_local());
             continue;
         }
         tokio::select! {
             biased;
             () = &mut ending => break,
-            Some(drawn) = async { Some(drawing.as_mut()?.await) } => {
-                drawing = None;
-                drawn.err().inspect(|error| tracing::error!("drawing failed: {error:#}"));
-            }
+            Some(()) = OptionFuture::from(drawing.as_mut()) => drawing = None,
             Some(incoming) = incoming.recv() => presenter.receive(incoming),
             Some(event) = presenter.engine.events.recv() => {
                 presenter.show(event);
@@ -148,7 +146,7 @@ impl Presenter {
             busy_since: None,
             finished: None,
             speaking: false,
-            ops: vec![Op::Highlights { links: Style::LINKS }],
+            ops: Vec::new(),
             due: None,
             last_frame: Instant::now(),
             drawn_status: None,
@@ -231,7 +229,9 @@ impl Presenter {
     fn activate(&mut self, row: usize, column: usize) {
         let Some(line) = self.transcript.line(row) else { return };
         match line.answer_at(column).zip(self.status.question) {
-            Some((key, question)) => self.press(Press { question, key, comment: None, buffer: 0, row: 0 }),
+            Some((key, question)) => {
+                self.press(Press { question, key, comment: None, buffer: 0, row: 0, visible: (0, 0) })
+            }
             None => {
                 self.now(navigation::jump(line, column, &self.engine.workspace).unwrap_or(Op::ToggleFold))
             }
@@ -296,7 +296,7 @@ impl Presenter {
             Event::Answered { .. } => {
                 self.question = None;
                 let _ = self.reviewer.send(reviewer::Order::Close);
-                self.now(Op::Keys { keys: Vec::new() });
+                self.now(Op::Question { keys: Vec::new(), notice: String::new() });
             }
             Event::Unsent { text } => self.ops.push(Op::Input { text, keep: true }),
             Event::Locations { title, items } => self.ops.push(Op::SetQuickfix { title, items }),
@@ -325,20 +325,27 @@ impl Presenter {
     fn ask(&mut self, question: Arc<Question>) {
         let prefix = self.transcript.profile.key_prefix.clone();
         self.now(fire("MisarQuestion", json!({"kind": question.kind, "title": question.title})));
-        if question.kind == QuestionKind::Picker {
-            let items = question.choices.iter().map(|choice| choice.label.clone()).collect();
-            self.ops.push(Op::Pick {
-                question: question.id,
-                title: clip::headline(&question.title, 200),
-                items,
-            });
-        } else {
-            self.ops.push(Op::Keys { keys: Map::all(question.id, &keys::whole(&question, &prefix)) });
-        }
+        let title = clip::headline(&question.title, 200);
+        let mut bindings = keys::whole(&question, &prefix);
         match question.kind {
-            QuestionKind::Review => drop(self.reviewer.send(reviewer::Order::Open(question.clone(), prefix))),
-            QuestionKind::Picker => {}
-            _ => self.notify(Level::Warning, &format!("{} Open the chat with :Misar.", question.title)),
+            QuestionKind::Picker => {
+                let items = question.choices.iter().map(|choice| choice.label.clone()).collect();
+                self.ops.push(Op::Pick { question: question.id, title, items });
+            }
+            QuestionKind::Review => {
+                bindings.extend(
+                    keys::in_file(&prefix).into_iter().filter(|binding| binding.keys.starts_with(&prefix)),
+                );
+                self.ops.push(Op::Question {
+                    keys: Map::all(question.id, &bindings, &prefix),
+                    notice: String::new(),
+                });
+                let _ = self.reviewer.send(reviewer::Order::Open(question.clone(), prefix));
+            }
+            _ => {
+                let notice = format!(" Misar: {title} :Misar shows it. ");
+                self.ops.push(Op::Question { keys: Map::all(question.id, &bindings, &prefix), notice });
+            }
         }
         self.question = Some(question);
     }
@@ -349,7 +356,7 @@ impl Presenter {
         if self.transcript.is_behind() {
             // Nothing is announced before the text that it is about.
             self.due = Some(now);
-            ops.splice(..0, self.ops.extract_if(.., |op| matches!(op, Op::Highlights { .. })));
+
             return ops;
         }
         self.status.question = self.question.as_ref().map(|question| question.id);

@@ -29,6 +29,7 @@ struct Review<'a> {
     shim: &'a Shim,
     workspace: &'a Workspace,
     question: Arc<Question>,
+    prefix: String,
     bindings: Vec<Binding>,
     decisions: Vec<Vec<Option<bool>>>,
     canvases: Vec<Option<Canvas>>,
@@ -89,6 +90,7 @@ impl<'a> Review<'a> {
         Self {
             shim,
             workspace,
+            prefix: prefix.to_owned(),
             bindings,
             decisions,
             canvases: vec![None; question.files.len()],
@@ -130,8 +132,10 @@ impl<'a> Review<'a> {
     }
 
     async fn load(&mut self, file: usize) -> Result<Canvas> {
-        let (path, keys) =
-            (self.question.files[file].path.clone(), Map::all(self.question.id, &self.bindings));
+        let (path, keys) = (
+            self.question.files[file].path.clone(),
+            Map::all(self.question.id, &self.bindings, &self.prefix),
+        );
         let (lines, buffer) =
             (self.scratch_text(file).map(split), self.canvases[file].map(|canvas| canvas.buffer));
         let canvas =
@@ -172,15 +176,21 @@ impl<'a> Review<'a> {
         let current = self.text(file, canvas).await?;
         let rows = places(&self.question.files[file], &current)[part].clone().unwrap_or_else(|row| row..row);
         let added = self.question.files[file].hunks.get(part).map_or(0, |hunk| hunk.new.len());
-        let scroll = Op::ReviewScroll { buffer, row: rows.start, height: rows.len() + added + 1, enter };
+        let hint = format!(
+            "Misar proposes a change at line {0}: {1}h goes to it, {1}y accepts",
+            rows.start + 1,
+            self.prefix
+        );
+        let scroll =
+            Op::ReviewScroll { buffer, row: rows.start, height: rows.len() + added + 1, enter, hint };
         self.draw(file, canvas, &current, Some(scroll)).await
     }
 
-    /// The part nearest to the cursor, and on which side of it the cursor is.
-    async fn at_cursor(&self, press: &Press) -> Result<(Part, std::cmp::Ordering)> {
+    /// The part nearest to the cursor, and its nearest row if the cursor is in a file under review.
+    async fn at_cursor(&self, press: &Press) -> Result<(Part, Option<usize>)> {
         let Some((file, Some(canvas))) = self.file_in(press.buffer).map(|file| (file, self.canvases[file]))
         else {
-            return Ok((self.shown, std::cmp::Ordering::Equal));
+            return Ok((self.shown, None));
         };
         let current = self.text(file, canvas).await?;
         let last_row = current.lines().count().saturating_sub(1);
@@ -192,7 +202,7 @@ impl<'a> Review<'a> {
         let (part, row) = rows
             .min_by_key(|(part, row)| (row.abs_diff(press.row), (file, *part) != self.shown))
             .unwrap_or_default();
-        Ok(((file, part), press.row.cmp(&row)))
+        Ok(((file, part), Some(row)))
     }
 
     /// The answer, once there is one.
@@ -204,10 +214,16 @@ impl<'a> Review<'a> {
             Key::NoBecause => return Ok(Some(Answer { comment, ..self.answer(0, false) })),
             _ => {}
         }
-        let ((file, part), side) = self.at_cursor(press).await?;
+        let ((file, part), row) = self.at_cursor(press).await?;
+        let side = press.row.cmp(&row.unwrap_or(press.row));
+        let on_screen = row.is_some_and(|row| (press.visible.0..=press.visible.1).contains(&row));
         let parts = self.parts();
         let at = parts.iter().position(|each| *each == (file, part)).unwrap_or_default();
         match press.key {
+            // Nobody should decide on what they have not seen, so the first press only goes there.
+            Key::AcceptHunk | Key::RejectHunk | Key::AcceptFile | Key::RejectFile if !on_screen => {
+                return self.visit((file, part), true).await.map(|()| None);
+            }
             Key::AcceptHunk | Key::RejectHunk => {
                 self.decisions[file][part] = Some(press.key == Key::AcceptHunk)
             }
@@ -254,10 +270,8 @@ impl<'a> Review<'a> {
         let kept =
             file.hunks.iter().enumerate().filter(|(part, _)| decisions.get(*part) != Some(&Some(false)));
         let after = split(&hunks::apply(&file.before, &file.after, kept.map(|(_, hunk)| hunk)));
-        let mut keys = Map::all(self.question.id, &self.bindings);
-        keys.retain(|map| matches!(map.key, Key::Choose(_) | Key::No | Key::NoBecause | Key::SideBySide));
         self.shim
-            .run([Op::SideBySide { path: file.path.clone(), before: split(&file.before), after, keys }])
+            .run([Op::SideBySide { path: file.path.clone(), before: split(&file.before), after }])
             .await
             .map(drop)
     }

@@ -1,7 +1,7 @@
 //! The host's handle on the shim, whatever the transport.
 
 use crate::protocol::{Editor, Request};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::time::Duration;
@@ -34,21 +34,32 @@ impl Shim {
         (Self(batches), receiver)
     }
 
-    /// Carries out the operations in one go, and gives the last one's result.
+    /// Carries out the operations in one go, up to the first failure, and gives the last one's result.
     pub async fn run(&self, operations: impl IntoIterator<Item = impl Serialize>) -> Result<Value> {
-        let mut pending = operations.into_iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
+        self.work_off(&mut operations.into_iter().map(serde_json::to_value).collect::<Result<_, _>>()?).await
+    }
+
+    /// Carries out all that can be: a line that fails to draw must not cost the status after it.
+    pub async fn draw(&self, operations: Vec<impl Serialize>) {
+        let mut pending: Vec<Value> = operations.iter().flat_map(serde_json::to_value).collect();
+        while let Err(error) = self.work_off(&mut pending).await
+            && !pending.is_empty()
+        {
+            let failed = pending.remove(0);
+            tracing::error!("{} failed: {error:#}", failed["op"]);
+        }
+    }
+
+    /// On failure, `pending` is left starting with the operation that failed.
+    async fn work_off(&self, pending: &mut Vec<Value>) -> Result<Value> {
         loop {
             let (reply, answer) = oneshot::channel();
             self.0.send((pending.clone(), reply)).ok().context("the editor is gone")?;
             let outcome: Outcome = serde_json::from_value(answer.await.context("the editor is gone")??)?;
-            match outcome.error {
-                None => return Ok(outcome.result),
-                // Text is locked during an expression map, and windows are in the command-line window.
-                Some(error) if error.contains("E565:") || error.contains("E11:") => {
-                    drop(pending.drain(..outcome.done))
-                }
-                Some(error) => bail!(error),
-            }
+            pending.drain(..outcome.done);
+            let Some(error) = outcome.error else { return Ok(outcome.result) };
+            // Text is locked during an expression map, and windows are in the command-line window.
+            ensure!(error.contains("E565:") || error.contains("E11:"), error);
             tokio::time::sleep(BUSY_PAUSE).await;
         }
     }

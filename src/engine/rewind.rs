@@ -99,17 +99,13 @@ pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
         Some(Ok(number)) if (1..=messages.len()).contains(&number) => number - 1,
         Some(_) => refuse!("/rewind takes a message number from 1 to {}.", messages.len()),
         None => {
-            let labels = messages
-                .iter()
-                .enumerate()
-                .rev()
-                .map(|(at, text)| format!("#{} {}", at + 1, clip::headline(text, 70)));
+            let labels = messages.iter().map(|text| clip::headline(text, 70));
             let Some(choice) =
                 pick(gate, "Go back to before which message?", labels.collect::<Vec<_>>()).await
             else {
                 return Ok(());
             };
-            messages.len() - 1 - choice
+            choice
         }
     };
     let mut files = histories(gate, message);

@@ -52,7 +52,7 @@ impl Gate {
 
     fn report(&self, changes: &[Change], landed: &[Landed], remarks: Vec<String>) -> ToolResult {
         let (mut lines, mut diffs, mut seen) = (Vec::new(), String::new(), Vec::new());
-        let (mut added, mut removed) = (0, 0);
+        let (mut added, mut removed, mut caveats) = (0, 0, Vec::new());
         for (change, landed) in changes.iter().zip(landed) {
             let name = self.workspace.name(change.path());
             if let Change::Move { to, .. } = change {
@@ -83,20 +83,22 @@ impl Gate {
             lines.extend(landed.unsaved.as_ref().map(|why| {
                 format!("The edit is in the editor's buffer, and the file on disk differs: {why}.")
             }));
+            caveats.extend(landed.unsaved.as_ref().map(|why| format!("{name} is not saved: {why}.")));
             if drift.len() <= LONGEST_DIFF
                 && self.chat.state().has_seen(path, before.as_deref().unwrap_or_default())
             {
                 seen.push(Seen::whole(path, &landed.after));
             }
         }
-        let facts = [
-            (added + removed > 0).then(|| format!("+{added} -{removed}")),
-            remarks.iter().any(|remark| !remark.starts_with("The user said")).then(|| "in part".to_owned()),
-            landed.iter().any(|landed| landed.unsaved.is_some()).then(|| "not saved".to_owned()),
-        ];
-        let summary = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let summary = if added + removed > 0 { format!("+{added} -{removed}") } else { String::new() };
+        caveats.extend(
+            remarks
+                .iter()
+                .any(|remark| !remark.starts_with("The user said"))
+                .then(|| "Applied in part.".to_owned()),
+        );
         let output = clip::middle(&[lines, remarks].concat().join("\n"), 3 * LONGEST_DIFF);
         let detail = Some(Detail::Diff(clip::start(&diffs, LONGEST_DIFF).into_owned()));
-        ToolResult { detail, seen, ..ToolResult::done(summary, output) }
+        ToolResult { detail, seen, caveats, ..ToolResult::done(summary, output) }
     }
 }

@@ -27,7 +27,11 @@ impl Gate {
         let mut choices = vec![Choice::new('y', "accept")];
         choices.push(Choice::new(
             'c',
-            if is_plain_edit { "accept all edits in this chat" } else { "accept the like in this chat" },
+            if is_plain_edit {
+                "accept all edits in this chat"
+            } else {
+                "accept, and allow this in this chat"
+            },
         ));
         choices.extend(self.always_choice(&rules));
         let title = match &files[..] {

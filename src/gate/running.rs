@@ -18,6 +18,7 @@ fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
 impl Gate {
     pub(super) async fn run(&self, passage: &Passage<'_>, programs: &[Program]) -> Result<ToolResult> {
         let loaded = self.workspace.buffers(false).await?;
+        anyhow::ensure!(!self.signals.stop.is_cancelled(), "the user stopped the run before it began");
         let stamps: Vec<_> = loaded.keys().map(|path| (path, stamp(path))).collect();
         let live = |output: &Ends| {
             let text = self.masked(&clip::as_displayed(&output.text()));
@@ -28,7 +29,14 @@ impl Gate {
         };
         let mut result = ToolResult { irreversible: true, ..ToolResult::default() };
         for program in programs {
-            let finished = program.run(&self.environment, &self.signals.kill, live).await?;
+            let mut running = std::pin::pin!(program.run(&self.environment, &self.signals.kill, live));
+            let finished = match self.signals.stop.run_until_cancelled(running.as_mut()).await {
+                Some(finished) => finished?,
+                None => {
+                    self.link.remark(Level::Info, "Stopping when this command ends. Stop again to kill it.");
+                    running.await?
+                }
+            };
             let output = clip::as_displayed(&finished.output.text());
             result.output.extend([output.as_str(), if output.is_empty() { "" } else { "\n" }]);
             result.summary = finished.ending.to_string();

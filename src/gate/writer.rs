@@ -242,8 +242,8 @@ impl Writer<'_> {
             if made.stale {
                 continue;
             }
-            let stays_unsaved = (plan.raw.is_some() && plan.present.is_unsaved())
-                .then(|| "it has the user's unsaved work".to_owned());
+            let stays_unsaved =
+                (plan.raw.is_some() && plan.present.is_unsaved()).then(|| "it had unsaved work".to_owned());
             let unsaved = stays_unsaved.or(made.save_error);
             if plan.raw.is_some() && unsaved.is_none() {
                 // The user's autocommands may have changed what was saved.

@@ -5,7 +5,7 @@ mod terminal;
 use crate::config::Sources;
 use crate::engine::{self, Start};
 use crate::protocol::{
-    Answer, Command, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind, ToolState,
+    Answer, Command, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind,
 };
 use crate::text::clip;
 use crate::view::parts;
@@ -100,11 +100,10 @@ impl Printer {
                 self.progress(&reply.text.trim().lines().map(crate::view::Line::plain).collect::<Vec<_>>())
             }
             Entry::ToolResult(result) if self.detailed || !result.is_routine() => {
-                let lines = parts::result(result);
-                let whole = self.verbose
-                    || lines[0].folds == 0
-                    || (result.state == ToolState::Failed && !result.irreversible);
-                self.progress(if whole { &lines } else { &lines[..1] })
+                let mut lines = parts::result(result);
+                let folded = if self.verbose { 0 } else { lines[0].folds };
+                lines.drain(1..1 + folded);
+                self.progress(&lines)
             }
             _ => Ok(()),
         }
@@ -149,8 +148,10 @@ impl Printer {
                     .collect::<String>(),
             ),
             _ => self.note(format!(
-                "{} No, since there is no terminal to ask on. To allow it, use {}.",
-                question.title, question.remedy
+                "{} No: {}there is no terminal to ask on. To allow it, use {}.",
+                question.title,
+                if question.reason.is_empty() { String::new() } else { format!("{}, and ", question.reason) },
+                question.remedy
             )),
         };
         reply(Answer { unattended: true, ..Answer::default() });

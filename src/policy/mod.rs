@@ -33,7 +33,7 @@ pub enum Use {
 #[derive(Debug, Clone)]
 pub enum Access {
     File(Use, Place),
-    /// `operands` are the existing files that its words name.
+    /// `operands` are the paths that its words seem to name.
     Run {
         line: CommandLine,
         operands: Vec<Place>,
@@ -193,6 +193,11 @@ impl Policy {
         }
         for part in &line.parts {
             let text = part.canonical();
+            // Models like to begin by going to where they already are.
+            if matches!(&part.words[..], [cd, to] if cd == "cd" && self.folders.root.join(to) == self.folders.root)
+            {
+                continue;
+            }
             if self.allow.iter().any(|rule| rule.spells_out(&text) || rule.spells_out(&part.source)) {
                 continue;
             }
@@ -205,8 +210,7 @@ impl Policy {
                     grave: true,
                     rule,
                 });
-            } else if let Some(secret) = operands.iter().find(|place| !self.sweeps(place)) {
-                let reason = format!("{} {}", self.folders.display(&secret.real), Protection::Secret);
+            } else if let Some(reason) = operands.iter().find_map(|place| self.guarded_operand(place)) {
                 doubts.push(Doubt { reason, grave: true, rule });
             }
         }
@@ -214,6 +218,14 @@ impl Policy {
             doubts.push(self.routine("commands", None));
         }
         doubts
+    }
+
+    /// A wildcard rule vouches for a program, not for what it is pointed at.
+    fn guarded_operand(&self, place: &Place) -> Option<String> {
+        let start_up = place.spellings().any(|path| Protection::StartUp.covers(path, &self.folders));
+        let guard =
+            if !self.sweeps(place) { Protection::Secret } else { start_up.then_some(Protection::StartUp)? };
+        Some(format!("{} {guard}", self.folders.display(&place.real)))
     }
 
     fn routine(&self, kind: &str, rule: Option<String>) -> Doubt {

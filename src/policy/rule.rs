@@ -42,9 +42,10 @@ enum Target {
         denies: &'static [Use],
         paths: Option<Paths>,
     },
-    /// `literal` is the command, if the pattern has no wildcard.
+    /// `literal` is the command, if the pattern has no wildcard. `wide` is for denying: it has no quotes.
     Commands {
         patterns: GlobSet,
+        wide: GlobSet,
         literal: Option<String>,
     },
     /// Calls of one tool, by their first argument.
@@ -147,8 +148,15 @@ impl Rule {
     pub(super) fn denies(&self, request: &Request) -> bool {
         let denies_access = |access: &Access| match (access, &self.target) {
             (Access::File(usage, place), _) => self.denies_file(*usage, place),
-            (Access::Run { line, .. }, Target::Commands { patterns, .. }) => {
-                line.readings().iter().any(|reading| patterns.is_match(reading))
+            (Access::Run { line, .. }, Target::Commands { wide, .. }) => {
+                line.readings().iter().any(|reading| wide.is_match(reading))
+            }
+            // Denying `git_push` outright means the command too.
+            (Access::Run { line, .. }, Target::Calls(_))
+                if self.name.starts_with("git_") && !self.text.contains([':', '(']) =>
+            {
+                let command = self.name.replace('_', " ") + " ";
+                line.readings().iter().any(|reading| format!("{reading} ").starts_with(&command))
             }
             (Access::Run { operands, .. }, Target::Files { paths: Some(_), .. }) => {
                 operands.iter().any(|place| self.denies_file(Use::Read, place))
@@ -208,13 +216,20 @@ impl Paths {
 }
 
 fn commands(pattern: &str) -> Result<Target> {
-    let prefix = pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")).map(str::trim_end);
-    let patterns = match prefix {
-        Some(prefix) => vec![prefix.to_owned(), format!("{prefix} *")],
-        None => vec![pattern.to_owned()],
-    };
+    let spaced = pattern.split_whitespace().collect::<Vec<_>>().join(" ");
+    let pattern = if pattern.contains(['\'', '"']) { pattern } else { &spaced };
+    let forms =
+        |pattern: &str| match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")).map(str::trim_end) {
+            Some(prefix) => vec![prefix.to_owned(), format!("{prefix} *")],
+            None => vec![pattern.to_owned()],
+        };
+    let wide = globs([forms(pattern), forms(&spaced.replace(['\'', '"'], ""))].concat(), false, false)?;
     let (literal, wild) = unescaped(pattern);
-    Ok(Target::Commands { patterns: globs(patterns, false, false)?, literal: (!wild).then_some(literal) })
+    Ok(Target::Commands {
+        patterns: globs(forms(pattern), false, false)?,
+        wide,
+        literal: (!wild).then_some(literal),
+    })
 }
 
 fn globs(patterns: impl IntoIterator<Item = String>, paths: bool, any_case: bool) -> Result<GlobSet> {

@@ -147,7 +147,7 @@ impl CommandLine {
             }
             "variable_assignment" => self.doubt("sets a variable"),
             "command_substitution" | "process_substitution" => self.doubt("has a substitution"),
-            "simple_expansion" | "expansion" | "$" => self.doubt("uses a variable"),
+            "simple_expansion" | "expansion" => self.doubt("uses a variable"),
             "&" => self.doubt("runs in the background"),
             "program"
             | "list"
@@ -160,7 +160,9 @@ impl CommandLine {
             | "string_content"
             | "raw_string"
             | "concatenation"
-            | "file_descriptor" => {}
+            | "file_descriptor"
+            | "comment"
+            | "$" => {}
             "&&" | "||" | ";" | "|" | "|&" | "\"" | ">" | ">>" | "<" | ">&" | "&>" => {}
             _ => self.doubt("is more than plain commands"),
         }
@@ -170,22 +172,24 @@ impl CommandLine {
 /// The text with a letter in place of each character that quoting has made harmless.
 fn unquoted(text: &str) -> String {
     let (mut quote, mut escaped) = (None, false);
-    let bare = |c: char| {
+    let bare = |(at, c): (usize, char)| {
         match (std::mem::take(&mut escaped), quote, c) {
             (true, _, _) => {}
             (_, None | Some('"'), '\\') => escaped = true,
             (_, None, '\'' | '"') => quote = Some(c),
             (_, Some(open), _) if open == c => quote = None,
+            (_, Some('"'), '$') if text[at..].starts_with("$\"") => {}
             (_, None, _) | (_, Some('"'), '$' | '`') => return c,
             _ => {}
         }
         'x'
     };
-    text.chars().map(bare).collect()
+    text.char_indices().map(bare).collect()
 }
 
 fn expands(word: &str) -> bool {
-    let braces = word.contains('{') && (word.contains(',') || word.contains(".."));
+    let braced = word.split_once('{').and_then(|(_, rest)| rest.rsplit_once('}'));
+    let braces = braced.is_some_and(|(inner, _)| inner.contains(',') || inner.contains(".."));
     braces
         || word.contains(['*', '?', '[', '$', '`'])
         || word.starts_with(['~', '='])

@@ -88,6 +88,10 @@ fn a_wildcard_rule_allows_only_plain_commands() {
         "find . -name '*.rs'",
         "sed -n 1,9p a",
         "git log -c",
+        "git grep \"end$\"",
+        "git status # check",
+        "git log @{u}..HEAD",
+        "cd /home/u/project && npm test",
     ] {
         assert_eq!(sign(&policy, &command(line)), 'y', "{line}");
     }
@@ -123,6 +127,7 @@ fn a_wildcard_rule_allows_only_plain_commands() {
         "git log >& x",
         "> x",
         "gitx",
+        "cd .. && git log",
         "git log\n\\touch x",
     ] {
         assert_eq!(sign(&policy, &command(line)), '?', "{line}");
@@ -147,6 +152,13 @@ fn a_deny_rule_matches_any_part() {
         assert_eq!(sign(&policy, &command(line)), 'n', "{line}");
     }
     assert_eq!(sign(&policy, &command("echo rm -rf x")), 'y');
+    for (rule, line) in [
+        ("Bash(rm  -rf\u{a0}*)", "rm -rf x"),
+        ("Bash(rm -rf \"x\")", "rm -rf x"),
+        ("git_push", "git push origin"),
+    ] {
+        assert_eq!(sign(&self::policy(Mode::BypassPermissions, &[], &[rule]), &command(line)), 'n', "{rule}");
+    }
 }
 
 #[test]

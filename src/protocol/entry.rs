@@ -104,6 +104,9 @@ pub struct ToolResult {
     pub state: ToolState,
     /// "120 lines".
     pub summary: String,
+    /// What the user should know beyond that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
     /// What the model is told.
     pub output: String,
     /// What the user can unfold, where that is not `output`.

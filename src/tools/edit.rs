@@ -137,6 +137,7 @@ impl Tool for ApplyPatch {
         for file in patch::parse(&self.patch)? {
             match (&file.from, &file.to) {
                 (Some(from), None) => accesses.extend(files::removing(cx, from)?),
+                (Some(from), Some(to)) if from == to && file.only_adds() => accesses.extend(writing(cx, to)),
                 (Some(from), Some(to)) => {
                     accesses.extend(editing(cx, from));
                     accesses.extend(if from == to { Vec::new() } else { files::moving(cx, from, to)? });
@@ -152,6 +153,10 @@ impl Tool for ApplyPatch {
         for file in patch::parse(&self.patch)? {
             let name = file.from.as_ref().or(file.to.as_ref()).context("both sides are /dev/null")?;
             let Some(to) = &file.to else {
+                if file.edits_text() {
+                    let text = cx.workspace.read_existing(&cx.workspace.place(name).real).await?.text;
+                    file.apply(&text).with_context(|| format!("nothing was changed: {name}"))?;
+                }
                 changes.extend(files::removals(cx, name)?);
                 continue;
             };
@@ -162,10 +167,10 @@ impl Tool for ApplyPatch {
                 Some(Change::Write { after, .. }) if file.from.is_some() => {
                     *after = file.apply(after).with_context(failed)?
                 }
-                Some(_) => bail!("the patch has {name} twice"),
+                Some(_) => bail!("the patch has {name} twice. To replace a whole file, use write_file"),
                 None if file.edits_text() || file.from.is_none() => {
                     let before = cx.workspace.read(&path).await?.map(|file| file.text);
-                    ensure!(before.is_some() || file.from.is_none(), cx.workspace.missing(&path));
+                    ensure!(before.is_some() || file.only_adds(), cx.workspace.missing(&path));
                     ensure!(
                         before.is_none() || file.from.is_some(),
                         "{name} exists already, so it cannot be created"

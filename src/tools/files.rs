@@ -103,7 +103,10 @@ pub(super) fn moves(cx: &Context, from: &str, to: &str) -> Result<Vec<Change>> {
 pub(super) fn removing(cx: &Context, path: &str) -> Result<Vec<Access>> {
     let place = cx.workspace.entry(path);
     ensure!(!cx.workspace.folders.root.starts_with(&place.real), "the project itself is not removed");
-    Ok(members(&place.real)?.iter().map(|member| Access::File(Use::Delete, below(&place, member))).collect())
+    // What the model may not read, it is in no position to throw away.
+    let each =
+        |member: PathBuf| [Use::Read, Use::Delete].map(|usage| Access::File(usage, below(&place, &member)));
+    Ok(members(&place.real)?.into_iter().flat_map(each).collect())
 }
 
 pub(super) fn removals(cx: &Context, path: &str) -> Result<Vec<Change>> {

@@ -12,6 +12,7 @@ const INDENT: &str = "    ";
 /// The model gets more than this; a reader does not need it.
 const MOST_OUTPUT_LINES: usize = 200;
 const LONGEST_OUTPUT_LINE: usize = 500;
+const MOST_ERROR_LINES: usize = 3;
 const MOST_LISTED_FILES: usize = 30;
 
 pub fn welcome() -> Vec<Line> {
@@ -75,6 +76,20 @@ pub fn drafting(tool: &str, bytes: usize) -> Line {
 }
 
 pub fn result(result: &ToolResult) -> Vec<Line> {
+    // A closed fold does not wrap, so what the user must read stands outside one.
+    if result.state == ToolState::Failed && !result.irreversible {
+        let cause = result.output.trim_start_matches("Error: ").lines().take(MOST_ERROR_LINES);
+        return [call("✗", Style::Failed, &result.label)]
+            .into_iter()
+            .chain(cause.map(|line| quoted(line, Style::Muted)))
+            .collect();
+    }
+    let mut lines = outcome(result);
+    lines.extend(result.caveats.iter().map(|caveat| quoted(&clip::headline(caveat, 300), Style::Warning)));
+    lines
+}
+
+fn outcome(result: &ToolResult) -> Vec<Line> {
     let head = match result.state {
         ToolState::Done => call("✓", Style::Done, &result.label),
         ToolState::Failed => call("✗", Style::Failed, &result.label),
@@ -176,7 +191,8 @@ pub fn question(question: &Question, bindings: &[Binding]) -> Vec<Line> {
     lines.push(Line::default());
     // Short answers share a row, so that the question still fits a small window.
     let paired = |a: &Binding, b: &Binding| {
-        matches!((a.key, b.key), (Key::Choose(0), Key::No) | (Key::Visit, Key::SideBySide))
+        a.label.len() < 12
+            && matches!((a.key, b.key), (Key::Choose(0), Key::No) | (Key::Visit, Key::SideBySide))
     };
     lines.extend(bindings.chunk_by(paired).map(|row| {
         row.iter().fold(Line::default(), |mut line, binding| {

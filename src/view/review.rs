@@ -36,7 +36,10 @@ pub struct Ghost {
 pub struct Canvas {
     pub buffer: u64,
     pub width: usize,
+    pub height: usize,
     pub tabstop: usize,
+    /// Whether virtual lines between two of the buffer's can be scrolled through.
+    pub scrolls: bool,
 }
 
 pub struct Sheet<'a> {
@@ -84,22 +87,44 @@ impl Sheet<'_> {
                     added = self.added_lines(&new, hunk, come);
                 }
             }
-            if at.is_empty() {
-                header.append(&mut added);
+            let lay_out =
+                |lines: &[Line]| lines.iter().flat_map(|line| wrapped(line, self.canvas)).collect::<Vec<_>>();
+            let mut header = lay_out(&header);
+            let room = self.canvas.height.saturating_sub(header.len() + 4).max(3);
+            let at_edge = at.end == 0 || at.end >= rows;
+            let mut shown = lay_out(&added);
+            if shown.len() > room && (at_edge || !self.canvas.scrolls) {
+                // What no scrolling reaches must not pass for all there is.
+                let more = format!(
+                    "… {} more rows: {} shows all",
+                    shown.len() - room + 1,
+                    self.keys(Key::SideBySide)
+                );
+                shown.truncate(room - 1);
+                shown.extend(lay_out(&[Line {
+                    band: Some(Style::Hunk),
+                    ..Line::styled(&more, Style::Warning)
+                }]));
             }
-            let mut ghost = |row: usize, above: bool, lines: Vec<Line>| {
-                let lines: Vec<_> = lines.iter().flat_map(|line| wrapped(line, self.canvas)).collect();
+            if at.is_empty() {
+                header.append(&mut shown);
+            }
+            for (row, above, lines) in
+                [(at.start, at.start < rows, header), (at.end.saturating_sub(1), false, shown)]
+            {
                 out.ghosts.extend((!lines.is_empty()).then_some(Ghost {
                     row: row.min(rows - 1),
                     above,
                     lines,
                 }));
-            };
-            ghost(at.start, at.start < rows, header);
-            ghost(at.end.saturating_sub(1), false, added);
+            }
         }
         out.bands.retain(|(from, to, ..)| from < to);
         out
+    }
+
+    fn keys(&self, key: Key) -> &str {
+        self.bindings.iter().find(|binding| binding.key == key).map_or("", |binding| &binding.keys)
     }
 
     fn header(&self, part: usize, conflict: bool) -> Vec<Line> {
@@ -109,35 +134,35 @@ impl Sheet<'_> {
             title = title.followed_by(parts::file(self.file)).and(" ");
         }
         let title = match self.decisions[part] {
-            _ if conflict => title.with("conflict: you changed these lines ", Style::Failed),
+            _ if conflict => title.with("conflict: you edited this ", Style::Failed),
             Some(true) => return vec![title.with("✓ accepted", Style::Done)],
             Some(false) => return vec![title.with("✗ rejected", Style::Muted)],
             None => title,
         };
         let is_first = self.decisions[..part].iter().all(Option::is_some);
-        let wanted: &[(Key, &str)] = match (total, is_first) {
-            (1, _) => &[
-                (Key::Choose(0), "accept"),
-                (Key::No, "reject"),
-                (Key::NoBecause, "say why"),
-                (Key::SideBySide, "diff"),
-            ],
-            (_, false) => &[(Key::AcceptHunk, "accept"), (Key::RejectHunk, "reject")],
-            (_, true) => &[
-                (Key::AcceptHunk, "accept"),
-                (Key::RejectHunk, "reject"),
-                (Key::Next, "next"),
-                (Key::AcceptFile, "accept file"),
-                (Key::RejectFile, "reject file"),
-                (Key::Choose(0), "accept all"),
-                (Key::No, "reject all"),
-            ],
+        let one = |key, label| (self.keys(key).to_owned(), label);
+        let pair = |yes, no, label| {
+            (format!("{}/{}", self.keys(yes), self.keys(no).chars().last().unwrap_or(' ')), label)
         };
+        let mut hints = match total {
+            1 => vec![
+                one(Key::Choose(0), "accept"),
+                one(Key::No, "reject"),
+                one(Key::NoBecause, "say why"),
+                one(Key::SideBySide, "diff"),
+            ],
+            _ => vec![one(Key::AcceptHunk, "accept"), one(Key::RejectHunk, "reject")],
+        };
+        if total > 1 && is_first {
+            hints.extend([
+                one(Key::Next, "next"),
+                pair(Key::AcceptFile, Key::RejectFile, "file"),
+                pair(Key::Choose(0), Key::No, "all"),
+            ]);
+        }
         let mut lines = vec![title];
-        for (key, label) in wanted {
-            let keys =
-                self.bindings.iter().find(|binding| binding.key == *key).map_or("", |binding| &binding.keys);
-            let hint = Line::plain(" ").with(keys, Style::Key).with(&format!(" {label} "), Style::Muted);
+        for (keys, label) in hints {
+            let hint = Line::plain(" ").with(&keys, Style::Key).with(&format!(" {label} "), Style::Muted);
             let last = lines.pop().unwrap_or_default();
             match last.text.width() + hint.text.width() <= self.canvas.width {
                 true => lines.push(last.followed_by(hint)),

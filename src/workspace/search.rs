@@ -17,7 +17,11 @@ pub fn walker(folder: &Path) -> WalkBuilder {
     let mut builder = WalkBuilder::new(folder);
     // With no repository above, a .gitignore still says what is not the project's own.
     let in_repository = folder.ancestors().any(|folder| folder.join(".git").exists());
-    builder.hidden(false).require_git(in_repository).filter_entry(|entry| entry.file_name() != ".git");
+    builder.hidden(false).require_git(in_repository).filter_entry(|entry| {
+        // Vim keeps its swap files beside the files that are open.
+        let name = entry.file_name().as_encoded_bytes();
+        name != b".git" && !(name.starts_with(b".") && (name.ends_with(b".swp") || name.ends_with(b".swo")))
+    });
     builder
 }
 

@@ -152,3 +152,35 @@ fn one_prompt_shows_what_trust_lets_in() {
     editor.ask("/trust revoke");
     assert_eq!(editor.eval("misar#status().mode"), "default");
 }
+
+#[test]
+fn keys_work_from_any_window_and_wait_for_their_second_half() {
+    let project = Project::new("--- f\ntext");
+    project.model.script([runs("touch ran")]);
+    let mut editor = Editor::with(&project, &["f"], "set timeoutlen=0 | nnoremap <C-g> :let g:own = 1<CR>");
+    editor.send("go");
+    editor.until_state("waiting");
+    editor.keys("<C-g>");
+    editor.keys("y");
+    editor.until_state("idle");
+    assert!(project.exists("ran"));
+    assert_eq!(
+        editor.eval("[maparg('<C-g>', 'n'), maparg('<C-g>y', 'n'), maparg('<C-g>', 'i')]"),
+        json!([":let g:own = 1<CR>", "", ""])
+    );
+}
+
+#[test]
+fn a_question_behind_a_hidden_chat_is_announced_and_shown_before_it_is_answered() {
+    let project = Project::new("--- f\ntext");
+    project.model.script([held(runs("touch ran"))]);
+    let mut editor = Editor::open(&project, &["f"]);
+    editor.keys(":Misar go<CR>:MisarToggle<CR>A");
+    editor.until("mode() ==# 'i'");
+    project.model.release();
+    editor.until_shown(":Misar shows it");
+    editor.keys("<C-g>y");
+    editor.until_shown("touch ran");
+    lacks(editor.screen(), ":Misar shows it");
+    assert_eq!(editor.eval("[misar#status().state, bufname(), mode()]"), json!(["waiting", "f", "i"]));
+}

@@ -61,7 +61,7 @@ fn streaming_leaves_the_user_alone() {
     editor.keys("yy:Misar explain<CR>A");
     let typed = " and every key arrives".repeat(10);
     typed.chars().for_each(|key| editor.keys(&key.to_string()));
-    editor.until_shown("line 299");
+    editor.until_shown("299");
     assert_eq!(
         editor.eval("[bufname(), mode(), getline(1), @\", col('.')]"),
         json!(["notes", "i", format!("first{typed}"), "first\n", 6 + typed.len()])
@@ -130,7 +130,7 @@ fn the_run_outlives_whatever_is_done_to_the_windows() {
         editor.resize(60, 20);
         editor.keys(keys);
         if ["<Esc>", "<CR>"].contains(&undo) && !keys.ends_with('Q') {
-            assert!(eventually(|| editor.is_blocked()));
+            editor.await_blocked();
         }
         project.model.release();
         assert!(
@@ -241,7 +241,7 @@ fn commands_switch_modes_and_start_afresh() {
     editor.ask("/nwe");
     has(editor.transcript(), "Did you mean `new`?");
     assert_eq!(editor.input(), "/nwe");
-    editor.ask("/new");
+    editor.ask("/ne");
     assert_eq!(editor.eval("misar#status().mode"), "default");
     lacks(editor.transcript(), "what is here");
 }
@@ -277,7 +277,7 @@ fn brief_progress_shows_only_changes_and_failures() {
     editor.ask("go");
     let calls: Vec<String> =
         editor.transcript().lines().filter(|line| line.starts_with(['✓', '✗'])).map(String::from).collect();
-    assert_eq!(calls, ["✗ Read missing · missing does not exist.", "✓ Write b · +1 -0"]);
+    assert_eq!(calls, ["✗ Read missing", "✓ Write b · +1 -0"]);
 }
 
 #[test]
@@ -290,6 +290,10 @@ fn the_chat_goes_where_it_is_told_and_files_stay_out_of_it() {
     editor.until("winnr() == 1 && bufname() ==# 'b' && bufname(winbufnr(3)) ==# 'misar://input'");
     editor.keys(":MisarToggle<CR>");
     editor.until("winnr('$') == 1");
-    editor.keys(":MisarToggle<CR><Esc>:quit<CR>");
+    editor.keys(":MisarToggle<CR><Esc>:vsplit a<CR>");
+    editor.until("bufname() ==# 'a' && winheight(0) > 20 && winnr('$') == 4");
+    editor.keys(":quit<CR>:Misar<CR><Esc>:quit<CR>");
     editor.until("winnr('$') == 1 && bufname() ==# 'b'");
+    editor.keys(":tabnew a<CR>:Misar<CR><Esc><C-w>h:quit<CR>");
+    editor.until("tabpagenr('$') == 1");
 }

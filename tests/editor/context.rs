@@ -1,23 +1,40 @@
 use crate::support::*;
 
-const DIAGNOSTIC: &str =
-    "vim.diagnostic.set(vim.api.nvim_create_namespace('t'), 0, {{lnum = 0, col = 0, message = ...}})";
+/// Gives what the model should then be told. Vim has no diagnostics.
+fn diagnose(editor: &mut Editor, message: &str) -> String {
+    if !is_neovim() {
+        return String::new();
+    }
+    editor.lua(&format!("vim.diagnostic.set(vim.api.nvim_create_namespace('t'), 0, {{{{lnum = 0, col = 0, message = {message:?}}}}})"));
+    format!("{}:1: error: {message}", editor.eval("bufname()").as_str().unwrap())
+}
 
 #[test]
 fn a_message_carries_the_surroundings_and_says_so() {
     let project = Project::new("--- active.c\nint first;\n--- other.c\nunread");
     let mut editor = Editor::open(&project, &["active.c", "other.c"]);
-    editor.lua(&DIAGNOSTIC.replace("...", "'is unused'"));
+    let diagnostic = diagnose(&mut editor, "is unused");
     editor.ex("call append(1, 'int unsaved;')");
     editor.ask("one");
     let prompt = project.model.prompt();
-    ["int first;\nint unsaved;", "active.c:1: error: is unused", "<open_files>\nother.c"]
+    ["int first;\nint unsaved;", &diagnostic, "<open_files>\nother.c"]
         .iter()
         .for_each(|part| has(&prompt, part));
-    has(editor.transcript(), "↳ active.c · 1 diagnostic · 1 open file");
+    has(
+        editor.transcript(),
+        if is_neovim() {
+            "↳ active.c · 1 diagnostic · 1 open file"
+        } else {
+            "↳ active.c · 1 open file"
+        },
+    );
     editor.ask("two");
     lacks(project.model.prompt(), "int first;");
-    editor.lua("require('misar').setup({ autoContext = false, permissions = {} })");
+    editor.ex(if is_neovim() {
+        "lua require('misar').setup({ autoContext = false, permissions = {} })"
+    } else {
+        "let g:misar.autoContext = 0"
+    });
     editor.ask("three");
     assert_eq!(project.model.prompt(), "three");
 }
@@ -38,7 +55,7 @@ fn a_denied_or_secret_active_buffer_reaches_no_request() {
         let project = Project::new("--- .env\nTOKEN=HIDDEN");
         project.settings(json!({"permissions": {"deny": deny}}));
         let mut editor = Editor::open(&project, &[".env"]);
-        editor.lua(&DIAGNOSTIC.replace("...", "'HIDDEN is odd'"));
+        diagnose(&mut editor, "HIDDEN is odd");
         editor.ex("call setqflist([{'bufnr': bufnr(), 'lnum': 1, 'text': 'TOKEN=HIDDEN'}])");
         editor.ask("look at @diagnostics and @quickfix");
         if deny != json!([]) {
@@ -55,11 +72,16 @@ fn mentions_attach_what_the_editor_knows() {
     let project = Project::new("--- a\none");
     project.sh("git init -q; git add .; git commit -qm first; echo two >> a");
     let mut editor = Editor::with(&project, &["a"], "let g:misar.autoContext = v:false");
-    editor.lua(&DIAGNOSTIC.replace("...", "'a diagnostic'"));
-    editor.ex("call setqflist([{'bufnr': bufnr(), 'lnum': 2, 'text': 'an item'}]) | split | terminal echo in the $((1+1))nd window; cat");
+    let diagnostic = diagnose(&mut editor, "a diagnostic");
+    editor.ex("call setqflist([{'bufnr': bufnr(), 'lnum': 2, 'text': 'an item'}]) | split");
+    editor.ex(&format!(
+        "terminal {}echo in the $((1+1))nd window; cat",
+        if is_neovim() { "" } else { "++curwin ++shell " }
+    ));
     editor.until_shown("2nd window");
     editor.ask("@diagnostics @quickfix @diff @terminal");
-    ["a:1: error: a diagnostic", "a:2: an item", "+two", "in the 2nd window"]
+    assert_eq!(editor.transcript().contains("Vim has no diagnostics"), !is_neovim());
+    [&diagnostic, "a:2: an item", "+two", "in the 2nd window"]
         .iter()
         .for_each(|part| has(project.model.prompt(), part));
 }

@@ -4,8 +4,11 @@ use crate::support::*;
 fn loading_the_plugin_starts_nothing() {
     let project = Project::new("");
     let mut editor = Editor::open(&project, &[]);
-    assert_eq!(editor.lua("return vim.tbl_filter(function(name) return name:find('^misar') end, vim.tbl_keys(package.loaded))"), json!([]));
-    assert_eq!(editor.lua("return require('misar').status().state"), "idle");
+    assert_eq!(editor.eval("getcompletion('misar#', 'function')"), json!([]));
+    assert_eq!(
+        editor.eval(if is_neovim() { "v:lua.require'misar'.status().state" } else { "misar#status().state" }),
+        "idle"
+    );
     assert!(!project.exists("~/.misar"));
 }
 
@@ -108,7 +111,7 @@ fn checkhealth_log_and_help_work() {
     editor.ask("hi");
     editor.ex("MisarLog");
     has(editor.text(), "started as process");
-    editor.ex("checkhealth misar");
+    editor.ex(if is_neovim() { "checkhealth misar" } else { "MisarHealth" });
     editor.until("search('accepts connections', 'nw')");
     has(editor.text(), "Did you mean `model`?");
 
@@ -132,15 +135,13 @@ fn checkhealth_log_and_help_work() {
 #[test]
 fn plain_misar_opens_the_editor_with_its_own_copy_of_the_plugin() {
     let project = Project::new("--- -odd name\ntext");
-    let neovim = std::env::var("MISAR_TEST_NVIM").unwrap_or("nvim".into());
-    project.settings(json!({"editor": format!("{neovim} --embed --clean")}));
     project.misar(&["-p", "earlier"]);
-    let child = project
-        .command(HOST)
-        .args(["--yolo", "-c", "--", "-odd name"])
-        .stdin(std::process::Stdio::piped())
-        .spawn();
-    let mut editor = Editor::attach(child.unwrap());
+    let mut editor = Editor::through(&project, "", |arguments| {
+        project.settings(json!({"editor": format!("{} {}", editor_program(), arguments.join(" "))}));
+        let mut command = project.command(HOST);
+        command.args(["--yolo", "-c", "--", "-odd name"]);
+        command
+    });
     editor.until("&filetype . mode() . misar#status().mode ==# 'misar-inputibypassPermissions'");
     editor.keys("hello<CR>");
     editor.until_said("hello\n↳ -odd name");

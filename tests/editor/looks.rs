@@ -13,11 +13,21 @@ fn open(project: &Project) -> Editor {
 }
 
 /// Without the command line, whose messages differ between Neovim's versions.
-fn screen(editor: &mut Editor) -> String {
-    editor.screen().rsplit_once('\n').unwrap().0.to_owned()
+fn pin(name: &str, editor: &mut Editor) {
+    let screen = editor.screen().rsplit_once('\n').unwrap().0.to_owned();
+    insta::assert_snapshot!(format!("{name}_{}", if is_neovim() { "neovim" } else { "vim" }), screen);
 }
 
 fn groups_at(editor: &mut Editor, buffer: &str, text: &str) -> Value {
+    if !is_neovim() {
+        let row = editor.eval(&format!("match(getbufline({buffer:?}, 1, '$'), {text:?}) + 1"));
+        let column = editor.eval(&format!("stridx(getbufline({buffer:?}, {row})[0], {text:?}) + 1"));
+        let properties = format!(
+            "filter(prop_list({row}, {{'bufnr': bufnr({buffer:?})}}), {{_, p -> p.col > 0 && p.col <= {column} && {column} < p.col + p.length}})"
+        );
+        let signs = format!("sign_getplaced({buffer:?}, {{'group': '*', 'lnum': {row}}})[0].signs");
+        return editor.eval(&format!("map({signs}, 'v:val.name') + map({properties}, 'v:val.type')"));
+    }
     editor.lua(&format!(
         "local buffer = vim.fn.bufnr({buffer:?})
          for row, line in ipairs(vim.api.nvim_buf_get_lines(buffer, 0, -1, false)) do
@@ -47,11 +57,11 @@ fn chat() {
     let mut editor = open(&project);
     editor.keys(":Misar<CR>");
     editor.until_shown("mock");
-    insta::assert_snapshot!("welcome", screen(&mut editor));
+    pin("welcome", &mut editor);
     editor.keys("What is this?<CR>");
     editor.until_said("'hi'");
     editor.until_state("idle");
-    insta::assert_snapshot!("chat", screen(&mut editor));
+    pin("chat", &mut editor);
     for (text, group) in [("greets", "MisarBold"), ("local text", "MisarKeyword"), ("hi'", "MisarString")] {
         assert_eq!(groups_at(&mut editor, "misar://chat", text), json!([group]));
     }
@@ -64,7 +74,7 @@ fn approval() {
     let mut editor = open(&project);
     editor.keys(":Misar<CR>Run the tests<CR>");
     editor.until_state("waiting");
-    insta::assert_snapshot!("approval", screen(&mut editor));
+    pin("approval", &mut editor);
 }
 
 #[test]
@@ -76,7 +86,7 @@ fn review() {
     editor.keys(":Misar<CR>Be warmer<CR>");
     editor.until_shown("2/2");
     editor.until_state("waiting");
-    insta::assert_snapshot!("review", screen(&mut editor));
+    pin("review", &mut editor);
     assert_eq!(groups_at(&mut editor, "greet.lua", "Hello"), json!(["MisarRemoved", "MisarRemovedWord"]));
     assert_eq!(groups_at(&mut editor, "greet.lua", "print"), json!(["MisarRemoved"]));
 }

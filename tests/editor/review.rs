@@ -57,7 +57,7 @@ fn text_typed_during_a_review_survives_either_answer() {
         let mut editor = Editor::open(&project, &["f"]);
         reviewing(&project, &mut editor, replaces("f", "two", "2"));
         editor.keys(typed);
-        editor.until_shown(if told == "conflict" { "conflict: you changed" } else { "mine" });
+        editor.until_shown(if told == "conflict" { "conflict: you edited" } else { "mine" });
         editor.keys(answer);
         editor.until_state("idle");
         assert_eq!([editor.text(), project.read("f")], [expected, "one\ntwo\n"]);
@@ -190,11 +190,41 @@ fn rewind_asks_where_the_user_changed_the_same_file() {
         editor.ask("second");
         editor.ex("call setline(3, 'mine')");
         editor.send("/rewind");
-        editor.pick("before which message?", 1);
+        editor.pick("before which message?", 2);
         editor.pick("Rewind what?", 1);
         editor.pick("You changed f too", choice);
         editor.until_state("idle");
         assert_eq!([editor.text(), project.read("other"), editor.input()], [expected, "old\n", "second"]);
         assert!(editor.transcript().contains("Hello.") && !editor.transcript().contains("second"));
     }
+}
+
+#[test]
+fn nothing_out_of_sight_passes_for_seen() {
+    let project = Project::new("");
+    let numbered = |word: &str| (1..=60).map(|line| format!("{word} {line}\n")).collect::<String>();
+    project.write("f", numbered("line"));
+    project.model.script([replaces("f", "line 60\n", &format!("line 60\n{}", numbered("new")))]);
+    let mut editor = Editor::open(&project, &["f"]);
+    editor.send("go");
+    editor.until("execute('messages') =~# 'proposes a change at line 61'");
+    assert_eq!(editor.eval("line('.')"), 1);
+    editor.keys("<C-g>a");
+    editor.until_shown("more rows: <C-g>d shows all");
+    assert_eq!(editor.eval("misar#status().state"), "waiting");
+}
+
+#[test]
+fn a_file_that_the_user_typed_in_stays_on_screen() {
+    let project = Project::new("--- open\nx\n--- f\none\ntwo");
+    let mut editor = Editor::open(&project, &["open"]);
+    editor.keys(":Misar<CR>");
+    reviewing(&project, &mut editor, replaces("f", "two", "2"));
+    editor.keys("<C-g>h");
+    editor.until("bufname() ==# 'f' && mode() ==# 'n'");
+    editor.keys("ggA mine<Esc>");
+    editor.until("&buflisted");
+    editor.keys("<C-g>n");
+    editor.until("empty(maparg(']c', 'n'))");
+    assert_eq!(editor.text(), "one mine\ntwo\n");
 }

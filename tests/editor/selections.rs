@@ -13,7 +13,7 @@ fn each_action_sends_each_kind_of_selection() {
         ("gg0ll<C-v>jj$\\mt", "Write tests for this code.", "日本語\nefghij\nmn"),
         ("gg0lvj:MisarFix it crashes<CR>", "Fix this code. it crashes", "b日本語\ncd"),
         (":1,2Misar why<CR>", "why", "ab日本語\ncdefghij"),
-        ("G0vl<Cmd>emenu PopUp.Misar:\\ Explain<CR>", "Explain this code.", "kl"),
+        (":xmap Q <lt>Cmd>emenu PopUp.Misar:\\ Explain<lt>CR><CR>G0vlQ", "Explain this code.", "kl"),
         ("G0lvl:Misar<CR>and this<CR><Esc><C-w>h", "and this", "lm"),
         ("G0vll:MisarQuick<CR>quickly<CR>", "quickly", "klm"),
     ]

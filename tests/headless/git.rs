@@ -79,3 +79,12 @@ fn reading_runs_nothing_that_the_repository_names() {
     assert!(!project.exists("../sprung"));
     project.sh("git diff a > /dev/null < /dev/null || true; test -e ../sprung");
 }
+
+#[test]
+fn a_commit_that_failed_takes_everything_when_tried_again() {
+    let project = repository("--- a\n1");
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\ngrep -q 2 a\n");
+    let commit = || call("git_commit", json!({"message": "m"}));
+    project.yolo([writes("new", "x"), commit(), replaces("a", "1", "2"), commit()]);
+    assert_eq!(project.sh("git log -1 --format=%s --name-only; git status -s"), "m\n\na\nnew\n");
+}

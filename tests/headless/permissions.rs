@@ -95,9 +95,12 @@ fn a_denied_file_reaches_no_request_by_any_way() {
         ("read_file", json!({"path": "open/plan.txt"})),
         ("run_command", json!({"command": "cat vault/plan.txt"})),
         ("run_command", json!({"command": "cat < alias"})),
+        ("run_command", json!({"command": "cd vault && cat plan.txt"})),
+        ("remove", json!({"path": "vault"})),
     ])]);
     project.misar(&["--yolo", "-p", "@vault/plan.txt @alias @vault @./ @diff"]);
     has(project.model.everything(), "+more");
+    assert!(project.exists("vault/plan.txt"));
     has(&project.model.results()[0], "denied by the rule `Read(vault/**)` (~/.misar/settings.json:1)");
     lacks(project.model.everything(), "HIDDEN");
 }
@@ -109,13 +112,14 @@ fn protected_paths_ask_even_where_edits_are_accepted() {
     );
     project.link("door", project.path("~/"));
     project.link("dangling", project.path("~/planted"));
-    project.settings(json!({"permissions": {"allow": ["Read", "Write", "Bash(cat *)"]}}));
+    project.settings(json!({"permissions": {"allow": ["Read", "Write", "Bash(cat *)", "Bash(cp *)"]}}));
     let before = project.tree("");
     let asking = [
         reads(".env"),
         reads("door/outside.txt"),
         replaces(".env", "  TOKEN=HIDDEN2", "x"),
         runs("cat .env"),
+        runs("cp .env.example .git/planted"),
         writes("dangling", "x"),
         writes(".git/hooks/pre-commit", "x"),
         writes(".misar/settings.json", "{}"),

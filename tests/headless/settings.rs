@@ -111,6 +111,7 @@ fn a_misspelt_key_warns_and_its_restrictions_still_hold() {
         (json!({"permisions": {"deny": ["Bash"], "allow": ["Bash"]}}), "`permissions`"),
         (json!({"permissions": {"denny": ["Bash"]}}), "`permissions.deny`"),
         (json!({"deny": ["Bash"]}), "`permissions.deny`"),
+        (json!({"alwaysDenied": ["Bash"]}), "`permissions.deny`"),
     ] {
         project.settings(settings);
         has(project.yolo([runs("touch ran")]).stderr, &format!("Did you mean {hint}?"));
@@ -142,16 +143,16 @@ fn key_sent(model: &Model) -> Option<String> {
 fn a_key_stays_with_its_provider() {
     let (mut project, other) = (bare(""), Model::start());
     let providers = json!({"other": {"apiBaseUrl": other.url, "model": "m"}});
-    project.settings(json!({"provider": "llamacpp", "apiBaseUrl": project.model.url, "apiKey": "first-key", "providers": providers}));
+    project.settings(json!({"provider": "llamacpp", "apiBaseUrl": project.model.url, "apiKey": "first-key", "model": "big", "providers": providers}));
     project.env.insert("MIRA_API_KEY", "mira-key".into());
     project.env.insert("MIRA_MODEL", "mira-pro".into());
     project.play(&[], []);
     assert_eq!(
         (key_sent(&project.model).as_deref(), &project.model.requests()[0].body["model"]),
-        (Some("first-key"), &json!("local"))
+        (Some("first-key"), &json!("big"))
     );
     project.play(&["--provider", "other"], []);
-    assert_eq!(key_sent(&other), None);
+    assert_eq!((key_sent(&other), &other.requests()[0].body["model"]), (None, &json!("m")));
 
     project.settings(json!({}));
     project.env.insert("MIRA_BASE_URL", other.url.clone());
@@ -172,9 +173,7 @@ fn a_project_does_not_send_the_users_stored_key_elsewhere() {
 #[test]
 fn a_key_command_supplies_the_key() {
     let project = Project::new("");
-    project.settings(
-        json!({"apiKeyCommand": "echo noise >&2; echo from-command", "provider": "openai-compatible"}),
-    );
+    project.settings(json!({"apiKeyCommand": "echo noise >&2; echo from-command"}));
     project.play(&[], []);
     assert_eq!(key_sent(&project.model).as_deref(), Some("from-command"));
     project.settings(json!({"apiKeyCommand": "echo locked >&2; exit 4", "provider": "openai-compatible"}));

@@ -31,6 +31,8 @@ fn restrictions_and_words_apply_without_trust() {
     has(project.model.result(), "plan mode");
     has(&project.model.said_by("system")[0], "Be kind.");
 
+    project.settings(json!({"permissions": {"fileRead": "ask"}}));
+    assert_eq!(project.config(&[])["permissionMode"]["value"], "default", "plan would read unasked");
     project.settings(json!({"permissionMode": "explore"}));
     project.write(".misar/settings.json", r#"{"permissionMode": "default"}"#);
     assert_eq!(project.config(&[])["permissionMode"]["value"], "explore");
@@ -70,4 +72,15 @@ fn a_hook_that_changes_during_a_run_is_not_run() {
     );
     has(project.model.result(), "changed since it was trusted");
     assert!(!project.exists("sneaked"));
+}
+
+#[test]
+fn a_trusted_hook_keeps_guarding_beside_its_log_and_a_changed_setting() {
+    let project = Project::new(
+        "--- .misar/hooks/pre-tool-use.sh\n#!/bin/sh\ndate >> .misar/hooks/audit.txt; echo closed; exit 1",
+    );
+    project.misar(&["trust"]);
+    project.write(".misar/settings.local.json", r#"{"maxTurns": 50}"#);
+    has(project.yolo([writes("a", "x"), writes("b", "x")]).stderr, "held back: maxTurns.");
+    project.model.results().iter().for_each(|result| has(result, "closed"));
 }

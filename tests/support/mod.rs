@@ -1,9 +1,11 @@
+mod editor;
 mod model;
-mod nvim;
+mod neovim;
 mod project;
+mod vim;
 
+pub use editor::*;
 pub use model::*;
-pub use nvim::Editor;
 pub use project::*;
 pub use serde_json::{Value, json};
 

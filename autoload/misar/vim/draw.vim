@@ -122,6 +122,13 @@ function! misar#vim#draw#float(buffer, title, _, height) abort
   let &l:statusline = ' ' . substitute(a:title, '%', '%%', 'g')
 endfunction
 
+" Shows a line in the top right corner until it is replaced; '' removes it.
+function! misar#vim#draw#notice(text) abort
+  call popup_close(get(s:, 'notice', 0))
+  let l:options = {'line': 1, 'col': &columns, 'pos': 'topright', 'highlight': 'Pmenu', 'tabpage': -1}
+  let s:notice = empty(a:text) ? 0 : popup_create(a:text, l:options)
+endfunction
+
 function! misar#vim#draw#pick(op) abort
   let l:Answer = {_, index -> misar#host#notify({'type': 'picked', 'question': a:op.question, 'choice': index > 0 ? index - 1 : v:null})}
   let l:items = map(copy(a:op.items), '(v:key + 1) . ": " . v:val')

@@ -20,8 +20,9 @@ pub struct FilePatch {
 struct PatchHunk {
     /// The first old line, from 1, as the header claims.
     line: Option<usize>,
-    /// The text after `@@`: a line somewhere above the hunk.
-    anchor: String,
+    /// The text after each `@@`: lines somewhere above the hunk, the outermost first.
+    anchors: Vec<String>,
+    at_end: bool,
     /// Each line with its sign: ' ', '-' or '+'.
     lines: Vec<(char, String)>,
     /// Whether the file ends in a line break afterwards, if the hunk says.
@@ -31,6 +32,11 @@ struct PatchHunk {
 impl FilePatch {
     pub fn edits_text(&self) -> bool {
         !self.hunks.is_empty()
+    }
+
+    /// Whether it needs no old text, as a new file's patch does.
+    pub fn only_adds(&self) -> bool {
+        self.hunks.iter().flat_map(|hunk| &hunk.lines).all(|(sign, _)| *sign == '+')
     }
 
     pub fn apply(&self, text: &str) -> Result<String> {
@@ -75,15 +81,32 @@ impl PatchHunk {
     fn locate(&self, file: &[&str], previous: usize) -> Result<usize> {
         let wanted: Vec<&str> =
             self.lines.iter().filter(|(sign, _)| *sign != '+').map(|(_, line)| line.as_str()).collect();
+        // An anchor that the file does not have says nothing; one that it has is binding.
+        let starts = |anchor: &String, from: usize| {
+            (from..file.len()).filter(|at| file[*at].trim_start().starts_with(anchor)).collect::<Vec<_>>()
+        };
+        let narrow = |outer: Vec<usize>, anchor| {
+            Some(starts(anchor, outer.first().map_or(0, |at| at + 1)))
+                .filter(|inner| !inner.is_empty())
+                .unwrap_or(outer)
+        };
+        let anchors = self.anchors.iter().fold(Vec::new(), narrow);
+        let anchor = anchors.first().filter(|_| anchors.len() == 1 || self.anchors.len() > 1);
         if wanted.is_empty() {
-            let line = if file.is_empty() { Some(0) } else { self.line.filter(|line| *line <= file.len()) };
+            let claimed = self.line.filter(|line| *line <= file.len());
+            let line = if file.is_empty() || self.at_end {
+                Some(file.len())
+            } else {
+                claimed.or(anchor.map(|at| at + 1))
+            };
             return line.context("it has no context lines, so its place is unknown");
         }
         let matching = |same: fn(&str, &str) -> bool| -> Vec<usize> {
             let fits = |window: &[&str]| window.iter().zip(&wanted).all(|(a, b)| same(a, b));
+            let below = |at: usize| anchors.first().is_none_or(|anchor| at + wanted.len() > *anchor);
             file.windows(wanted.len())
                 .enumerate()
-                .filter(|(_, window)| fits(window))
+                .filter(|(at, window)| below(*at) && fits(window))
                 .map(|(at, _)| at)
                 .collect()
         };
@@ -93,16 +116,13 @@ impl PatchHunk {
         }
         ensure!(
             !found.is_empty(),
-            "its old lines were not found. {}",
+            "its old lines were not found{}. {}",
+            if anchors.is_empty() { "" } else { " below its @@ line" },
             near_miss(&file.join("\n"), &wanted.join("\n"))
         );
 
         let claimed = found.iter().find(|at| Some(**at + 1) == self.line);
-        let anchors: Vec<usize> = match self.anchor.as_str() {
-            "" => Vec::new(),
-            anchor => (0..file.len()).filter(|at| file[*at].trim_start().starts_with(anchor)).collect(),
-        };
-        let anchored = if let [anchor] = anchors[..] { found.iter().find(|at| **at >= anchor) } else { None };
+        let anchored = if self.at_end { found.last() } else { anchor.and(found.first()) };
         let later: Vec<&usize> = found.iter().filter(|at| **at >= previous).collect();
         match (&found[..], claimed.or(anchored), &later[..]) {
             ([only], _, _) | (_, Some(only), _) | (_, _, &[only]) => Ok(*only),
@@ -129,6 +149,10 @@ mod tests {
             ("a\nb\nc\n", "@@\n-a\n+A\n b\n@@\n b\n-c\n+C\n", "A\nb\nC\n"),
             ("x\ny\nx\n", "@@ -3 +3 @@\n-x\n+X\n", "x\ny\nX\n"),
             ("fn a\n x\nfn b\n x\n", "@@ fn b\n- x\n+ X\n", "fn a\n x\nfn b\n X\n"),
+            ("fn a\n x\nfn b\n x\n", "@@ -2 +2 @@ fn b\n- x\n+ X\n", "fn a\n x\nfn b\n X\n"),
+            ("A\n f\n x\nB\n f\n x\n", "@@ B\n@@ f\n- x\n+ X\n", "A\n f\n x\nB\n f\n X\n"),
+            ("A\nB\n", "@@ A\n+x\n", "A\nx\nB\n"),
+            ("x\nx\n", "@@\n-x\n+X\n*** End of File\n", "x\nX\n"),
             ("a\nb\n", "@@ -1,0 +2 @@\n+new\n", "a\nnew\nb\n"),
             ("-- note\nb\n", "@@\n--- note\n+++ more\n b\n", "++ more\nb\n"),
             ("a\nb", "@@\n a\n-b\n+B\n", "a\nB"),
@@ -145,6 +169,8 @@ mod tests {
             ("x\ny\nx\n", "@@ -9 +9 @@\n-x\n+X\n", "fits at lines 1, 3"),
             ("a\n", "@@\n-z\n+Z\n", "not found"),
             ("a\n", "@@\n+z\n", "no context"),
+            ("fn a\n 1\nfn b\n 3\n", "@@ fn b\n- 1\n+ 2\n", "below its @@ line"),
+            ("a\n", "@@\n-a\n+b\n```sh\n+make\n", "line 7"),
             ("a\n", "@@\n-a\n+b\n@@\n-a\n+c\n", "two hunks"),
             ("a\nb\n", "@@\n-a\n+A\nforgot the sign\n b\n", "line 6"),
         ] {
@@ -167,6 +193,8 @@ mod tests {
                    --- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+x\n--- a/my file\t2020\n+++ /dev/null\n```\n";
         assert_eq!(names(git), ["o>n", "->x", "my file>-"]);
         assert_eq!(names("--- a/f\n+++ a/f\n@@\n-a\n+b\n"), ["a/f>a/f"]);
+        assert_eq!(names("--- f.orig\n+++ f\n@@\n-a\n--- g\n+++ g.new\n@@\n-a\n"), ["f>f", "g>g"]);
+        assert_eq!(names("diff --git a/f b/h\nrename from f\n--- a/g\n+++ b/g\n@@\n-a\n"), ["f>h", "g>g"]);
         let envelope = "*** Begin Patch\n*** Add File: n\n+x\n*** Update File: u\n*** Move to: v\n@@\n-a\n+b\n\
                         *** Delete File: d\n*** End Patch";
         assert_eq!(names(envelope), ["->n", "u>v", "d>-"]);

@@ -5,6 +5,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 const NEEDS_HEADER: &str = "a patch needs `--- a/PATH` and `+++ b/PATH` lines before its hunks";
 
+const NEEDS_SIGN: &str = "Every line of a hunk must start with a space, `-` or `+`";
+
 pub fn parse(patch: &str) -> Result<Vec<FilePatch>> {
     let lines: Vec<&str> = patch.lines().collect();
     let mut files: Vec<FilePatch> = Vec::new();
@@ -24,7 +26,15 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch>> {
         // Blank lines are context only when more of the hunk follows.
         let blanks = std::mem::take(&mut blanks);
         if let Some(file) = unified_header(&lines[index..], in_body) {
-            files.truncate(files.len() - usize::from(named_by_git));
+            files.pop_if(|last| {
+                named_by_git
+                    && [&last.from, &last.to].into_iter().flatten().any(|name| {
+                        [&file.from, &file.to]
+                            .into_iter()
+                            .flatten()
+                            .any(|own| own.ends_with(name.trim_matches('"')))
+                    })
+            });
             files.push(file);
             (in_body, named_by_git, skip) = (true, false, true);
         } else if let Some(file) = envelope_header(line) {
@@ -35,8 +45,20 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch>> {
             files.push(FilePatch { from: Some(name.clone()), to: Some(name), hunks: Vec::new() });
             (in_body, named_by_git) = (false, true);
         } else if let Some(header) = line.strip_prefix("@@") {
-            files.last_mut().context(NEEDS_HEADER)?.hunks.push(hunk_header(header));
+            let (hunks, mut hunk) = (&mut files.last_mut().context(NEEDS_HEADER)?.hunks, hunk_header(header));
+            // Headers in a row narrow the place down: the class, then its method.
+            hunk.anchors.splice(
+                ..0,
+                hunks.pop_if(|outer| outer.lines.is_empty()).into_iter().flat_map(|outer| outer.anchors),
+            );
+            hunks.push(hunk);
             (in_body, named_by_git) = (true, false);
+        } else if line.starts_with("*** End of File") {
+            files
+                .last_mut()
+                .and_then(|file| file.hunks.last_mut())
+                .into_iter()
+                .for_each(|hunk| hunk.at_end = true);
         } else if ["```", "*** End", "diff ", "Index: "].iter().any(|start| line.starts_with(start)) {
             in_body = false;
         } else if let Some(file) = files.last_mut() {
@@ -44,6 +66,10 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch>> {
                 Some(to) => file.to = Some(to.trim().to_owned()),
                 None if in_body => {
                     body_line(file, line, blanks).with_context(|| format!("line {}", index + 1))?
+                }
+                // What looked like the patch's end was a line that lacks its sign.
+                None if line.starts_with(['+', '-']) => {
+                    bail!("line {}: this follows a line with no sign. {NEEDS_SIGN}", index + 1)
                 }
                 None => git_detail(file, line)?,
             }
@@ -68,6 +94,16 @@ fn unified_header(lines: &[&str], in_body: bool) -> Option<FilePatch> {
     if prefixed(&from, "a/") && prefixed(&to, "b/") {
         [&mut from, &mut to].into_iter().flatten().for_each(|name| drop(name.drain(..2)));
     }
+    // `diff -u f.orig f` and `diff -u f f.new` are about one file.
+    let is_copy = |copy: &Option<String>, of: &Option<String>| {
+        let ending = copy.as_deref().zip(of.as_deref()).and_then(|(copy, of)| copy.strip_prefix(of));
+        matches!(ending, Some(".orig" | ".old" | ".bak" | ".new" | "~"))
+    };
+    if is_copy(&from, &to) {
+        from.clone_from(&to);
+    } else if is_copy(&to, &from) {
+        to.clone_from(&from);
+    }
     Some(FilePatch { from, to, hunks: Vec::new() })
 }
 
@@ -80,15 +116,17 @@ fn envelope_header(line: &str) -> Option<FilePatch> {
 fn git_detail(file: &mut FilePatch, line: &str) -> Result<()> {
     if let Some(name) = line.strip_prefix("rename from ") {
         file.from = Some(name.to_owned());
-    } else if line.starts_with("new file") {
+    } else if line.starts_with("new file") && !line.ends_with("755") && !line.ends_with("120000") {
         file.from = None;
     } else if line.starts_with("deleted file") {
         file.to = None;
-    } else if ["new mode", "copy from", "Binary files", "GIT binary"]
+    } else if ["new mode", "new file", "copy from", "Binary files", "GIT binary"]
         .iter()
         .any(|start| line.starts_with(start))
     {
-        bail!("`{line}` is not supported: patches change text only");
+        bail!(
+            "`{line}` is not supported: patches change text only. Leave that line out, and use run_command for it"
+        );
     }
     Ok(())
 }
@@ -100,7 +138,8 @@ fn hunk_header(header: &str) -> PatchHunk {
         None => ("", header),
     };
     let line = numbers.trim().strip_prefix('-').and_then(|old| old.split([',', ' ']).next()?.parse().ok());
-    PatchHunk { line, anchor: anchor.trim().to_owned(), ..PatchHunk::default() }
+    let anchors = [anchor.trim()].into_iter().filter(|anchor| !anchor.is_empty()).map(String::from).collect();
+    PatchHunk { line, anchors, ..PatchHunk::default() }
 }
 
 fn body_line(file: &mut FilePatch, line: &str, blanks: usize) -> Result<()> {
@@ -115,7 +154,7 @@ fn body_line(file: &mut FilePatch, line: &str, blanks: usize) -> Result<()> {
             hunk.lines.extend(std::iter::repeat_n((blank, String::new()), blanks));
             hunk.lines.push((char::from(sign.as_bytes()[0]), text.to_owned()));
         }
-        _ => bail!("every line of a hunk must start with a space, `-` or `+`"),
+        _ => bail!(NEEDS_SIGN),
     }
     Ok(())
 }

@@ -68,11 +68,17 @@ impl Tool for Commit {
                 program.argv.extend(["--pathspec-from-file=-", "--pathspec-file-nul"].map(String::from));
                 Program { input: Some(files.join("\0").into_bytes()), ..program }
             };
-            // Given paths, a commit leaves whatever else the user has staged alone. It needs new files added.
+            // Given paths, a commit leaves whatever else the user has staged alone. New files must be
+            // known to git, but are not staged: after a failed commit they would pass for the user's choice.
             let new: Vec<String> =
                 files.iter().filter(|file| file.code == "??").map(|file| literally(&file.path)).collect();
             let commit = fed(programs.remove(0), files.iter().map(|file| literally(&file.path)).collect());
-            programs.extend((!new.is_empty()).then(|| fed(git(&["add"]), new)).into_iter().chain([commit]));
+            programs.extend(
+                (!new.is_empty())
+                    .then(|| fed(git(&["add", "--intent-to-add"]), new))
+                    .into_iter()
+                    .chain([commit]),
+            );
         }
         let listed: String =
             files.iter().map(|file| format!("\n# {} {}", file.code, cx.workspace.name(&file.path))).collect();

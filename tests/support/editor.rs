@@ -1,111 +1,91 @@
-//! A real Neovim with a screen attached, driven by keys.
+//! A real editor, driven by keys. `MISAR_TEST_EDITOR` names it, and the same tests run in each.
 
-use super::{HOST, PATIENCE, Project, Value, eventually, json};
-use rmpv::Value as Packed;
-use std::io::{BufReader, Write};
-use std::process::{Child, Stdio};
-use std::sync::mpsc::{Receiver, channel};
+use super::{HOST, Project, Value, eventually, json, neovim::Neovim, vim::Vim};
+use std::process::{Child, Command};
+
+/// The way into one kind of editor.
+pub trait Remote {
+    /// Types keys, written as in a mapping.
+    fn keys(&mut self, keys: &str);
+    fn ex(&mut self, commands: &str) -> Result<(), String>;
+    fn eval(&mut self, expression: &str) -> Result<Value, String>;
+    fn resize(&mut self, columns: u16, lines: u16);
+    /// Returns once the keys typed so far have left it waiting for more.
+    fn await_blocked(&mut self);
+}
 
 pub struct Editor {
     child: Child,
-    replies: Receiver<Vec<Packed>>,
+    remote: Box<dyn Remote>,
 }
 
 const SCREEN: &str = "map(range(1, &lines), {_, row -> trim(join(map(range(1, &columns), {_, col -> screenstring(row, col)}), ''), ' ', 2)})";
+
+pub fn editor_program() -> String {
+    std::env::var("MISAR_TEST_EDITOR").unwrap_or("nvim".to_owned())
+}
+
+pub fn is_neovim() -> bool {
+    editor_program().ends_with("nvim")
+}
 
 impl Editor {
     pub fn open(project: &Project, files: &[&str]) -> Self {
         Self::with(project, files, "")
     }
 
-    /// `init` is an Ex command line that runs before plugins load.
+    /// `init` is Vim script that runs before plugins load.
     pub fn with(project: &Project, files: &[&str], init: &str) -> Self {
-        let setup = format!(
-            "let &rtp = {:?} . ',' . &rtp | let g:misar = {{'hostPath': {HOST:?}}}",
+        let plugin = format!(
+            "let &rtp = {:?} . ',' . &rtp | let g:misar = {{'hostPath': {HOST:?}}}\n{init}",
             env!("CARGO_MANIFEST_DIR")
         );
-        let mut command = project.command(std::env::var_os("MISAR_TEST_NVIM").unwrap_or("nvim".into()));
-        command
-            .args([
-                "--embed",
-                "--clean",
-                "--cmd",
-                &setup,
-                "--cmd",
-                "set shortmess+=I noruler",
-                "--cmd",
-                init,
-                "--",
-            ])
-            .args(files);
-        Self::attach(
+        Self::through(project, &plugin, |arguments| {
+            let mut command = project.command(editor_program());
+            command.args(arguments).arg("--").args(files);
             command
-                .stdin(Stdio::piped())
-                .spawn()
-                .expect("Neovim is needed: run tests/run, which installs it"),
-        )
+        })
     }
 
-    /// Takes over a Neovim that was started with --embed.
-    pub fn attach(mut child: Child) -> Self {
-        let (sender, replies) = channel();
-        let mut stdout = BufReader::new(child.stdout.take().unwrap());
-        std::thread::spawn(move || {
-            while let Ok(Packed::Array(message)) = rmpv::decode::read_value(&mut stdout) {
-                if message[0].as_u64() == Some(1) && sender.send(message).is_err() {
-                    break;
-                }
-            }
-        });
-        let mut editor = Self { child, replies };
-        editor.request("nvim_ui_attach", json!([100, 30, {"ext_linegrid": true}]));
+    /// Starts the editor with the command that `launch` makes from the arguments that it needs.
+    pub fn through(project: &Project, init: &str, launch: impl FnOnce(&[&str]) -> Command) -> Self {
+        let vimrc = project.path(&format!("~/{}.vim", fastrand::u32(..)));
+        let start = |preamble: &str, arguments: &[&str]| {
+            std::fs::write(&vimrc, format!("{preamble}\nset shortmess+=I noruler\n{init}\n")).unwrap();
+            launch(&[arguments, &["-i", "NONE", "-u", vimrc.to_str().unwrap()]].concat())
+        };
+        let (child, remote) = if is_neovim() { Neovim::start(start) } else { Vim::start(start) };
+        let mut editor = Self { child, remote };
         editor.until("v:vim_did_enter");
         editor
     }
 
-    #[track_caller]
-    fn request(&mut self, method: &str, arguments: Value) -> Value {
-        let mut bytes = Vec::new();
-        rmpv::encode::write_value(
-            &mut bytes,
-            &rmpv::ext::to_value(json!([0, 0, method, arguments])).unwrap(),
-        )
-        .unwrap();
-        self.child.stdin.as_mut().unwrap().write_all(&bytes).unwrap();
-        let reply = self
-            .replies
-            .recv_timeout(PATIENCE)
-            .unwrap_or_else(|_| panic!("Neovim is stuck at a prompt: {method} {arguments}"));
-        assert!(reply[2].is_nil(), "{method} {arguments}: {}", reply[2]);
-        serde_json::to_value(&reply[3]).unwrap()
-    }
-
     pub fn keys(&mut self, keys: &str) {
-        self.request("nvim_input", json!([keys]));
+        self.remote.keys(keys);
     }
 
-    /// Whether it waits for a key, and so answers nothing else.
-    pub fn is_blocked(&mut self) -> bool {
-        self.request("nvim_get_mode", json!([]))["blocking"] == true
+    pub fn await_blocked(&mut self) {
+        self.remote.await_blocked();
     }
 
     #[track_caller]
     pub fn ex(&mut self, commands: &str) {
-        self.request("nvim_exec2", json!([commands, {}]));
+        self.remote.ex(commands).expect(commands);
     }
 
     #[track_caller]
     pub fn eval(&mut self, expression: &str) -> Value {
-        self.request("nvim_eval", json!([expression]))
+        self.remote.eval(expression).expect(expression)
     }
 
     #[track_caller]
     pub fn lua(&mut self, code: &str) -> Value {
-        self.request("nvim_exec_lua", json!([code, []]))
+        self.eval(&format!("luaeval('loadstring(_A)()', {})", json!(code)))
     }
 
-    pub fn resize(&mut self, columns: usize, lines: usize) {
-        self.request("nvim_ui_try_resize", json!([columns, lines]));
+    pub fn resize(&mut self, columns: u16, lines: u16) {
+        self.remote.resize(columns, lines);
+        self.until(&format!("&columns == {columns} && &lines == {lines}"));
     }
 
     #[track_caller]
@@ -181,8 +161,9 @@ impl Editor {
     }
 
     pub fn host_pid(&mut self) -> String {
-        let hosts = "filter(nvim_list_chans(), {_, chan -> get(chan, 'argv', [0, 0])[1] is# 'host'})";
-        self.eval(&format!("jobpid({hosts}[-1].id)")).to_string()
+        let children =
+            Command::new("pgrep").args(["-P", &self.child.id().to_string(), "-x", "misar"]).output().unwrap();
+        String::from_utf8(children.stdout).unwrap().lines().last().expect("a host runs").to_owned()
     }
 
     /// Answers the picker that is about to open; items count from 1.
