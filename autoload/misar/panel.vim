@@ -17,6 +17,9 @@ let s:transcript = {
       \ 'foldtext': has('nvim') ? '' : 'getline(v:foldstart)', 'winhighlight': 'Folded:None',
       \ 'breakindentopt': 'list:-1', 'conceallevel': 2, 'concealcursor': 'nc', 'statusline': "%#WinSeparator#%{repeat('─', winwidth(0))}",
       \ }
+if !has('nvim')
+  let s:transcript.fillchars = s:both.fillchars . ',stl:─,stlnc:─'
+endif
 let s:input = {'winbar': '', 'winfixheight': 1, 'foldenable': 0, 'conceallevel': 0, 'statusline': ' Enter send · C-j new line · g? keys'}
 
 " The window of this tab that shows a buffer, or 0.

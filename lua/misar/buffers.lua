@@ -82,9 +82,8 @@ end
 local function replace(splice)
   -- Lines that are rewritten in place keep their marks.
   local shared = math.min(splice.to - splice.from, #splice.lines)
-  for index = 1, shared do
-    local row = splice.from + index - 1
-    api.nvim_buf_set_text(0, row, 0, row, #api.nvim_buf_get_lines(0, row, row + 1, true)[1], { splice.lines[index] })
+  if shared > 0 then
+    vim.fn.setline(splice.from + 1, vim.list_slice(splice.lines, 1, shared))
   end
   if splice.to - splice.from ~= #splice.lines then
     api.nvim_buf_set_lines(0, splice.from + shared, splice.to, true, vim.list_slice(splice.lines, shared + 1))

@@ -18,8 +18,9 @@ pub enum Activity {
 }
 
 pub fn format(profile: &Profile, activity: Activity, elapsed: Duration, tokens: u64) -> String {
+    let base = Style::Bar.group();
     let part = |style: Style, text: &str| {
-        format!("%#{}#{}%*", style.group(), clip::headline(text, 100).replace('%', "%%"))
+        format!("%#{}#{}%#{base}#", style.group(), clip::headline(text, 100).replace('%', "%%"))
     };
     let mode = part(
         if profile.mode == Mode::BypassPermissions { Style::Warning } else { Style::Mode },
@@ -47,5 +48,5 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration, tokens: 
             part(Style::Running, &format!("{glyph} {time}"))
         }
     };
-    format!(" {mode}  %<{} %={state} ", part(Style::Muted, &about.join(" · ")))
+    format!("%#{base}# {mode}  %<{} %= {state} ", part(Style::Muted, &about.join(" · ")))
 }

@@ -23,6 +23,7 @@ styles! {
     Question => "Question",
     Key => "Special",
     Path => "Directory",
+    Bar => "WinBar",
     Mode => "ModeMsg",
     Heading => "Title",
     Bold => "@markup.strong",

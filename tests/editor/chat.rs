@@ -255,7 +255,7 @@ fn the_transcript_leads_to_files_and_gives_its_code() {
     let mut editor = Editor::open(&project, &[]);
     editor.ask("go");
     lacks(editor.screen(), "three");
-    editor.keys("<C-w>l7G0<CR>");
+    editor.keys("<C-w>l:call cursor(7, 1)<CR><CR>");
     editor.until_shown("three");
     editor.keys("Ggy");
     editor.until("@\" ==# \"x = 1\\ny = 2\\n\"");

@@ -2,12 +2,11 @@
 
 use crate::support::*;
 
-const FILE: &str =
-    "--- greet.lua\nlocal function greet(name)\n  print('Hello ' .. name)\nend\n\nreturn greet";
+const FILE: &str = "--- greet.py\ndef greet(name):\n  print('Hello ' + name)\n  pass\n\ngreet('you')";
 
 fn open(project: &Project) -> Editor {
     let mut editor =
-        Editor::with(project, &["greet.lua"], "set statusline=%t noshowmode noshowcmd shortmess+=FW");
+        Editor::with(project, &["greet.py"], "set statusline=%t noshowmode noshowcmd shortmess+=FW");
     editor.resize(80, 24);
     editor
 }
@@ -50,7 +49,7 @@ fn chat() {
     let answer = "It **greets**:\n\n```lua\nlocal text = 'hi'\n```";
     let thought = delta(json!({"reasoning_content": "Folded away."}));
     project.model.script([
-        reads("greet.lua"),
+        reads("greet.py"),
         call("update_plan", plan),
         stream([thought, content(answer), finish("stop")]),
     ]);
@@ -80,13 +79,13 @@ fn approval() {
 #[test]
 fn review() {
     let project = Project::new(FILE);
-    let patch = "--- a/greet.lua\n+++ b/greet.lua\n@@\n-  print('Hello ' .. name)\n+  print('Welcome ' .. name)\n end\n \n+-- A long line that has to wrap to be seen whole.\n";
+    let patch = "--- a/greet.py\n+++ b/greet.py\n@@\n-  print('Hello ' + name)\n+  print('Welcome ' + name)\n   pass\n \n+# A long line that has to wrap to be seen whole.\n";
     project.model.script([patches(patch)]);
     let mut editor = open(&project);
     editor.keys(":Misar<CR>Be warmer<CR>");
     editor.until_shown("2/2");
     editor.until_state("waiting");
     pin("review", &mut editor);
-    assert_eq!(groups_at(&mut editor, "greet.lua", "Hello"), json!(["MisarRemoved", "MisarRemovedWord"]));
-    assert_eq!(groups_at(&mut editor, "greet.lua", "print"), json!(["MisarRemoved"]));
+    assert_eq!(groups_at(&mut editor, "greet.py", "Hello"), json!(["MisarRemoved", "MisarRemovedWord"]));
+    assert_eq!(groups_at(&mut editor, "greet.py", "print"), json!(["MisarRemoved"]));
 }

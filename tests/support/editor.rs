@@ -17,6 +17,7 @@ pub trait Remote {
 pub struct Editor {
     child: Child,
     remote: Box<dyn Remote>,
+    picker_title: std::path::PathBuf,
 }
 
 const SCREEN: &str = "map(range(1, &lines), {_, row -> trim(join(map(range(1, &columns), {_, col -> screenstring(row, col)}), ''), ' ', 2)})";
@@ -55,7 +56,7 @@ impl Editor {
             launch(&[arguments, &["-i", "NONE", "-u", vimrc.to_str().unwrap()]].concat())
         };
         let (child, remote) = if is_neovim() { Neovim::start(start) } else { Vim::start(start) };
-        let mut editor = Self { child, remote };
+        let mut editor = Self { child, remote, picker_title: project.path("~/picker") };
         editor.until("v:vim_did_enter");
         editor
     }
@@ -160,16 +161,27 @@ impl Editor {
         self.joined("[execute('messages'), v:errmsg]")
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn host_pid(&mut self) -> String {
         let children =
-            Command::new("pgrep").args(["-P", &self.child.id().to_string(), "-x", "misar"]).output().unwrap();
+            Command::new("pgrep").args(["-P", &self.pid().to_string(), "-x", "misar"]).output().unwrap();
         String::from_utf8(children.stdout).unwrap().lines().last().expect("a host runs").to_owned()
     }
 
     /// Answers the picker that is about to open; items count from 1.
     #[track_caller]
     pub fn pick(&mut self, title: &str, item: usize) {
-        self.until_shown(title);
+        if is_neovim() {
+            let announced =
+                || std::fs::read_to_string(&self.picker_title).is_ok_and(|own| own.contains(title));
+            assert!(eventually(announced), "no picker: {title}");
+            std::fs::remove_file(&self.picker_title).unwrap();
+        } else {
+            self.until_shown(title);
+        }
         self.keys(&format!("{item}<CR>"));
     }
 

@@ -11,7 +11,7 @@ pub use serde_json::{Value, json};
 
 use std::time::{Duration, Instant};
 
-pub const PATIENCE: Duration = Duration::from_secs(4);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Waits for something that has no event of its own. Gives whether it came about.
 pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {

@@ -6,6 +6,10 @@ use std::io::{BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 
+/// Neovim 0.10 answers no request while its picker is open, so the picker announces itself in a file.
+const PREAMBLE: &str = "lua local stock = vim.ui.select; vim.ui.select = function(items, options, done) \
+    vim.fn.writefile({ options.prompt }, vim.env.HOME .. '/picker'); stock(items, options, done) end";
+
 pub struct Neovim {
     stdin: ChildStdin,
     replies: Receiver<Vec<Packed>>,
@@ -13,7 +17,7 @@ pub struct Neovim {
 
 impl Neovim {
     pub fn start(command: impl FnOnce(&str, &[&str]) -> Command) -> (Child, Box<dyn Remote>) {
-        let spawned = command("", &["--embed"]).stdin(Stdio::piped()).spawn();
+        let spawned = command(PREAMBLE, &["--embed"]).stdin(Stdio::piped()).spawn();
         let mut child = spawned.expect("Neovim is needed: use tests/run, which installs it");
         let (sender, replies) = channel();
         let mut stdout = BufReader::new(child.stdout.take().unwrap());

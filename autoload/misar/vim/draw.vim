@@ -6,6 +6,7 @@ let s:instead = {
       \ 'MisarItalic': 'term=italic cterm=italic gui=italic',
       \ 'MisarStrike': 'cterm=strikethrough gui=strikethrough',
       \ 'MisarDone': 'MoreMsg', 'MisarPlus': 'MoreMsg', 'MisarMinus': 'WarningMsg', 'MisarHunk': 'Folded',
+      \ 'MisarAgent': 'Type', 'MisarBar': 'NonText',
       \ }
 " Where spans overlap, these lie underneath.
 let s:outer = ['MisarHeading', 'MisarMuted', 'MisarWarning', 'MisarFailed', 'MisarLink']
@@ -91,9 +92,11 @@ function! misar#vim#draw#review_marks(op) abort
     silent! call sign_placelist(map(range(l:from + 1, l:to), '{"buffer": l:buffer, "group": "misar", "name": l:group, "lnum": v:val}'))
   endfor
   for l:ghost in a:op.ghosts
+    " Text above a line would take that line's sign, so it goes below the one before where it can.
+    let [l:line, l:align] = !l:ghost.above ? [l:ghost.row + 1, 'below'] : l:ghost.row ? [l:ghost.row, 'below'] : [1, 'above']
     for l:runs in l:ghost.lines
       let l:text = join(map(copy(l:runs), 'v:val[0]'), '')
-      silent! call prop_add(l:ghost.row + 1, 0, {'bufnr': l:buffer, 'type': l:runs[-1][1][0], 'text': l:text, 'text_align': l:ghost.above ? 'above' : 'below'})
+      silent! call prop_add(l:line, 0, {'bufnr': l:buffer, 'type': l:runs[-1][1][0], 'text': l:text, 'text_align': l:align})
     endfor
   endfor
 endfunction
