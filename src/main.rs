@@ -8,6 +8,7 @@ mod engine;
 mod gate;
 mod headless;
 mod hooks;
+mod local;
 mod logging;
 mod model;
 mod policy;

@@ -9,6 +9,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
 /// A program that prints this much is taken to be endless.
@@ -146,31 +147,60 @@ impl Program {
         Ok(Finished { ending, output, errors })
     }
 
-    fn spawn(
-        &self,
-        environment: &Environment,
-        output: std::io::PipeWriter,
-    ) -> std::io::Result<tokio::process::Child> {
-        let mut command = tokio::process::Command::new(&self.argv[0]);
-        command.args(&self.argv[1..]).current_dir(&environment.directory);
-        command.envs([
-            ("PAGER", "cat"),
-            ("GIT_PAGER", "cat"),
-            ("GIT_EDITOR", "true"),
-            ("GIT_TERMINAL_PROMPT", "0"),
-        ]);
-        command.envs(&environment.added).envs(self.env.iter().cloned());
-        for name in &environment.withheld {
-            command.env_remove(name);
-        }
+    fn spawn(&self, environment: &Environment, output: std::io::PipeWriter) -> std::io::Result<Child> {
+        let mut command = environment.command(&self.argv);
+        command.envs(self.env.iter().cloned());
         command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
         command
             .stderr(if self.stdout_only { Stdio::piped() } else { output.try_clone()?.into() })
-            .stdout(output);
+            .stdout(output)
+            .spawn()
+    }
+}
+
+impl Environment {
+    fn command(&self, argv: &[impl AsRef<std::ffi::OsStr>]) -> Command {
+        let mut command = Command::new(&argv[0]);
+        command.args(&argv[1..]).current_dir(&self.directory);
+        command
+            .envs([
+                ("PAGER", "cat"),
+                ("GIT_PAGER", "cat"),
+                ("GIT_EDITOR", "true"),
+                ("GIT_TERMINAL_PROMPT", "0"),
+            ])
+            .envs(&self.added);
+        for name in &self.withheld {
+            command.env_remove(name);
+        }
         // A session of its own is also a process group, and keeps the child off the editor's terminal.
         // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        command.spawn()
+        command
+    }
+}
+
+/// A server that runs beside the host, and never longer.
+pub struct Daemon(Child);
+
+impl Daemon {
+    /// The watcher kills the group once the host's end of stdin closes, which even SIGKILL brings about.
+    const WATCHED: &str = r#"exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-"#;
+
+    pub fn start(
+        argv: &[&str],
+        env: &[(&str, &str)],
+        environment: &Environment,
+        log: &std::path::Path,
+    ) -> Result<Self> {
+        let log = std::fs::File::create(log)?;
+        let mut command = environment.command(&[&["sh", "-c", Self::WATCHED, "sh"], argv].concat());
+        command.envs(env.iter().copied()).stdin(Stdio::piped()).stderr(log.try_clone()?).stdout(log);
+        Ok(Self(command.spawn()?))
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        matches!(self.0.try_wait(), Ok(None))
     }
 }
 

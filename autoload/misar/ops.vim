@@ -31,6 +31,23 @@ function! misar#ops#ask_why(op) abort
   call misar#popup#ask('Why not? The agent will be told', {text -> misar#host#notify(extend(l:press, {'comment': text}))})
 endfunction
 
+" It waits for the batch to end, because the prompt blocks until it is answered.
+function! misar#ops#enter(op) abort
+  call timer_start(0, function('s:enter', [a:op]))
+endfunction
+
+function! s:enter(op, _) abort
+  let l:text = ''
+  try
+    redraw
+    let l:text = call(a:op.secret ? 'inputsecret' : 'input', [a:op.title . ': '])
+  finally
+    call misar#host#notify({'type': 'entered', 'question': a:op.question, 'text': l:text})
+    echo ''
+    redraw
+  endtry
+endfunction
+
 function! misar#ops#input(op) abort
   call call(a:op.keep ? 'misar#input#restore' : 'misar#input#set', [a:op.text])
 endfunction

@@ -1,7 +1,7 @@
 " The host's state as last reported, so that status lines cost no RPC; and one-line messages.
 scriptencoding utf-8
 
-let misar#status#current = {'state': 'idle', 'mode': 'default', 'model': '', 'tokens': 0}
+let misar#status#current = {'state': 'idle', 'mode': 'default', 'model': '', 'tokens': 0, 'cached': 0}
 " The question on screen, or 0.
 let misar#status#question = 0
 let misar#status#chat = ''
@@ -30,7 +30,7 @@ function! misar#status#fire(event, data) abort
 endfunction
 
 function! s:change(changes) abort
-  let l:status = extend(copy(g:misar#status#current), a:changes)
+  let l:status = filter(extend(copy(g:misar#status#current), a:changes), 'v:val isnot v:null')
   if l:status !=# g:misar#status#current
     let g:misar#status#current = l:status
     call misar#status#fire('MisarStatus', l:status)
@@ -49,7 +49,8 @@ function! misar#status#update(report) abort
   let g:misar#status#chat = empty(a:report.chat) ? g:misar#status#chat : a:report.chat
   " A report can cross a submission on the wire.
   let l:state = a:report.state ==# 'idle' && a:report.submitted < s:submitted ? 'running' : a:report.state
-  call s:change({'state': l:state, 'mode': a:report.mode, 'model': a:report.model, 'tokens': a:report.tokens})
+  let l:figures = {'tokens': a:report.tokens, 'cached': a:report.cached, 'cost': get(a:report, 'cost', v:null)}
+  call s:change(extend(l:figures, {'state': l:state, 'mode': a:report.mode, 'model': a:report.model}))
 endfunction
 
 function! misar#status#host_gone() abort

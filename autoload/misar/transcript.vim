@@ -67,10 +67,15 @@ function! misar#transcript#adopt(window) abort
   call s:scroll_to_end(a:window)
 endfunction
 
+" Neovim's getbufinfo() walks every extmark.
+function! s:line_count() abort
+  return has('nvim') ? nvim_buf_line_count(s:buffer) : getbufinfo(s:buffer)[0].linecount
+endfunction
+
 " For what the shim must say while there is no host.
 function! misar#transcript#append(lines) abort
   if bufloaded(s:buffer)
-    call misar#transcript#splice({'from': getbufinfo(s:buffer)[0].linecount, 'lines': a:lines, 'marks': [], 'bands': [], 'folds': []})
+    call misar#transcript#splice({'from': s:line_count(), 'lines': a:lines, 'marks': [], 'bands': [], 'folds': []})
   endif
 endfunction
 
@@ -80,7 +85,7 @@ function! s:follows(window, count) abort
 endfunction
 
 function! misar#transcript#splice(op) abort
-  let l:count = bufloaded(s:buffer) ? getbufinfo(s:buffer)[0].linecount : -1
+  let l:count = bufloaded(s:buffer) ? s:line_count() : -1
   " A buffer that is gone, or new, gets everything again once the host has heard of it.
   if a:op.from > l:count
     return

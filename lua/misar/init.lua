@@ -34,7 +34,8 @@ end
 ---@field mode string
 ---@field model string
 ---@field tokens integer # the size of the last request and its reply
----@field cost? number # nil while the price is unknown
+---@field cached integer # the chat's tokens that came from the provider's cache
+---@field cost? number # US dollars; nil while the price is unknown
 
 ---Cached, so it costs no RPC.
 ---@return misar.Status

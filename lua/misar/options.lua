@@ -2,14 +2,15 @@
 -- Generated from src/config/settings.rs.
 
 ---@class misar.Options
----@field provider? string # Who serves the model: llamacpp, openai-compatible, misar, mira, or a name under `providers`.
+---@field provider? string # Who serves the model: a built-in provider, or a name under `providers`.
 ---@field model? string # The model's name, as the provider knows it.
 ---@field apiKey? string # The provider's key.
 ---@field apiKeyCommand? string # A shell command that prints the key. It runs once, before the first request.
 ---@field apiBaseUrl? string # The provider's address, with or without its /v1.
----@field providers? table<string, misar.Provider> # Your own Chat Completions providers, by name.
+---@field providers? table<string, misar.Provider> # Your own providers, by name.
+---@field prices? table<string, { input: number, output: number, cached?: number, cacheWrite?: number }> # US dollars for a million tokens, by model, where the provider's list has no price.
 ---@field maxTokens? integer # The most tokens in one reply. Unset leaves it to the server.
----@field contextWindow? integer # The model's context size in tokens. The window bar shows how much of it is used.
+---@field contextWindow? integer # The model's context size in tokens; a chat is shortened as it nears this. Unset is the model's own.
 ---@field streamTimeoutSeconds? integer # How long a server may send nothing; 0 waits for ever. Unset is 600, or for ever for a local server.
 ---@field permissionMode? "explore"|"plan"|"default"|"acceptEdits"|"bypassPermissions" # The mode that chats start in.
 ---@field autoAcceptChanges? boolean # Makes the default mode acceptEdits.
@@ -48,4 +49,8 @@
 ---@field apiBaseUrl? string
 ---@field apiKey? string
 ---@field apiKeyCommand? string
+---@field apiKeyEnv? string
 ---@field model? string
+---@field wire? string
+---@field toolsAsText? boolean
+---@field headers? table<string, string>

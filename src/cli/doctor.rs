@@ -1,6 +1,8 @@
 //! Diagnosis. It runs nothing of the project's, and sends nothing to the model.
 
 use crate::config::{Config, Sources, instructions};
+use crate::local::server;
+use crate::model::providers::LOCAL;
 use crate::protocol::{Level, Named, Notice, Outcome};
 use anyhow::{Context, Result};
 use std::time::Duration;
@@ -90,7 +92,15 @@ async fn examine(sources: &Sources) -> Vec<Notice> {
                 "without a key"
             };
             check(Level::Error, Ok(format!("Model: {} from {}, {key}", endpoint.model, endpoint.provider)));
-            check(Level::Warning, reach(&endpoint.base_url).await);
+            match endpoint.provider.as_str() {
+                LOCAL => check(
+                    Level::Warning,
+                    server::program(&sources.state)
+                        .map(|path| path.display().to_string())
+                        .context("`llama-server` was not found"),
+                ),
+                _ => check(Level::Warning, reach(&endpoint.base_url).await),
+            }
         }
         Err(error) => check(Level::Error, Err(error)),
     }

@@ -5,7 +5,7 @@ mod launch;
 
 use crate::config::{Config, Flags, Sources, report, trust, writing};
 use crate::editor::Launch;
-use crate::engine::Start;
+use crate::engine::{Start, store};
 use crate::protocol::{Mode, Named, Outcome, Persona, Prompt, refuse};
 use crate::text::clip;
 use crate::text::document::Document;
@@ -34,7 +34,7 @@ struct Arguments {
     /// Print JSON; with -p, an event a line
     #[arg(long, global = true)]
     json: bool,
-    /// llamacpp, openai-compatible, misar, mira, or one of your own
+    /// anthropic, openai, gemini, openrouter, ollama, local, …, or one of your own
     #[arg(long, global = true, value_name = "NAME")]
     provider: Option<String>,
     /// The model, as the provider names it
@@ -73,6 +73,14 @@ enum Command {
         #[arg(long)]
         revoke: bool,
     },
+    /// List the models of your providers and this machine
+    Models {
+        /// Only those that match, fuzzily
+        query: Vec<String>,
+        /// Make this your usual model, downloading it if it is a local one
+        #[arg(long = "use", value_name = "NAME", conflicts_with = "query")]
+        usual: Option<String>,
+    },
     /// Check the installation and the settings
     Doctor {
         /// Read the editor's options, as JSON, from stdin
@@ -108,6 +116,17 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
         (Some(_), Some(_)) => refuse!("-p cannot go with a command. Put the whole prompt in quotes."),
         (Some(Command::Config), _) => show_config(&sources, json)?,
         (Some(Command::Trust { revoke }), _) => change_trust(&sources, revoke)?,
+        (Some(Command::Models { usual: Some(name), .. }), _) => {
+            return headless::run(
+                sources,
+                start,
+                Prompt { text: format!("/setup {name}"), ..Prompt::default() },
+                json,
+                verbose,
+            )
+            .await;
+        }
+        (Some(Command::Models { query, .. }), _) => list_models(&sources, &query.join(" "), json).await?,
         (Some(Command::Doctor { editor_options }), _) => {
             if editor_options {
                 sources.editor = serde_json::from_str(&piped_input()?)?;
@@ -128,7 +147,7 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
             logging::start(&sources.state, verbose);
             return headless::run(sources, start, prompt, json, verbose).await;
         }
-        (None, None) if json => refuse!("--json goes with -p, config or doctor."),
+        (None, None) if json => refuse!("--json goes with -p, config, models or doctor."),
         (None, None) => launch::editor(
             &sources,
             &arguments.files,
@@ -169,6 +188,21 @@ fn show_config(sources: &Sources, json: bool) -> Result<()> {
         format!("{name:<29} {value:<22} {}", row["origin"].as_str().unwrap_or_default())
     };
     say(&rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+}
+
+async fn list_models(sources: &Sources, query: &str, json: bool) -> Result<()> {
+    let config = Config::load(sources)?;
+    config.fetch_key(&Default::default()).await?;
+    let shelf = store::shelf(&config, query, true).await;
+    shelf.problems.iter().for_each(|problem| eprintln!("misar: {}", clip::printable(problem)));
+    match json {
+        true => Ok(writeln!(
+            std::io::stdout(),
+            "{}",
+            serde_json::to_string(&shelf.rows.iter().map(|row| &row.facts).collect::<Vec<_>>())?
+        )?),
+        false => say(&shelf.rows.iter().map(store::Row::label).collect::<Vec<_>>().join("\n")),
+    }
 }
 
 fn change_trust(sources: &Sources, revoke: bool) -> Result<()> {

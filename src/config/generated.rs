@@ -43,6 +43,10 @@ fn the_lua_types_are_current() {
                 key.choices().iter().map(|choice| format!("\"{choice}\"")).collect::<Vec<_>>().join("|")
             }
             ("array", _) => "string[]".to_owned(),
+            (_, "prices") => {
+                "table<string, { input: number, output: number, cached?: number, cacheWrite?: number }>"
+                    .to_owned()
+            }
             (_, "providers") => "table<string, misar.Provider>".to_owned(),
             ("object", _) => "table<string, string>".to_owned(),
             (kind, _) => kind.to_owned(),
@@ -53,12 +57,15 @@ fn the_lua_types_are_current() {
         KEYS.iter().filter(|key| key.name.contains('.') == grouped).map(field).collect::<String>()
     };
     let provider = crate::schema::of::<super::settings::Provider>();
-    let provider: String = provider["properties"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .map(|name| format!("---@field {name}? string\n"))
-        .collect();
+    let provider_field = |(name, schema): (&String, &serde_json::Value)| {
+        let kind = if schema["type"] == "object" {
+            "table<string, string>"
+        } else {
+            schema["type"].as_str().unwrap()
+        };
+        format!("---@field {name}? {kind}\n")
+    };
+    let provider: String = provider["properties"].as_object().unwrap().iter().map(provider_field).collect();
     check("lua/misar/options.lua", |_| {
         format!(
             "---@meta\n-- Generated from src/config/settings.rs.\n\n---@class misar.Options\n{}---@field permissions? misar.Permissions\n\n\

@@ -77,6 +77,9 @@ impl Key {
             (_, "providers") => {
                 drop(serde_path_to_error::deserialize::<_, super::settings::Provider>(&value)?)
             }
+            (_, "prices") => {
+                _ = serde_path_to_error::deserialize::<_, crate::model::catalogue::Price>(&value)?
+            }
             (_, "env") if value.is_number() || value.is_boolean() => return Ok(value.to_string().into()),
             ("string", name) if name != "systemPrompt" && value.is_string() => {
                 return Ok(value.as_str().unwrap_or_default().trim().into());

@@ -28,6 +28,8 @@ pub enum Level {
     Local,
     Environment,
     Flags,
+    /// A switch made in the chat.
+    Chat,
 }
 
 /// One value: a whole setting, a rule of a list, or an entry of a map.

@@ -6,6 +6,7 @@ mod generated;
 pub mod instructions;
 mod keys;
 mod layer;
+mod ownership;
 pub mod report;
 mod settings;
 pub mod trust;
@@ -14,16 +15,18 @@ pub mod writing;
 pub use settings::{InlineEditMode, Settings};
 
 use crate::hooks::{Hooks, Script};
-use crate::model::providers::KEY_VARIABLES;
+use crate::model::catalogue::Facts;
+use crate::model::providers::key_variables;
 use crate::policy::{Folders, Policy, Rule, Unasked};
 use crate::process::Environment;
-use crate::protocol::{Mode, Persona, Profile, Refusal};
+use crate::protocol::{Mode, ModelChoice, Persona, Profile, Refusal};
 use crate::workspace::{paths, saved_text};
 use anyhow::{Context, Result};
 use layer::{Item, Layer, Level};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use settings::{Stance, Theme};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -61,6 +64,8 @@ pub struct Sources {
     pub state: PathBuf,
     pub flags: Flags,
     pub editor: Vec<Value>,
+    /// The model that the chat has switched to.
+    pub switch: Option<ModelChoice>,
     /// Keys that commands have printed, by command.
     fetched_keys: Arc<Mutex<Vec<(String, String)>>>,
 }
@@ -77,6 +82,10 @@ pub struct Config {
     deny: Vec<Rule>,
     /// The keys at every level, in force or not.
     written_keys: Vec<String>,
+    /// Keys pasted during set-up, by provider.
+    stored_keys: BTreeMap<String, String>,
+    /// What is known of the model.
+    pub facts: Facts,
 }
 
 impl Sources {
@@ -91,6 +100,7 @@ impl Sources {
             state,
             flags,
             editor: Vec::new(),
+            switch: None,
             fetched_keys: Arc::default(),
         })
     }
@@ -131,6 +141,7 @@ impl Sources {
         ] {
             layers.push(Layer::new(Level::Flags, false, flag).read_value(&value)?);
         }
+        layers.push(Layer::new(Level::Chat, false, "this chat").read_value(&json!(self.switch))?);
         Ok(layers)
     }
 }
@@ -171,10 +182,11 @@ impl Config {
                 if item.is("permissions.deny") || item.value == "deny" { &mut deny } else { &mut allow };
             list.extend(rule_of(item, sources)?);
         }
-        let items = endpoint::for_chosen_provider(items, &mut warnings);
+        let items = ownership::for_chosen_provider(items, &mut warnings);
         let settings = merged(&items)?;
         let hooks = Hooks { scripts, timeout: Duration::from_secs(settings.hook_timeout_seconds) };
-        Ok(Self {
+        let (stored_keys, facts) = (writing::stored_keys(&sources.folders.home)?, Facts::default());
+        let mut config = Self {
             settings,
             sources: sources.clone(),
             trust,
@@ -184,7 +196,17 @@ impl Config {
             allow,
             deny,
             written_keys,
-        })
+            stored_keys,
+            facts,
+        };
+        config.facts = config.model_facts();
+        Ok(config)
+    }
+
+    /// The same settings, as they would be after a switch to this model.
+    pub fn switched(&self, provider: &str, model: &str) -> Result<Self> {
+        let switch = Some(ModelChoice { provider: provider.to_owned(), model: model.to_owned() });
+        Self::load(&Sources { switch, ..self.sources.clone() })
     }
 
     /// `granted` are the rules that the user has added in this chat.
@@ -203,13 +225,14 @@ impl Config {
         }
     }
 
-    pub fn profile(&self, mode: Option<Mode>, persona: Option<Persona>) -> Profile {
+    pub fn profile(&self, chat: &crate::session::State) -> Profile {
         let settings = &self.settings;
         Profile {
-            mode: mode.unwrap_or(settings.permission_mode),
+            spent: chat.spent,
+            mode: chat.mode.unwrap_or(settings.permission_mode),
             model: self.model().unwrap_or_default(),
-            persona: persona.unwrap_or(settings.persona),
-            context_window: settings.context_window,
+            persona: chat.persona.unwrap_or(settings.persona),
+            context_window: self.facts.context,
             detailed_progress: settings.show_detailed_progress,
             light_theme: settings.theme == Theme::Light,
             key_prefix: settings.key_prefix.clone(),
@@ -222,10 +245,8 @@ impl Config {
         let (secrets, added) = (self.secrets(), self.settings.env.clone());
         let holds_key = |(_, value): &(String, String)| value.len() >= 8 && secrets.contains(value);
         let by_value = variables().chain(added.clone()).filter(holds_key).map(|(name, _)| name);
-        let by_name = KEY_VARIABLES
-            .iter()
-            .chain(&["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME"])
-            .map(|name| name.to_string());
+        let by_name =
+            key_variables().chain(["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME"]).map(String::from);
         Environment {
             directory: self.sources.folders.root.clone(),
             withheld: by_name.chain(by_value).collect(),

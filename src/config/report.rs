@@ -3,11 +3,11 @@
 use super::Config;
 use super::keys::KEYS;
 use super::layer::Item;
-use crate::model::providers::KEY_VARIABLES;
+use crate::model::providers::key_variables;
 use serde_json::{Map, Value, json};
 
 const STARS: &str = "********";
-const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
+const SECRET_WORDS: [&str; 6] = ["AUTHORIZATION", "KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
 
 /// `{"model": {"value": …, "origin": …}, …}`.
 pub fn effective(config: &Config) -> Map<String, Value> {
@@ -43,13 +43,19 @@ pub fn effective(config: &Config) -> Map<String, Value> {
 }
 
 fn looks_secret(name: &str) -> bool {
-    !name.ends_with("Command") && SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word))
+    !name.ends_with("Command")
+        && !name.ends_with("Env")
+        && SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word))
 }
 
 /// An item's value with model keys alone masked: whoever is asked to trust it must see all else.
 pub(super) fn without_keys(item: &Item) -> Value {
     let mut value = item.value.clone();
-    let is_key = |name: &str| crate::text::same_name(name, "apiKey") || KEY_VARIABLES.contains(&name);
+    let is_key = |name: &str| {
+        crate::text::same_name(name, "apiKey")
+            || name.eq_ignore_ascii_case("authorization")
+            || key_variables().any(|own| own == name)
+    };
     mask(item.member.as_ref().unwrap_or(&item.key.name), &mut value, &is_key);
     value
 }

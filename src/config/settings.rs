@@ -1,5 +1,7 @@
 //! Every setting, declared once. Validation, the JSON schema, the help and the Lua types come from here.
 
+use crate::model::Wire;
+use crate::model::catalogue::Price;
 use crate::protocol::{Mode, Persona};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,7 @@ use std::collections::BTreeMap;
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
-    /// Who serves the model: llamacpp, openai-compatible, misar, mira, or a name under `providers`.
+    /// Who serves the model: a built-in provider, or a name under `providers`.
     pub provider: String,
     /// The model's name, as the provider knows it.
     pub model: Option<String>,
@@ -19,12 +21,14 @@ pub struct Settings {
     pub api_key_command: Option<String>,
     /// The provider's address, with or without its /v1.
     pub api_base_url: Option<String>,
-    /// Your own Chat Completions providers, by name.
+    /// Your own providers, by name.
     pub providers: BTreeMap<String, Provider>,
+    /// US dollars for a million tokens, by model, where the provider's list has no price.
+    pub prices: BTreeMap<String, Price>,
     /// The most tokens in one reply. Unset leaves it to the server.
     #[schemars(range(min = 1))]
     pub max_tokens: Option<u64>,
-    /// The model's context size in tokens. The window bar shows how much of it is used.
+    /// The model's context size in tokens; a chat is shortened as it nears this. Unset is the model's own.
     #[schemars(range(min = 1))]
     pub context_window: Option<u64>,
     /// How long a server may send nothing; 0 waits for ever. Unset is 600, or for ever for a local server.
@@ -94,7 +98,13 @@ pub struct Provider {
     pub api_key: Option<String>,
     #[serde(alias = "api_key_command")]
     pub api_key_command: Option<String>,
+    #[serde(alias = "api_key_env")]
+    pub api_key_env: Option<String>,
     pub model: Option<String>,
+    pub wire: Option<Wire>,
+    #[serde(alias = "tools_as_text")]
+    pub tools_as_text: bool,
+    pub headers: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -150,6 +160,7 @@ impl Default for Settings {
             api_key_command: None,
             api_base_url: None,
             providers: BTreeMap::new(),
+            prices: BTreeMap::new(),
             max_tokens: None,
             context_window: None,
             stream_timeout_seconds: None,

@@ -1,15 +1,18 @@
 //! The settings files that Misar itself writes.
 
 use super::{LOCAL_FILE, Sources, USER_FILE, layer, trust};
+use crate::protocol::{ModelChoice, Refusal};
 use crate::session::private_folder;
 use crate::text::document::Document;
 use crate::text::same_name;
-use crate::workspace::{on_disk, paths};
+use crate::workspace::{on_disk, paths, saved_text};
 use anyhow::{Context, Result, ensure};
-use jsonc_parser::cst::CstRootNode;
+use jsonc_parser::cst::{CstObject, CstObjectProp, CstRootNode};
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
+const KEY_FILE: &str = ".misar/keys.json";
 const SCHEMA: &str = include_str!("../../doc/settings.schema.json");
 
 /// Makes `~/.misar/settings.json` on first launch, and keeps its schema current.
@@ -22,6 +25,62 @@ pub fn prepare_home(home: &Path) -> Result<()> {
         replace_privately(&schema, SCHEMA.as_bytes())?;
     }
     Ok(())
+}
+
+/// The keys that were pasted during set-up, by provider.
+pub(super) fn stored_keys(home: &Path) -> Result<BTreeMap<String, String>> {
+    let read =
+        || anyhow::Ok(saved_text(&home.join(KEY_FILE))?.map(|text| serde_json::from_str(&text)).transpose()?);
+    Ok(read()
+        .map_err(|_| Refusal(format!("~/{KEY_FILE} is not a JSON object of keys. Mend or delete it.")))?
+        .unwrap_or_default())
+}
+
+/// Keys have a file of their own, since settings tend to end up in a dotfiles repository.
+pub fn store_key(home: &Path, provider: &str, key: &str) -> Result<()> {
+    let mut keys = stored_keys(home)?;
+    keys.insert(provider.to_owned(), key.to_owned());
+    replace_privately(&paths::resolved(&home.join(KEY_FILE)), &serde_json::to_vec_pretty(&keys)?)
+}
+
+/// Changes `~/.misar/settings.json`, which may be a link into the user's dotfiles, and keeps its comments.
+fn set_for_user(home: &Path, change: impl FnOnce(&CstObject)) -> Result<()> {
+    let path = paths::resolved(&home.join(USER_FILE));
+    rewrite(Path::new("/"), &path.to_string_lossy(), |text| {
+        let root = CstRootNode::parse(text, &layer::dialect())?;
+        change(&root.object_value_or_set());
+        Ok(root.to_string())
+    })
+}
+
+/// Makes this the user's usual model. The address and key of the provider that it replaces move under
+/// `providers`, where they stay that provider's.
+pub fn make_usual(home: &Path, choice: &ModelChoice, address: Option<&str>) -> Result<()> {
+    set_for_user(home, |settings| {
+        let take = |object: &CstObject, key: &str| {
+            let named = |property: &CstObjectProp| {
+                property.name().and_then(|name| name.decoded_value().ok()).is_some_and(|name| {
+                    same_name(name.trim_start_matches("misarCode.").trim_start_matches("misar."), key)
+                })
+            };
+            let property = object.properties().into_iter().find(named)?;
+            let value = property.value().and_then(|value| value.as_string_lit()?.decoded_value().ok());
+            property.remove();
+            value
+        };
+        let put = |provider: &str, key: &str, value: &str| {
+            let entry = settings.object_value_or_set("providers").object_value_or_set(provider);
+            take(&entry, key);
+            entry.append(key, value.into());
+        };
+        let earlier = take(settings, "provider").unwrap_or_else(|| "misar".to_owned());
+        for key in ["apiBaseUrl", "apiKey", "apiKeyCommand", "model"] {
+            take(settings, key).inspect(|value| put(&earlier, key, value));
+        }
+        address.inspect(|address| put(&choice.provider, "apiBaseUrl", address));
+        settings.append("provider", choice.provider.as_str().into());
+        settings.append("model", choice.model.as_str().into());
+    })
 }
 
 /// Adds allow rules to the project's local settings, keeping the file's comments and keeping it out of git.
@@ -68,7 +127,7 @@ fn rewrite(root: &Path, name: &str, change: impl FnOnce(&str) -> Result<String>)
 }
 
 /// Writes atomically, readable by the user alone.
-pub(super) fn replace_privately(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn replace_privately(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = path.parent().context("the path has no folder")?;
     private_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

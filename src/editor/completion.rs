@@ -2,11 +2,11 @@
 
 use super::messages::{Menu, MenuItem, Op};
 use super::shim::Shim;
-use crate::commands;
+use crate::commands::{self, Slash};
 use crate::engine::context::SOURCES;
+use crate::model::catalogue::all_known;
+use crate::text::fuzzy;
 use crate::workspace::search;
-use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
-use nucleo_matcher::{Config, Matcher, Utf32Str};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -25,15 +25,21 @@ pub struct Query {
 
 struct Completer {
     root: PathBuf,
+    state: PathBuf,
     has_diagnostics: bool,
     paths: Vec<String>,
     listed: Option<Instant>,
 }
 
-pub fn start(shim: Shim, root: PathBuf, has_diagnostics: bool) -> mpsc::UnboundedSender<Query> {
+pub fn start(
+    shim: Shim,
+    root: PathBuf,
+    state: PathBuf,
+    has_diagnostics: bool,
+) -> mpsc::UnboundedSender<Query> {
     let (queries, mut waiting) = mpsc::unbounded_channel::<Query>();
     tokio::spawn(async move {
-        let mut completer = Completer { root, has_diagnostics, paths: Vec::new(), listed: None };
+        let mut completer = Completer { root, state, has_diagnostics, paths: Vec::new(), listed: None };
         while let Some(Query { text, reply }) = waiting.recv().await {
             if reply.is_none() && !waiting.is_empty() {
                 continue;
@@ -73,6 +79,10 @@ impl Completer {
             )
         } else if let Some(typed) = word.strip_prefix('/').filter(|_| before.is_empty()) {
             ranked(typed, "/", commands::TABLE.iter().map(|row| (row.name, row.about)))
+        } else if let Ok(Some((Slash::Model | Slash::Setup, ""))) = commands::parse(before) {
+            let models: Vec<(String, String)> =
+                all_known(&self.state).iter().map(|facts| (facts.name(), facts.summary())).collect();
+            ranked(word, "", models.iter().map(|(name, about)| (name.as_str(), about.as_str())))
         } else if let Ok(Some((slash, ""))) = commands::parse(before) {
             ranked(word, "", commands::options(slash).into_iter())
         } else {
@@ -100,22 +110,16 @@ fn project_paths(root: &Path) -> Vec<String> {
 fn ranked<'a>(
     typed: &str,
     sigil: &str,
-    candidates: impl Iterator<Item = (&'a str, &'static str)>,
+    candidates: impl Iterator<Item = (&'a str, &'a str)>,
 ) -> Vec<MenuItem> {
-    let pattern = Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
-    let (mut matcher, mut scratch) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
-    let scored = candidates.filter_map(|(name, about)| {
-        Some((pattern.score(Utf32Str::new(name, &mut scratch), &mut matcher)?, name, about))
-    });
-    let mut scored: Vec<_> = scored.take(if typed.is_empty() { MOST_ITEMS } else { usize::MAX }).collect();
-    scored.sort_by_key(|(score, _, _)| std::cmp::Reverse(*score));
-    let item = |(_, name, menu): (u32, &str, &'static str)| MenuItem {
+    let candidates = candidates.take(if typed.is_empty() { MOST_ITEMS } else { usize::MAX });
+    let item = |(name, about): (&str, &str)| MenuItem {
         word: format!("{sigil}{}", name.replace(' ', "\\ ")),
-        menu,
+        menu: about.to_owned(),
     };
-    scored
+    fuzzy::ranked(typed, candidates)
         .into_iter()
-        .filter(|(_, name, _)| !name.contains(char::is_control))
+        .filter(|(name, _)| !name.contains(char::is_control))
         .take(MOST_ITEMS)
         .map(item)
         .collect()

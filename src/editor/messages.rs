@@ -21,7 +21,7 @@ pub struct Launch {
     pub verbose: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Input {
     /// Always the first. `launch` is a [`Launch`] in JSON; `chat` is set when a host is being replaced.
@@ -39,6 +39,11 @@ pub enum Input {
     Picked {
         question: u64,
         choice: Option<usize>,
+    },
+    /// Empty if the user gave up.
+    Entered {
+        question: u64,
+        text: String,
     },
     /// A buffer under review was edited, or its window resized.
     Changed {
@@ -118,6 +123,12 @@ pub enum Op {
         title: String,
         items: Vec<String>,
     },
+    /// Asks for a line of text.
+    Enter {
+        question: u64,
+        title: String,
+        secret: bool,
+    },
     /// Asks for the words that go with a no.
     AskWhy {
         question: u64,
@@ -186,6 +197,8 @@ pub struct Status {
     pub mode: Mode,
     pub model: String,
     pub tokens: u64,
+    pub cached: u64,
+    pub cost: Option<f64>,
     pub chat: String,
     pub question: Option<u64>,
     /// How many submissions this takes account of.
@@ -214,7 +227,7 @@ pub struct Menu {
 #[derive(Serialize)]
 pub struct MenuItem {
     pub word: String,
-    pub menu: &'static str,
+    pub menu: String,
 }
 
 impl Map {

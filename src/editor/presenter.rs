@@ -128,6 +128,7 @@ impl Presenter {
             completer: completion::start(
                 shim.clone(),
                 engine.workspace.folders.root.clone(),
+                engine.state.clone(),
                 has_diagnostics,
             ),
             history: History::new(engine.store.clone()),
@@ -139,6 +140,8 @@ impl Presenter {
                 mode,
                 model,
                 tokens: 0,
+                cached: 0,
+                cost: None,
                 chat,
                 question: None,
                 submitted: 0,
@@ -199,6 +202,9 @@ impl Presenter {
             Input::Press(press) => self.press(press),
             Input::Picked { question, choice } => {
                 self.command(Command::Answer { question, answer: Answer { choice, ..Answer::default() } })
+            }
+            Input::Entered { question, text } => {
+                self.command(Command::Answer { question, answer: Answer::no(text) })
             }
             Input::Changed { buffer } => drop(self.reviewer.send(reviewer::Order::Refresh(buffer))),
             Input::Redraw => {
@@ -264,18 +270,19 @@ impl Presenter {
                 due = now
             }
             Event::Opened { chat, entries } => {
-                (self.status.chat, self.status.tokens, due) = (chat, 0, now);
-                entries.iter().for_each(|entry| self.account(entry));
+                (self.status.chat, due) = (chat, now);
                 self.history.recall_chat(&entries);
             }
             Event::Logged(entry) => {
-                self.account(&entry);
+                self.speaking &= !matches!(*entry, Entry::User(_) | Entry::Assistant(_));
                 if let Entry::Notice(notice) = &*entry {
                     self.notify(notice.level, &notice.text);
                 }
             }
             Event::Profile(profile) => {
                 self.ops.extend(profile.without_keymaps.then_some(Op::Unmap));
+                (self.status.tokens, self.status.cached, self.status.cost) =
+                    (profile.spent.context, profile.spent.total.cached, profile.spent.cost());
                 (self.status.mode, self.status.model) = (profile.mode, profile.model);
             }
             Event::Remark(notice) => self.notify(notice.level, &notice.text),
@@ -292,6 +299,8 @@ impl Presenter {
                 (self.busy_since, due) = (None, now);
                 self.ops.extend(self.finished.take());
             }
+            // The set-up starts by itself, and its slow steps count as running too.
+            Event::Progress { .. } => _ = self.busy_since.get_or_insert(now),
             Event::Asked(question) => self.ask(question),
             Event::Answered { .. } => {
                 self.question = None;
@@ -303,15 +312,6 @@ impl Presenter {
             _ => {}
         }
         self.draw_by(due);
-    }
-
-    fn account(&mut self, entry: &Entry) {
-        self.speaking &= !matches!(entry, Entry::User(_) | Entry::Assistant(_));
-        if let Entry::Assistant(reply) = entry
-            && reply.usage.input > 0
-        {
-            self.status.tokens = reply.usage.input + reply.usage.output;
-        }
     }
 
     fn notify(&mut self, level: Level, text: &str) {
@@ -331,6 +331,13 @@ impl Presenter {
             QuestionKind::Picker => {
                 let items = question.choices.iter().map(|choice| choice.label.clone()).collect();
                 self.ops.push(Op::Pick { question: question.id, title, items });
+            }
+            QuestionKind::Text | QuestionKind::Secret => {
+                self.ops.push(Op::Enter {
+                    question: question.id,
+                    title,
+                    secret: question.kind == QuestionKind::Secret,
+                });
             }
             QuestionKind::Review => {
                 bindings.extend(
@@ -366,7 +373,7 @@ impl Presenter {
             (None, None) => Activity::Idle,
         };
         let elapsed = self.busy_since.map_or(Duration::ZERO, |since| now - since);
-        let text = bar::format(&self.transcript.profile, self.status.state, elapsed, self.status.tokens);
+        let text = bar::format(&self.transcript.profile, self.status.state, elapsed);
         if text != self.drawn_bar {
             self.drawn_bar.clone_from(&text);
             ops.push(Op::Bar { text });

@@ -9,6 +9,12 @@ use crate::protocol::{Entry, Level};
 const SESSION_START: &str = "session_start";
 
 pub async fn at_start(gate: &Gate) {
+    standing(gate);
+    session_start(gate).await;
+}
+
+/// All that needs no hook.
+pub fn standing(gate: &Gate) {
     let root = &gate.workspace.folders.root;
     let mut environment = format!(
         "Project root: {}. Paths are relative to it. System: {}.",
@@ -34,7 +40,6 @@ pub async fn at_start(gate: &Gate) {
     brief(gate, "instructions", &rules.join("\n\n"));
     brief(gate, "memory", &memory);
     brief(gate, "user_instructions", gate.config.settings.system_prompt.as_deref().unwrap_or_default());
-    session_start(gate).await;
     each_turn(gate);
 }
 

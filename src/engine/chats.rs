@@ -64,13 +64,16 @@ pub fn settle(gate: &Gate) {
         "interrupted",
         "Misar stopped before this call had a result. It may have run in part or whole: check before repeating it.",
     );
-    let (mode, persona) = {
+    let (mode, persona, switched) = {
         let state = chat.state();
-        (state.mode, state.persona)
+        (state.mode, state.persona, state.model.is_some())
     };
     let flags = &gate.config.sources.flags;
     if mode == Some(Mode::BypassPermissions) || mode.is_some() && flags.mode.is_some() {
         chat.append(Entry::Mode { mode: None });
+    }
+    if switched && (flags.model.is_some() || flags.provider.is_some()) {
+        chat.append(Entry::Model { choice: None });
     }
     if persona.is_some() && flags.persona.is_some() {
         chat.append(Entry::Persona { persona: None });

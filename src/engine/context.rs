@@ -1,16 +1,21 @@
 //! What goes to the model along with the user's words.
 
 use crate::gate::Gate;
+use crate::model::conversation::bytes_for;
 use crate::policy::{Place, Policy};
 use crate::prompt::tagged;
+use crate::protocol::Image;
 use crate::protocol::{Attachment, Focus, Level, Location, Message, Prompt, Request, Seen, refuse};
 use crate::text::{clip, count};
-use crate::workspace::search;
+use crate::workspace::{on_disk, search};
 use anyhow::{Context as _, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use std::path::Path;
 
 const LARGEST_PROMPT: usize = 16 << 20;
 const LARGEST_SELECTION: usize = 1 << 20;
+/// Encoded, this is the 5 MB that the strictest provider takes.
+const LARGEST_IMAGE: usize = 3_750_000;
 const ACTIVE_FILE_BUDGET: usize = 24_000;
 const MENTION_BUDGET: usize = 100_000;
 const MOST_OPEN_FILES: usize = 20;
@@ -72,10 +77,32 @@ fn mentions(text: &str) -> Vec<String> {
     names
 }
 
+/// The file as a picture, if it is one of the kinds that models take.
+fn image(path: &Path) -> Result<Option<Image>> {
+    let Some(content) = on_disk(path)? else { return Ok(None) };
+    let kind = infer::get(&content.bytes).map(|kind| kind.mime_type());
+    let Some(media_type) =
+        kind.filter(|kind| ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(kind))
+    else {
+        return Ok(None);
+    };
+    anyhow::ensure!(
+        content.bytes.len() <= LARGEST_IMAGE,
+        "a picture may be {} MB at most",
+        LARGEST_IMAGE as f64 / 1e6
+    );
+    Ok(Some(Image { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(content.bytes) }))
+}
+
 impl Gatherer<'_> {
     fn attach(&mut self, label: &str, tag: &str, attributes: &str, body: &str, seen: Option<Seen>) {
         let text = self.gate.masked(&tagged(tag, attributes, body));
-        self.attachments.push(Attachment { label: clip::headline(label, 200), text, seen });
+        self.attachments.push(Attachment { label: clip::headline(label, 200), text, seen, image: None });
+    }
+
+    /// A budget in bytes, or less where that is over one `part`th of the model's window.
+    fn within_window(&self, budget: usize, part: u64) -> usize {
+        self.gate.config.facts.context.map_or(budget, |window| budget.min(bytes_for(window / part)))
     }
 
     fn place(&self, path: &Path) -> (Place, String) {
@@ -128,7 +155,7 @@ impl Gatherer<'_> {
                         &place.real,
                         &file.text,
                         line,
-                        ACTIVE_FILE_BUDGET,
+                        self.within_window(ACTIVE_FILE_BUDGET, 8),
                     );
                 }
             }
@@ -224,8 +251,15 @@ impl Gatherer<'_> {
         if place.real.is_dir() {
             return self.folder(&place.real, &name).await;
         }
+        if let Some(image) = image(&place.real)? {
+            self.attach(&name, "image", &format!("path={name:?}"), "It is attached.", None);
+            self.attachments.last_mut().expect("one was just added").image = Some(image);
+            return Ok(());
+        }
         match self.gate.workspace.read(&place.real).await? {
-            Some(file) => self.excerpt("file", "", &place.real, &file.text, 1, MENTION_BUDGET),
+            Some(file) => {
+                self.excerpt("file", "", &place.real, &file.text, 1, self.within_window(MENTION_BUDGET, 3))
+            }
             // A bare word, such as @Override or a colleague's name, is no path.
             None if !typed.contains(['/', '.']) => {}
             None => anyhow::bail!(self.gate.workspace.missing(&place.real)),
@@ -254,7 +288,7 @@ impl Gatherer<'_> {
             &(names.join("\n") + more),
             None,
         );
-        let mut room = MENTION_BUDGET;
+        let mut room = self.within_window(MENTION_BUDGET, 3);
         for (path, name) in paths.iter().zip(names) {
             if path.metadata().is_ok_and(|file| file.len() <= room as u64)
                 && let Ok(Some(file)) = self.gate.workspace.read(path).await

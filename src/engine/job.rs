@@ -1,6 +1,8 @@
 //! One submission's work: a run, or a slash command that may take time or ask.
 
-use super::{inline_edit, rewind, run};
+use super::compaction::Compactor;
+use super::connect::connect;
+use super::{accounts, choosing, inline_edit, rewind, run};
 use crate::commands::{self, Slash};
 use crate::config::{instructions, trust};
 use crate::gate::{Gate, Terms};
@@ -33,7 +35,8 @@ pub struct Job {
 pub enum Ended {
     Ran(Outcome),
     Switched(Box<Chat>),
-    Reconfigured,
+    /// The settings have changed; the prompt, if any, is to be tried with the new ones.
+    Reconfigured(Option<Box<Prompt>>),
 }
 
 impl Inbox {
@@ -46,6 +49,10 @@ impl Inbox {
         if will_wait {
             self.announce();
         }
+    }
+
+    pub fn push_first(&self, prompt: Prompt) {
+        self.prompts.lock().unwrap().push_front(prompt);
     }
 
     pub fn next(&self) -> Option<Prompt> {
@@ -83,15 +90,23 @@ impl Inbox {
 
 impl Job {
     pub async fn perform(self, prompt: Prompt) -> Result<Ended> {
-        let text = prompt.text.clone();
+        let (text, unprompted) = (prompt.text.clone(), prompt.unprompted);
         let ended = self.dispatch(prompt).await;
+        if unprompted {
+            return ended;
+        }
         // A run reports its own failures, so an error here means that the text got nowhere.
         ended.inspect_err(|_| self.gate.link.emit(Event::Unsent { text }))
     }
 
     async fn dispatch(&self, mut prompt: Prompt) -> Result<Ended> {
         let (gate, text) = (&self.gate, prompt.text.clone());
-        let Some((slash, argument)) = commands::parse(&text)? else {
+        let command = commands::parse(&text)?;
+        let needs_model = matches!(command, None | Some((Slash::Task(_) | Slash::InlineEdit, _)));
+        if needs_model && !gate.config.is_set_up() && choosing::set_up(gate, "").await? {
+            return Ok(Ended::Reconfigured(Some(Box::new(prompt))));
+        }
+        let Some((slash, argument)) = command else {
             return run::start(self, prompt, None, None).await.map(Ended::Ran);
         };
         match slash {
@@ -106,6 +121,22 @@ impl Job {
                     .await
                     .map(Ended::Ran);
             }
+            Slash::Retry => return run::retry(self).await.map(Ended::Ran),
+            Slash::Models | Slash::Model | Slash::Setup => {
+                match slash {
+                    Slash::Setup => choosing::set_up(gate, argument).await?,
+                    Slash::Model if !argument.is_empty() => {
+                        choosing::switch(gate, choosing::named(gate, argument)?).await?
+                    }
+                    _ => choosing::browse(gate, argument).await?,
+                };
+                return Ok(Ended::Reconfigured(None));
+            }
+            Slash::Compact => {
+                let endpoint = &connect(gate, &gate.config, gate.config.endpoint()?).await?;
+                Compactor { gate, endpoint }.on_request(argument).await?;
+            }
+            Slash::Context => gate.link.emit(Event::Report { text: accounts::context(gate)? }),
             Slash::New => return Ok(Ended::Switched(Box::new(self.store.create()))),
             Slash::Resume => return self.resume(argument).await,
             Slash::Trust => return self.trust(argument).await,
@@ -118,7 +149,7 @@ impl Job {
             Slash::Persona => {
                 self.pick("Persona").await.into_iter().for_each(|persona| gate.switch_persona(persona))
             }
-            Slash::Help | Slash::Enter(_) => refuse!("One command at a time, please."),
+            Slash::Help | Slash::Cost | Slash::Enter(_) => refuse!("One command at a time, please."),
         }
         Ok(Ended::Ran(Outcome::Finished))
     }
@@ -195,7 +226,7 @@ impl Job {
             }
             _ => refuse!("/trust takes nothing, or `revoke`."),
         }
-        Ok(Ended::Reconfigured)
+        Ok(Ended::Reconfigured(None))
     }
 
     async fn memory(&self, fact: &str) -> Result<Ended> {

@@ -1,14 +1,19 @@
 //! The agent: an actor that takes commands, runs one job at a time and emits events.
 //! It does not know which frontend is attached, and its loop never waits on slow work.
 
+mod accounts;
 mod briefing;
 mod chats;
+mod choosing;
+mod compaction;
+mod connect;
 pub mod context;
 mod inline_edit;
 mod job;
 mod limits;
 mod rewind;
 mod run;
+pub mod store;
 
 pub use chats::Start;
 
@@ -32,6 +37,7 @@ pub struct Handle {
     pub events: mpsc::UnboundedReceiver<Event>,
     pub workspace: Arc<Workspace>,
     pub store: Arc<Store>,
+    pub state: std::path::PathBuf,
     task: JoinHandle<()>,
 }
 
@@ -54,6 +60,7 @@ struct Engine {
     start: Option<Start>,
     inbox: Inbox,
     job: Option<(Signals, JoinHandle<Result<job::Ended>>)>,
+    job_is_unprompted: bool,
     handled: u64,
     outcome: Outcome,
     warned: HashSet<String>,
@@ -66,6 +73,7 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
     let frontend = if editor.is_some() { Frontend::Editor } else { Frontend::Headless };
     let store = Arc::new(Store::new(&sources.state, &sources.folders.root, frontend, link.clone()));
     let workspace = Arc::new(Workspace { folders: sources.folders.clone(), editor });
+    let state = sources.state.clone();
     let engine = Engine {
         chat: Arc::new(store.create()),
         inbox: Inbox::new(link.clone()),
@@ -76,11 +84,12 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
         link,
         grants: Arc::default(),
         job: None,
+        job_is_unprompted: false,
         handled: 0,
         outcome: Outcome::Finished,
         warned: HashSet::new(),
     };
-    Handle { commands, events, workspace, store, task: tokio::spawn(engine.serve(incoming)) }
+    Handle { commands, events, workspace, store, state, task: tokio::spawn(engine.serve(incoming)) }
 }
 
 impl Engine {
@@ -110,9 +119,17 @@ impl Engine {
         match command {
             Command::Configure(options) => {
                 self.sources.editor = options;
-                if let Err(error) = self.gate() {
-                    self.fail(&error);
+                let opening = self.start.is_some();
+                match self.gate() {
+                    Ok(gate) if opening && !gate.config.is_set_up() => self.queue(Prompt {
+                        text: "/setup".to_owned(),
+                        unprompted: true,
+                        ..Prompt::default()
+                    }),
+                    Ok(_) => {}
+                    Err(error) => self.fail(&error),
                 }
+                self.advance();
             }
             Command::Submit(prompt) => {
                 self.handled += 1;
@@ -135,8 +152,17 @@ impl Engine {
     /// Does at once what needs no waiting, and queues the rest.
     fn submit(&mut self, mut prompt: Prompt) -> Result<()> {
         let text = prompt.text.clone();
-        match commands::parse(&text)? {
+        let command = commands::parse(&text)?;
+        if self.job_is_unprompted && command.is_some() {
+            // The user knows what they want better than the set-up does.
+            self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
+        }
+        match command {
             Some((Slash::Help, _)) => self.link.emit(Event::Report { text: commands::help() }),
+            Some((Slash::Cost, _)) => {
+                let spent = self.gate()?.chat.state().spent;
+                self.link.emit(Event::Report { text: accounts::cost(spent) });
+            }
             Some((Slash::Mode, name)) if !name.is_empty() => {
                 self.gate()?.switch_mode(Mode::named(name).map_err(Refusal)?)
             }
@@ -174,6 +200,7 @@ impl Engine {
             match self.gate() {
                 Ok(gate) => {
                     let signals = gate.signals.clone();
+                    self.job_is_unprompted = prompt.unprompted;
                     let job = Job { gate, store: self.store.clone(), inbox: self.inbox.clone() };
                     self.job = Some((signals, tokio::spawn(job.perform(prompt))));
                 }
@@ -190,12 +217,13 @@ impl Engine {
         match ended {
             Ok(job::Ended::Ran(outcome)) => self.outcome = outcome,
             Ok(job::Ended::Switched(chat)) => {
-                if let Err(error) = self.gate().map(|gate| self.adopt(*chat, gate)) {
+                if let Err(error) = self.gate().map(|gate| self.adopt(*chat, gate)).and_then(|()| self.gate())
+                {
                     self.fail(&error);
                 }
             }
-            Ok(job::Ended::Reconfigured) => {
-                self.warned.clear();
+            Ok(job::Ended::Reconfigured(again)) => {
+                again.into_iter().for_each(|prompt| self.inbox.push_first(*prompt));
                 let _ = self.gate().map_err(|error| self.fail(&error));
             }
             Err(error) => self.fail(&error),
@@ -213,11 +241,13 @@ impl Engine {
 
     /// Reads the settings afresh, so that edits to them count from the next job on.
     fn gate(&mut self) -> Result<Gate> {
-        let config = Arc::new(Config::load(&self.sources)?);
-        if let Some(start) = self.start.take() {
-            let chat = chats::open(&self.store, start, &config.settings)?;
-            self.adopt(chat, self.gate_with(config.clone()));
+        if self.start.is_some() {
+            let config = Arc::new(Config::load(&self.sources)?);
+            let chat = chats::open(&self.store, self.start.take().unwrap_or_default(), &config.settings)?;
+            self.adopt(chat, self.gate_with(config));
         }
+        self.sources.switch = self.chat.state().model.clone();
+        let config = Arc::new(Config::load(&self.sources)?);
         self.chat.set_stored(config.settings.session_retention_hours != Some(0.0));
         for warning in config.warnings.iter().filter(|warning| self.warned.insert(warning.to_string())) {
             self.link.remark(Level::Warning, warning);
@@ -245,6 +275,5 @@ impl Engine {
         let gate = self.gate_with(gate.config);
         self.chat.show();
         chats::settle(&gate);
-        gate.announce();
     }
 }

@@ -1,21 +1,28 @@
 //! The loop of one run: ask the model, carry out its calls, and again until it has answered.
 
 use super::chats::close_open_calls;
+use super::compaction::Compactor;
+use super::connect::connect;
 use super::inline_edit::Target;
 use super::job::Job;
 use super::limits::Stall;
 use super::{briefing, context};
 use crate::gate::{Gate, Terms};
-use crate::model::{Endpoint, Request, Streamed};
+use crate::model::conversation::{Conversation, Turn, bytes_for};
+use crate::model::{Endpoint, Request, Streamed, Trouble};
 use crate::protocol::{
     Choice, Entry, Event, Level, Message, Mode, Notice, Outcome, Prompt, Question, QuestionKind, Reply,
     ToolCall,
 };
+use crate::protocol::{ToolResult, refuse};
+use crate::text::clip;
 use crate::{prompt, tools};
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use futures_util::StreamExt;
 
 const MOST_CONCURRENT_READS: usize = 8;
+/// How often one request is mended and sent again.
+const MOST_REMEDIES: u32 = 2;
 const CUT_OFF: &str =
     "Not run: the token limit cut your reply off, so nothing was changed. Send less at a time.";
 
@@ -25,6 +32,8 @@ struct Run<'a> {
     inline_edit: Option<Target>,
     stall: Stall,
     turns_left: u32,
+    /// A summary has failed in this run, so only an overflow tries another.
+    cannot_shorten: bool,
 }
 
 /// An error means that the prompt was not taken; later failures are logged, and end in an outcome.
@@ -35,18 +44,34 @@ pub async fn start(
     inline_edit: Option<Target>,
 ) -> Result<Outcome> {
     let gate = &job.gate;
-    let mut endpoint = gate.config.endpoint()?;
+    let endpoint = gate.config.endpoint()?;
     let message = context::message(gate, &prompt, instructions).await?;
+    Ok(run(job, endpoint, Some(message), inline_edit).await)
+}
+
+/// Goes on from where a run failed or was stopped, with no new message.
+pub async fn retry(job: &Job) -> Result<Outcome> {
+    let (endpoint, entries) = (job.gate.config.endpoint()?, job.gate.chat.state().entries.clone());
+    if matches!(Conversation::of("", &entries, "").turns.last(), None | Some(Turn::Assistant { .. })) {
+        refuse!("Nothing is waiting for an answer. Send a message, or /rewind to change one.");
+    }
+    Ok(run(job, endpoint, None, None).await)
+}
+
+async fn run(
+    job: &Job,
+    endpoint: Endpoint,
+    message: Option<Message>,
+    inline_edit: Option<Target>,
+) -> Outcome {
+    let gate = &job.gate;
     gate.link.emit(Event::RunStarted);
     briefing::at_start(gate).await;
-    gate.chat.append(Entry::User(message));
+    message.into_iter().for_each(|message| gate.chat.append(Entry::User(message)));
 
-    let mut run =
-        Run { job, gate, inline_edit, stall: Stall::default(), turns_left: gate.config.settings.max_turns };
-    let ended = async {
-        endpoint.key = gate.config.fetch_key(&gate.signals.stop).await?.or(endpoint.key.take());
-        run.turns(&endpoint).await
-    };
+    let turns_left = gate.config.settings.max_turns;
+    let mut run = Run { job, gate, inline_edit, stall: Stall::default(), turns_left, cannot_shorten: false };
+    let ended = async { run.turns(&connect(gate, &gate.config, endpoint).await?).await };
     let outcome = match ended.await {
         Ok(outcome) if outcome != Outcome::Stopped => outcome,
         Err(error) if !gate.signals.stop.is_cancelled() => {
@@ -55,7 +80,7 @@ pub async fn start(
         _ => run.end(Outcome::Stopped, Level::Info, "Stopped."),
     };
     gate.link.emit(Event::RunFinished { outcome });
-    Ok(outcome)
+    outcome
 }
 
 impl Run<'_> {
@@ -64,13 +89,7 @@ impl Run<'_> {
         while self.turns_left > 0 {
             self.turns_left -= 1;
             briefing::each_turn(gate);
-            let entries = gate.chat.state().entries.clone();
-            let request = Request {
-                system: prompt::SYSTEM.trim_end(),
-                entries: &entries,
-                tools: tools::declarations(),
-            };
-            let reply = match endpoint.stream(&request, &gate.link, &gate.signals.stop).await? {
+            let reply = match self.ask(endpoint).await? {
                 Streamed::Whole(reply) => reply,
                 Streamed::Stopped(partial) => {
                     gate.chat.append(Entry::Assistant(partial));
@@ -78,7 +97,8 @@ impl Run<'_> {
                 }
             };
             gate.chat.append(Entry::Assistant(reply.clone()));
-            self.carry_out(&reply).await;
+            gate.announce();
+            self.carry_out(&reply, endpoint).await;
             if gate.signals.stop.is_cancelled() {
                 return Ok(Outcome::Stopped);
             }
@@ -93,8 +113,30 @@ impl Run<'_> {
         Ok(self.end(Outcome::Limit, Level::Warning, &text))
     }
 
+    /// One reply, with the chat shortened first if it must be.
+    async fn ask(&mut self, endpoint: &Endpoint) -> Result<Streamed> {
+        let (gate, mut remedies) = (self.gate, MOST_REMEDIES);
+        let compactor = Compactor { gate, endpoint };
+        self.cannot_shorten = self.cannot_shorten || compactor.look_ahead().await;
+        loop {
+            let entries = gate.chat.state().entries.clone();
+            let conversation = &Conversation::of(prompt::SYSTEM.trim_end(), &entries, &endpoint.server());
+            let request = Request { conversation, tools: tools::declarations(), live: true };
+            let failure = match endpoint.stream(&request, &gate.link, &gate.signals.stop).await {
+                Err(failure) if remedies > 0 && failure.trouble != Trouble::Other => failure,
+                streamed => return Ok(streamed?),
+            };
+            remedies -= 1;
+            gate.link.emit(Event::Retrying { reason: failure.cause.clone() });
+            match failure.trouble {
+                Trouble::StaleReasoning => gate.chat.append(Entry::Pruned { before: 0 }),
+                _ => compactor.after_overflow().await.map_err(|error| anyhow!("{failure}\n{error:#}"))?,
+            }
+        }
+    }
+
     /// Logs one result for each call, in order. Neighbouring reads run side by side.
-    async fn carry_out(&self, reply: &Reply) {
+    async fn carry_out(&self, reply: &Reply, endpoint: &Endpoint) {
         let gate = self.gate;
         if reply.cut_off {
             return close_open_calls(&gate.chat, "cut off by the token limit", CUT_OFF);
@@ -106,7 +148,7 @@ impl Run<'_> {
             let calls: Vec<_> = batch.iter().map(|call| gate.call(call, terms)).collect();
             let mut results = futures_util::stream::iter(calls).buffered(MOST_CONCURRENT_READS);
             while let Some(result) = results.next().await {
-                gate.chat.append(Entry::ToolResult(result));
+                gate.chat.append(Entry::ToolResult(fitted(result, endpoint, reply.calls.len())));
             }
         }
         close_open_calls(&gate.chat, "stopped", "Not run: the user stopped the run.");
@@ -130,7 +172,7 @@ impl Run<'_> {
             return Ok(self.check_stall(&reply.calls).await);
         }
         if reply.text.trim().is_empty() && self.turns_left + 1 == self.gate.config.settings.max_turns {
-            bail!("The model's reply was empty. Send a message to try again.");
+            bail!("The model's reply was empty. /retry asks again.");
         }
         let goes_on = self.gate.mode() == Mode::Plan && self.offer_plan().await;
         Ok((!goes_on).then_some(Outcome::Finished))
@@ -216,5 +258,24 @@ impl Run<'_> {
     fn end(&self, outcome: Outcome, level: Level, text: &str) -> Outcome {
         self.gate.chat.append(Entry::Notice(Notice { level, text: self.gate.masked(text) }));
         outcome
+    }
+}
+
+/// One turn's results together may take two fifths of the window.
+fn fitted(result: ToolResult, endpoint: &Endpoint, calls: usize) -> ToolResult {
+    match endpoint
+        .facts
+        .context
+        .map(|window| bytes_for(window * 2 / 5) / calls)
+        .filter(|room| result.output.len() > *room)
+    {
+        Some(room) => {
+            let output = format!(
+                "{}\n[Cut to fit the model's context. Ask for less at a time.]",
+                clip::middle(&result.output, room)
+            );
+            ToolResult { output, seen: Vec::new(), ..result }
+        }
+        None => result,
     }
 }

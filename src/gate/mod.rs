@@ -77,7 +77,7 @@ impl Gate {
     /// Tells the frontend which settings are in force.
     pub fn announce(&self) {
         let state = self.chat.state();
-        self.link.emit(Event::Profile(self.config.profile(state.mode, state.persona)));
+        self.link.emit(Event::Profile(self.config.profile(&state)));
     }
 
     pub fn policy(&self) -> Policy {

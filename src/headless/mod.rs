@@ -77,6 +77,7 @@ impl Printer {
             Event::Logged(entry) => self.entry(entry)?,
             Event::Opened { chat, .. } if self.verbose => self.note(format!("Chat {chat}"))?,
             Event::Text { text } if self.live => self.answer(text)?,
+            Event::Progress { text } => self.terminal.progress(text),
             Event::Report { text } => self.answer(&format!("{}\n", text.trim_end()))?,
             Event::Locations { items, .. } => {
                 items.iter().try_for_each(|item| {
@@ -90,6 +91,9 @@ impl Printer {
 
     fn entry(&mut self, entry: &Entry) -> std::io::Result<()> {
         match entry {
+            Entry::Model { choice: Some(choice) } => {
+                self.note(format!("Model: {}:{}", choice.provider, choice.model))
+            }
             Entry::Notice(notice) => self.progress(&parts::notice(notice)),
             _ if self.json => Ok(()),
             Entry::Assistant(reply) if self.live || reply.text.trim().is_empty() => self.end_line(),

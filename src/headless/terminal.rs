@@ -1,6 +1,6 @@
 //! Lines on stderr, and questions on the controlling terminal.
 
-use crate::protocol::{Answer, Question};
+use crate::protocol::{Answer, Question, QuestionKind};
 use crate::text::{clip, hunks};
 use crate::view::keys::{Binding, Key};
 use crate::view::{Line, Style, parts};
@@ -34,6 +34,13 @@ impl Terminal {
         let _ = std::io::stderr().write_all(text.as_bytes());
     }
 
+    /// A line that the next one replaces. A log file has no use for those.
+    pub fn progress(&self, text: &str) {
+        if std::io::stderr().is_terminal() {
+            eprint!("\r\x1b[K{}", clip::printable(text));
+        }
+    }
+
     /// Bright colours on a dark background, and deep ones on a light.
     fn colour(&self, style: Style) -> Option<u8> {
         let deep = match style {
@@ -55,6 +62,18 @@ impl Terminal {
 
     /// Shows the question, and reads the answer on a thread of its own so that Ctrl-C still works.
     pub fn ask(&self, keyboard: File, question: &Question, reply: impl FnOnce(Answer) + Send + 'static) {
+        if matches!(question.kind, QuestionKind::Text | QuestionKind::Secret) {
+            eprint!("{}: ", clip::printable(&question.title));
+            let secret = question.kind == QuestionKind::Secret;
+            std::thread::spawn(move || {
+                reply(Answer::no(if secret {
+                    rpassword::read_password().unwrap_or_default()
+                } else {
+                    read_line(keyboard)
+                }))
+            });
+            return;
+        }
         for file in &question.files {
             self.print(&[parts::file(file)]);
             self.print(
@@ -82,7 +101,7 @@ impl Terminal {
         let _ = rustix::termios::tcflush(&keyboard, rustix::termios::QueueSelector::IFlush);
         eprint!("> ");
         std::thread::spawn(move || {
-            let typed = BufReader::new(keyboard).lines().next().and_then(Result::ok).unwrap_or_default();
+            let typed = read_line(keyboard);
             let word = typed.trim().to_lowercase();
             reply(match keys.iter().position(|key| *key == word || (key == "y" && word == "yes")) {
                 Some(choice) => Answer::choose(choice),
@@ -90,4 +109,8 @@ impl Terminal {
             });
         });
     }
+}
+
+fn read_line(keyboard: File) -> String {
+    BufReader::new(keyboard).lines().next().and_then(Result::ok).unwrap_or_default()
 }

@@ -5,7 +5,8 @@ use crate::text::clip;
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
 
-const OVERFLOW_SIGNS: [&str; 6] = [
+const OVERFLOW_SIGNS: [&str; 7] = [
+    "exceeds the context length",
     "context_length_exceeded",
     "prompt is too long",
     "exceeds the context window",
@@ -13,23 +14,44 @@ const OVERFLOW_SIGNS: [&str; 6] = [
     "exceeds the available context size",
     "input token count",
 ];
-const NO_CREDIT_SIGNS: [&str; 3] = ["insufficient_quota", "insufficient balance", "credit balance"];
+const NO_CREDIT_SIGNS: [&str; 4] =
+    ["insufficient_quota", "spend limit", "insufficient balance", "credit balance"];
+
+const STALE_REASONING_SIGNS: [&str; 3] =
+    ["bound to a different conversation", "invalid `signature`", "invalid_encrypted_content"];
+
+/// Failures that the engine can do something about.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Trouble {
+    Overflow,
+    /// Signed reasoning no longer fits the request that it stands in.
+    StaleReasoning,
+    Other,
+}
 
 #[derive(Debug)]
 pub struct Failure {
     pub cause: String,
     fix: &'static str,
+    pub trouble: Trouble,
+    /// Set if the server answered before any stream began.
+    pub status: Option<u16>,
     pub transient: bool,
     pub retry_after: Option<Duration>,
+    pub attempts: u32,
 }
 
 impl Failure {
     pub fn broken(cause: &str) -> Self {
+        let (cause, fix) = (cause.to_owned(), "/retry sends it again.");
         Self {
-            cause: cause.to_owned(),
-            fix: "Send a message to try again.",
+            cause,
+            fix,
+            trouble: Trouble::Other,
+            status: None,
             transient: true,
             retry_after: None,
+            attempts: 1,
         }
     }
 
@@ -48,7 +70,7 @@ impl Failure {
                 Self { fix: "Check `apiKey` for stray characters.", transient: false, ..Self::broken(&cause) }
             }
             false => Self {
-                fix: "Start the server, or correct `apiBaseUrl` (MISAR_BASE_URL).",
+                fix: "Start the server, or correct `apiBaseUrl` (MISAR_BASE_URL). Then /retry.",
                 ..Self::broken(&cause)
             },
         }
@@ -66,57 +88,84 @@ impl Failure {
         let cause = format!("{} answered {}: {said}", endpoint.provider, response.status());
         let failure = Self::classified(cause, response.status().as_u16(), body);
         let transient = header("x-should-retry").map_or(failure.transient, |hint| hint == "true");
-        Self { transient, retry_after, ..failure }
+        Self { transient, retry_after, status: Some(response.status().as_u16()), ..failure }
     }
 
     /// An error object inside a stream that began well.
     pub fn in_stream(error: &Value) -> Self {
         let body = error.to_string();
-        let status = error["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(500);
+        let usual = if error["type"] == "invalid_request_error" { 400 } else { 500 };
+        let status = error["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(usual);
         Self::classified(format!("The server reported an error: {}", message(&body)), status as u16, &body)
     }
 
     fn classified(cause: String, status: u16, body: &str) -> Self {
         let body = body.to_lowercase();
         let shows = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
+        let trouble = match status {
+            _ if status == 429 || body.contains("rate limit") => Trouble::Other,
+            _ if status == 413 || shows(&OVERFLOW_SIGNS) => Trouble::Overflow,
+            _ if shows(&STALE_REASONING_SIGNS) => Trouble::StaleReasoning,
+            _ => Trouble::Other,
+        };
         let (fix, transient) = match status {
             _ if status == 402 || shows(&NO_CREDIT_SIGNS) => {
-                ("Add credit to the account, or use another key.", false)
+                ("Add credit to the account and /retry, or pick another of /models.", false)
             }
-            429 => ("You are being rate-limited: wait a little, then send a message to go on.", true),
-            _ if status == 413 || shows(&OVERFLOW_SIGNS) => (
-                "The chat is longer than the model's context: /rewind, start a /new one, or give the server more.",
+            _ if trouble == Trouble::Overflow => (
+                "It does not fit the model's context: /rewind, start a /new chat, or use a larger model.",
                 false,
             ),
-            401 | 403 => ("Check `apiKey` (MISAR_API_KEY).", false),
-            404 if body.contains("model") => ("Check `model` (MISAR_MODEL).", false),
+            429 => ("You are being rate-limited: wait a little, then /retry.", true),
+            _ if matches!(status, 401 | 403) || status == 400 && body.contains("api key") => (
+                "Check `apiKey` (MISAR_API_KEY, or the provider's own variable), or give a new one with /setup. Then /retry.",
+                false,
+            ),
+            400 | 404
+                if body.contains("model")
+                    && shows(&[
+                        "not found",
+                        "not_found",
+                        "no such",
+                        "not exist",
+                        "invalid model",
+                        "not a valid",
+                        "unknown model",
+                    ]) =>
+            {
+                ("Pick one of /models, or check `model` (MISAR_MODEL). Then /retry.", false)
+            }
             200..=399 | 404 | 405 => {
-                ("Point `apiBaseUrl` (MISAR_BASE_URL) at a streaming Chat Completions API.", false)
+                ("Check that `apiBaseUrl` (MISAR_BASE_URL) is this provider's API.", false)
             }
-            408 | 409 | 500.. => ("The trouble is on the server's side: send a message to try again.", true),
-            _ => (
-                "Check that `model` and `maxTokens` suit this server, and that it supports tool calls.",
-                false,
-            ),
+            408 | 409 | 500.. => ("The trouble is on the server's side. /retry sends it again.", true),
+            _ => ("Check that `model` and `maxTokens` suit this server.", false),
         };
         let stop = if cause.ends_with(['.', '!', '?']) { "" } else { "." };
-        Self { cause: cause + stop, fix, transient, retry_after: None }
+        Self { fix, transient, trouble, ..Self::broken(&(cause + stop)) }
     }
 
     /// Some servers quote the key that they refuse.
-    pub fn without_key(mut self, key: Option<&str>) -> Self {
-        self.cause = crate::text::masked(&self.cause, key);
+    pub fn without_key(mut self, endpoint: &Endpoint) -> Self {
+        self.cause = crate::text::masked(&self.cause, endpoint.key.as_deref());
         self
     }
+}
 
-    pub fn explain(&self, attempts: u32) -> String {
-        let tries = if attempts > 1 { format!(" Gave up after {attempts} tries.") } else { String::new() };
-        let wait = self.retry_after.filter(|wait| wait.as_secs() > 0);
-        let wait =
-            wait.map(|wait| format!(" It asks for a pause of {} s.", wait.as_secs())).unwrap_or_default();
-        format!("{}{tries}{wait}\n{}", self.cause, self.fix)
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.cause)?;
+        if self.attempts > 1 {
+            write!(f, " Gave up after {} tries.", self.attempts)?;
+        }
+        if let Some(seconds @ 1..) = self.retry_after.map(|wait| wait.as_secs()) {
+            write!(f, " It asks for a pause of {seconds} s.")?;
+        }
+        write!(f, "\n{}", self.fix)
     }
 }
+
+impl std::error::Error for Failure {}
 
 /// The human part of an error body.
 fn message(body: &str) -> String {

@@ -1,40 +1,58 @@
 //! Talking to models: one streamed request, with bounded retries.
 
-mod chat_completions;
+pub mod catalogue;
+pub mod conversation;
+mod draft;
 mod failure;
+pub mod http;
 pub mod providers;
+mod quirks;
+mod text_tools;
+mod wire;
 
-use crate::protocol::{Entry, Event, Link, Reply};
-use anyhow::{Result, anyhow};
-use failure::Failure;
-use futures_util::{StreamExt, TryStreamExt};
-use serde_json::value::RawValue;
-use std::sync::{Arc, OnceLock};
+pub use failure::{Failure, Trouble};
+pub use quirks::Quirk;
+pub use wire::Wire;
+
+use crate::protocol::{Event, Link, Reply};
+use catalogue::Facts;
+use conversation::Conversation;
+use draft::Draft;
+use futures_util::StreamExt;
+use serde_json::Value;
+use std::collections::BTreeMap;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 const ATTEMPTS: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
-const LARGEST_STREAM: usize = 256 << 20;
-const LARGEST_ERROR: usize = 64 << 10;
+/// After the finish event only the usage is still to come, and that is not worth a long wait.
+const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
 
 /// Where requests go. It has no `Debug`, which keeps the key out of logs.
 #[derive(Clone)]
 pub struct Endpoint {
     pub provider: String,
+    pub wire: Wire,
     pub base_url: reqwest::Url,
     pub key: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    pub quirks: Vec<Quirk>,
     pub model: String,
+    /// What is known of the model.
+    pub facts: Facts,
     pub max_tokens: Option<u64>,
     /// How long the server may send nothing of use.
     pub patience: Option<Duration>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
-    pub system: &'a str,
-    pub entries: &'a [Arc<Entry>],
-    pub tools: &'a RawValue,
+    pub conversation: &'a Conversation<'a>,
+    pub tools: &'a [Value],
+    /// Whether the reply is shown as it arrives.
+    pub live: bool,
 }
 
 pub enum Streamed {
@@ -44,90 +62,103 @@ pub enum Streamed {
 }
 
 impl Endpoint {
-    fn server(&self) -> String {
-        format!("{} {}", self.provider, self.base_url.origin().ascii_serialization())
+    /// A Chat Completions server of which nothing is known yet.
+    pub fn open(provider: &str, base_url: reqwest::Url) -> Self {
+        let (wire, key, headers, quirks, model, facts, max_tokens, patience) = Default::default();
+        Self {
+            provider: provider.to_owned(),
+            wire,
+            base_url,
+            key,
+            headers,
+            quirks,
+            model,
+            facts,
+            max_tokens,
+            patience,
+        }
     }
 
-    /// Streams one reply, announcing its parts on `link`.
+    /// Who signed a reply. Misar's own server gets a new port each time.
+    pub fn server(&self) -> String {
+        let origin = if self.provider == providers::LOCAL {
+            String::new()
+        } else {
+            self.base_url.origin().ascii_serialization()
+        };
+        format!("{} {origin}", self.provider)
+    }
+
+    fn subject(&self) -> String {
+        format!("{} {}", self.server(), self.model)
+    }
+
+    fn all_quirks(&self) -> Vec<Quirk> {
+        [self.quirks.clone(), quirks::learnt(&self.subject())].concat()
+    }
+
+    /// Exactly what would be sent.
+    pub fn body(&self, request: &Request) -> Value {
+        let (quirks, Request { conversation, tools, .. }) = (&self.all_quirks(), *request);
+        if quirks.contains(&Quirk::ToolsAsText) && !tools.is_empty() {
+            let conversation = &text_tools::spelled_out(conversation, tools);
+            return self.wire.body(&wire::Parts { endpoint: self, conversation, tools: &[], quirks });
+        }
+        self.wire.body(&wire::Parts { endpoint: self, conversation, tools, quirks })
+    }
+
+    /// Streams one reply, announcing its parts and any retries on `link`.
     pub async fn stream(
         &self,
         request: &Request<'_>,
         link: &Link,
         stop: &CancellationToken,
-    ) -> Result<Streamed> {
-        let body = bytes::Bytes::from(chat_completions::body(self, request)?);
-        let mut attempt = 0;
+    ) -> Result<Streamed, Failure> {
+        let mut attempt = 1;
         loop {
-            attempt += 1;
-            let mut draft = chat_completions::Draft::default();
-            let failure = match stop.run_until_cancelled(self.attempt(body.clone(), &mut draft, link)).await {
-                None => return Ok(Streamed::Stopped(draft.into_partial())),
-                Some(Ok(())) => return Ok(Streamed::Whole(draft.into_reply(self.server()))),
-                Some(Err(failure)) => failure.without_key(self.key.as_deref()),
+            let quirks = self.all_quirks();
+            let mut draft = Draft::new(
+                request.live.then_some(link),
+                quirks.contains(&Quirk::ToolsAsText) && !request.tools.is_empty(),
+            );
+            let body = serde_json::to_vec(&self.body(request)).expect("a body is JSON");
+            let mut failure = match stop.run_until_cancelled(self.attempt(body.into(), &mut draft)).await {
+                None => return Ok(Streamed::Stopped(self.signed(draft.into_partial()))),
+                Some(Ok(())) => return Ok(Streamed::Whole(self.signed(draft.into_reply()))),
+                Some(Err(failure)) => failure.without_key(self),
             };
             tracing::warn!(attempt, "request failed: {}", failure.cause);
+            let refused_outright =
+                failure.trouble == Trouble::Other && matches!(failure.status, Some(400 | 404 | 422 | 500));
+            if refused_outright && quirks::learn(&self.subject(), &quirks, &failure.cause) {
+                continue;
+            }
             let backoff = (FIRST_PAUSE * 2u32.pow(attempt - 1)).mul_f32(1.0 + fastrand::f32() / 4.0);
             let pause = failure.retry_after.unwrap_or_default().max(backoff);
             if !failure.transient || attempt == ATTEMPTS || pause > LONGEST_PAUSE {
-                return Err(anyhow!(failure.explain(attempt)));
+                failure.attempts = attempt;
+                return Err(failure);
             }
-            let reason = format!("{} Trying again ({} of {ATTEMPTS}).", failure.cause, attempt + 1);
-            link.emit(Event::Retrying { reason });
+            attempt += 1;
+            link.emit(Event::Retrying {
+                reason: format!("{} Trying again ({attempt} of {ATTEMPTS}).", failure.cause),
+            });
             if stop.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
                 return Ok(Streamed::Stopped(Reply::default()));
             }
         }
     }
 
-    async fn attempt(
-        &self,
-        body: bytes::Bytes,
-        draft: &mut chat_completions::Draft,
-        link: &Link,
-    ) -> Result<(), Failure> {
-        let url = chat_completions::url(&self.base_url);
-        let mut request = client(&url).post(url).header("content-type", "application/json").body(body);
-        if let Some(key) = &self.key {
-            request = request.bearer_auth(key);
-        }
-        let mut response =
-            self.within_patience(request.send()).await?.map_err(|error| Failure::network(self, error))?;
-        let kind =
-            response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).unwrap_or_default();
-        if !response.status().is_success() || kind.contains("html") || kind.contains("application/json") {
-            let mut body = Vec::new();
-            while let (true, Ok(Some(chunk))) =
-                (body.len() < LARGEST_ERROR, self.within_patience(response.chunk()).await?)
-            {
-                body.extend(chunk);
-            }
-            return Err(Failure::response(self, &response, &String::from_utf8_lossy(&body)));
-        }
-
-        let mut received = 0;
-        let bytes = response.bytes_stream().map_err(std::io::Error::other).and_then(|chunk| {
-            received += chunk.len();
-            let oversized = || std::io::Error::new(std::io::ErrorKind::FileTooLarge, "it is over 256 MiB");
-            std::future::ready(if received > LARGEST_STREAM { Err(oversized()) } else { Ok(chunk) })
-        });
-        let mut events = std::pin::pin!(sse_stream::SseStream::from_bytes_stream(bytes));
-        loop {
-            let next = async {
-                // Keep-alive events do not count as progress.
-                let mut useful = events.as_mut().try_filter_map(|event| {
-                    std::future::ready(Ok(event.data.filter(|data| !data.trim().is_empty())))
-                });
-                useful.next().await
-            };
-            // After the finish event only the usage is still to come, and that is not worth a long wait.
-            let data = match draft.is_finished() {
-                true => tokio::time::timeout(Duration::from_secs(2), next).await.unwrap_or_default(),
-                false => self.within_patience(next).await?,
+    async fn attempt(&self, body: bytes::Bytes, draft: &mut Draft<'_>) -> Result<(), Failure> {
+        let mut events = self.events(self.wire.chat_route(), body).await?;
+        while !draft.closed {
+            let data = match draft.finished {
+                true => tokio::time::timeout(WAIT_FOR_USAGE, events.next()).await.unwrap_or_default(),
+                false => self.within_patience(events.next()).await?,
             };
             match data {
-                Some(Ok(data)) if data.trim() == "[DONE]" => return draft.ensure_substance(),
-                Some(Ok(data)) => draft.take_in(&data, link)?,
-                _ if draft.is_finished() => return Ok(()),
+                Some(Ok(data)) => self.wire.read(&data, draft)?,
+                _ if draft.finished => break,
                 Some(Err(error)) => return Err(Failure::broken(&format!("The reply broke off: {error}."))),
                 None => {
                     return Err(Failure::broken(
@@ -136,33 +167,12 @@ impl Endpoint {
                 }
             }
         }
+        Ok(())
     }
 
-    async fn within_patience<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
-        let Some(patience) = self.patience else { return Ok(work.await) };
-        tokio::time::timeout(patience, work).await.map_err(|_| Failure::silent(patience))
+    fn signed(&self, reply: Reply) -> Reply {
+        let counted = reply.usage.input > 0 || self.facts.price.is_some_and(|price| price.input == 0.0);
+        let cost = reply.cost.or(self.facts.price.filter(|_| counted).map(|price| price.of(reply.usage)));
+        Reply { server: self.server(), cost, ..reply }
     }
-}
-
-pub fn is_loopback(url: &reqwest::Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
-}
-
-/// Plain loopback has a client of its own: no proxy, and no time spent loading certificates.
-fn client(url: &reqwest::Url) -> &'static reqwest::Client {
-    static CLIENTS: [OnceLock<reqwest::Client>; 2] = [OnceLock::new(), OnceLock::new()];
-    let local = url.scheme() == "http" && is_loopback(url);
-    CLIENTS[usize::from(local)].get_or_init(|| {
-        let builder = || {
-            reqwest::Client::builder()
-                .user_agent(concat!("misar/", env!("CARGO_PKG_VERSION")))
-                .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(Duration::from_secs(15))
-        };
-        let trusting_none = || builder().tls_certs_only([]);
-        let built = if local { trusting_none().no_proxy().build() } else { builder().build() };
-        // On a machine without certificates, each https request then fails with that as its cause.
-        built.or_else(|_| trusting_none().build()).expect("a client needs nothing else from the system")
-    })
 }

@@ -1,52 +1,149 @@
-//! The built-in providers.
+//! The built-in providers, as rows of data over the wire formats.
+
+use super::{Quirk, Wire};
 
 pub struct Preset {
     pub name: &'static str,
+    pub wire: Wire,
     pub base_url: Option<&'static str>,
     pub model: Option<&'static str>,
     /// Where its key is usually kept.
     pub key_variable: Option<&'static str>,
     pub needs_key: bool,
+    /// In tokens, for a model that the provider's list says nothing of.
+    pub context_window: Option<u64>,
+    pub quirks: &'static [Quirk],
 }
 
-const OPEN: Preset = Preset { name: "", base_url: None, model: None, key_variable: None, needs_key: false };
+/// The provider whose server Misar runs itself.
+pub const LOCAL: &str = "local";
+
+const OPEN: Preset = Preset {
+    name: "",
+    wire: Wire::ChatCompletions,
+    base_url: None,
+    model: None,
+    key_variable: None,
+    needs_key: false,
+    context_window: None,
+    quirks: &[],
+};
+
+const fn hosted(
+    name: &'static str,
+    base_url: &'static str,
+    key_variable: &'static str,
+    model: &'static str,
+    window: u64,
+) -> Preset {
+    Preset {
+        name,
+        base_url: Some(base_url),
+        key_variable: Some(key_variable),
+        model: Some(model),
+        needs_key: true,
+        context_window: Some(window),
+        ..OPEN
+    }
+}
+
+const TEXT_ONLY: Preset = Preset {
+    needs_key: true,
+    quirks: &[Quirk::ToolsAsText, Quirk::NoUsageOption, Quirk::NoReasoningBack],
+    ..OPEN
+};
 
 pub const PRESETS: &[Preset] = &[
+    Preset {
+        wire: Wire::Anthropic,
+        ..hosted("anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-6", 200_000)
+    },
+    Preset {
+        wire: Wire::Responses,
+        ..hosted("openai", "https://api.openai.com", "OPENAI_API_KEY", "gpt-5.5", 272_000)
+    },
+    Preset {
+        quirks: &[Quirk::NoReasoningBack, Quirk::SignedCalls],
+        ..hosted(
+            "gemini",
+            "https://generativelanguage.googleapis.com/v1beta/openai",
+            "GEMINI_API_KEY",
+            "gemini-flash-latest",
+            1_000_000,
+        )
+    },
+    Preset {
+        quirks: &[Quirk::NoReasoningBack],
+        ..hosted(
+            "openrouter",
+            "https://openrouter.ai/api/v1",
+            "OPENROUTER_API_KEY",
+            "openrouter/auto",
+            128_000,
+        )
+    },
+    Preset {
+        quirks: &[Quirk::AlwaysReasoningBack],
+        ..hosted("deepseek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-chat", 128_000)
+    },
+    Preset {
+        quirks: &[Quirk::NoReasoningBack, Quirk::NoUsageOption, Quirk::StrictTurns],
+        ..hosted("mistral", "https://api.mistral.ai", "MISTRAL_API_KEY", "mistral-medium-latest", 128_000)
+    },
+    Preset {
+        quirks: &[Quirk::NoReasoningBack],
+        ..hosted("groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b", 128_000)
+    },
     Preset {
         name: "misar",
         base_url: Some("https://api.misar.dev"),
         model: Some("misar-default"),
-        needs_key: true,
-        ..OPEN
+        ..TEXT_ONLY
     },
+    Preset { name: "mira", base_url: Some("https://api.vmira.ai"), model: Some("mira"), ..TEXT_ONLY },
+    // Ollama's own default of 4,096 tokens would not hold the tools and one file.
     Preset {
-        name: "mira",
-        base_url: Some("https://api.vmira.ai"),
-        model: Some("mira"),
-        needs_key: true,
+        name: "ollama",
+        wire: Wire::Ollama,
+        base_url: Some("http://127.0.0.1:11434"),
+        context_window: Some(32_768),
         ..OPEN
     },
+    // A server with one model ignores the name.
     Preset {
         name: "llamacpp",
         base_url: Some("http://127.0.0.1:9931"),
-        // A server with one model ignores the name.
         model: Some("local"),
         key_variable: Some("LLAMA_API_KEY"),
         ..OPEN
     },
+    Preset { name: LOCAL, base_url: Some("http://127.0.0.1:0"), context_window: Some(16_384), ..OPEN },
     Preset { name: "openai-compatible", ..OPEN },
 ];
 
+impl Preset {
+    /// Its address, moved by the variable that the server itself would obey.
+    pub fn address(&self) -> Option<String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let moved = match self.name {
+            "ollama" => {
+                variable("OLLAMA_HOST").map(|host| match (host.contains("://"), host.contains(':')) {
+                    (true, _) => host,
+                    (_, has_port) => format!(
+                        "http://{}{}",
+                        host.replace("0.0.0.0", "127.0.0.1"),
+                        if has_port { "" } else { ":11434" }
+                    ),
+                })
+            }
+            "llamacpp" => variable("LLAMA_ARG_PORT").map(|port| format!("http://127.0.0.1:{port}")),
+            _ => None,
+        };
+        moved.or(self.base_url.map(String::from))
+    }
+}
+
 /// Variables that hold model keys, and so are kept from every child process.
-pub const KEY_VARIABLES: &[&str] = &[
-    "MISAR_API_KEY",
-    "MIRA_API_KEY",
-    "LLAMA_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "OPENAI_API_KEY",
-    "GEMINI_API_KEY",
-    "OPENROUTER_API_KEY",
-    "DEEPSEEK_API_KEY",
-    "MISTRAL_API_KEY",
-    "GROQ_API_KEY",
-];
+pub fn key_variables() -> impl Iterator<Item = &'static str> {
+    PRESETS.iter().filter_map(|preset| preset.key_variable).chain(["MISAR_API_KEY", "MIRA_API_KEY"])
+}

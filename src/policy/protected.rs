@@ -23,7 +23,7 @@ const SECRET_FOLDERS: [&str; 4] = [".ssh", ".gnupg", ".aws", ".kube"];
 
 /// Each stands for itself and all below it, at any depth.
 const START_UP: &str = ".git .husky .githooks .gitconfig .gitmodules .vscode .idea .mcp.json .mira.json \
-    .{misar,mira}/{settings*,mcp.json,hooks,skills,plugins} .local/state/misar \
+    .{misar,mira}/{settings*,keys.json,mcp.json,hooks,skills,plugins} .local/state/misar \
     .nvim.lua .nvimrc .exrc .lazy.lua .vimrc .gvimrc .vim .config/{nvim,vim,fish,git} .envrc \
     .profile .bashrc .bash_profile .bash_login .bash_logout .zshrc .zshenv .zprofile .zlogin";
 
@@ -40,8 +40,9 @@ fn globs(patterns: impl Iterator<Item = String>) -> GlobSet {
 
 pub fn is_secret(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let own_settings =
-        path.ends_with(".misar/settings.local.json") || path.ends_with(".mira/settings.local.json");
+    let own_settings = [".misar/settings.local.json", ".mira/settings.local.json", ".misar/keys.json"]
+        .iter()
+        .any(|own| path.ends_with(own));
     let in_vault =
         path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)));
     // A Python package or a Go folder may well be called "credentials".

@@ -3,6 +3,7 @@
 use crate::protocol::{Mode, Persona};
 
 pub const SYSTEM: &str = include_str!("system.md");
+pub const SUMMARY: &str = include_str!("tasks/summary.md");
 pub const INLINE_EDIT: &str = include_str!("tasks/inline_edit.md");
 
 /// A command that stands for a request.

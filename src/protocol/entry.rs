@@ -32,6 +32,24 @@ pub enum Entry {
     Persona {
         persona: Option<Persona>,
     },
+    Model {
+        choice: Option<ModelChoice>,
+    },
+    /// Long tool output and attachments before this entry index are no longer sent, nor is any signed
+    /// reasoning so far.
+    Pruned {
+        before: usize,
+    },
+    /// The summary stands in for the entries before this index, and signed reasoning so far is dropped.
+    Compacted {
+        summary: String,
+        kept_from: usize,
+    },
+    /// What a request cost that left no reply in the chat.
+    Spent {
+        usage: Usage,
+        cost: Option<f64>,
+    },
     Notice(Notice),
     /// The conversation went back to where it had this many user messages.
     Rewound {
@@ -53,6 +71,21 @@ pub struct Attachment {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<Image>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelChoice {
+    pub provider: String,
+    /// Empty for the provider's usual one.
+    pub model: String,
 }
 
 /// Lines of one version of a file that the model has been shown.
@@ -73,7 +106,12 @@ pub struct Reply {
     pub calls: Vec<ToolCall>,
     /// The server that sent it, which alone gets the calls' extra fields back.
     pub server: String,
+    /// The server's own form of the reply or its reasoning, to be sent back untouched.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub native: Vec<Value>,
     pub usage: Usage,
+    /// US dollars, if the price is known.
+    pub cost: Option<f64>,
     /// The token limit ended it.
     pub cut_off: bool,
 }
@@ -89,9 +127,13 @@ pub struct ToolCall {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Usage {
+    /// The whole prompt, cached or not.
     pub input: u64,
     pub output: u64,
+    pub cached: u64,
+    pub cache_written: u64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -187,6 +229,25 @@ pub enum Level {
     Info,
     Warning,
     Error,
+}
+
+impl Image {
+    pub fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
+}
+
+impl ToolCall {
+    /// Servers parse past calls again, and refuse the whole request over a broken one.
+    pub fn valid_arguments(&self) -> &str {
+        let valid = self.arguments.trim_start().starts_with('{')
+            && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok();
+        if valid { &self.arguments } else { "{}" }
+    }
+
+    pub fn object(&self) -> Map<String, Value> {
+        serde_json::from_str(&self.arguments).unwrap_or_default()
+    }
 }
 
 impl ToolResult {

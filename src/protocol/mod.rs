@@ -41,6 +41,9 @@ pub struct Prompt {
     /// Text that came through a pipe. It is data: no command or mention in it counts.
     pub piped: String,
     pub focus: Focus,
+    /// Misar sent it, not the user.
+    #[serde(skip)]
+    pub unprompted: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -99,6 +102,10 @@ pub enum Event {
         label: String,
         output: String,
     },
+    /// A line about slow work other than a tool; empty once that is over.
+    Progress {
+        text: String,
+    },
     FileEdited {
         path: PathBuf,
     },
@@ -136,12 +143,31 @@ pub enum Event {
     Logged(Arc<Entry>),
 }
 
-/// The settings in force that frontends show or obey.
+/// What a chat has used.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Spent {
+    /// The last request and its reply; 0 after the chat was shortened.
+    pub context: u64,
+    pub requests: u64,
+    pub total: Usage,
+    /// US dollars, for the requests whose price is known.
+    pub known_cost: f64,
+    pub unpriced: u64,
+}
+
+impl Spent {
+    pub fn cost(&self) -> Option<f64> {
+        (self.unpriced == 0 && self.requests > 0).then_some(self.known_cost)
+    }
+}
+
+/// The settings in force that frontends show or obey, and the chat's totals.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Profile {
     pub mode: Mode,
     pub model: String,
     pub persona: Persona,
+    pub spent: Spent,
     #[serde(skip)]
     pub context_window: Option<u64>,
     #[serde(skip)]

@@ -30,6 +30,10 @@ pub enum QuestionKind {
     Offer,
     /// A list that the user called up, so it may take the focus.
     Picker,
+    /// A line of text that the user called up. It comes back as the answer's comment.
+    Text,
+    /// The same, not shown as it is typed.
+    Secret,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -77,6 +81,13 @@ pub struct Answer {
 impl Choice {
     pub fn new(key: char, label: impl Into<String>) -> Self {
         Self { key: Some(key), label: label.into() }
+    }
+}
+
+impl QuestionKind {
+    /// Whether the frontend asks it in a dialog rather than in the transcript.
+    pub fn is_dialog(self) -> bool {
+        matches!(self, Self::Picker | Self::Text | Self::Secret)
     }
 }
 

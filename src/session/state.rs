@@ -1,6 +1,6 @@
 //! What a chat's entries add up to.
 
-use crate::protocol::{Entry, Mode, Persona, Seen, Step, ToolCall};
+use crate::protocol::{Entry, Mode, ModelChoice, Persona, Seen, Spent, Step, ToolCall, Usage};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,9 @@ pub struct State {
     /// Switches made in this chat.
     pub mode: Option<Mode>,
     pub persona: Option<Persona>,
+    pub model: Option<ModelChoice>,
+    /// Rewinding gives no money back, so this counts everything.
+    pub spent: Spent,
     /// Every change to a file, each with the number of user messages before it.
     pub steps: Vec<(usize, Step)>,
     /// Where the steps of a checkpoint start, until its outcome is logged.
@@ -32,6 +35,16 @@ struct Talk {
 impl State {
     pub fn apply(&mut self, entry: Arc<Entry>) {
         match &*entry {
+            Entry::Assistant(reply) if !reply.server.is_empty() => {
+                self.pay(reply.usage, reply.cost);
+                self.spent.context = reply.usage.input + reply.usage.output;
+            }
+            Entry::Spent { usage, cost } => self.pay(*usage, *cost),
+            Entry::Pruned { .. } | Entry::Compacted { .. } | Entry::Rewound { .. } => self.spent.context = 0,
+            _ => {}
+        }
+        match &*entry {
+            Entry::Model { choice } => self.model.clone_from(choice),
             Entry::Mode { mode } => self.mode = *mode,
             Entry::Persona { persona } => self.persona = *persona,
             Entry::Checkpoint { steps } => {
@@ -46,6 +59,19 @@ impl State {
             other => self.talk.apply(other),
         }
         self.entries.push(entry);
+    }
+
+    fn pay(&mut self, usage: Usage, cost: Option<f64>) {
+        let (total, spent) = (self.spent.total, &mut self.spent);
+        spent.total = Usage {
+            input: total.input + usage.input,
+            output: total.output + usage.output,
+            cached: total.cached + usage.cached,
+            cache_written: total.cache_written + usage.cache_written,
+        };
+        spent.requests += 1;
+        spent.known_cost += cost.unwrap_or_default();
+        spent.unpriced += u64::from(cost.is_none());
     }
 
     fn record(&mut self, steps: &[Step]) {
@@ -111,6 +137,7 @@ impl Talk {
                     .flat_map(|attachment| &attachment.seen)
                     .for_each(|seen| self.see(seen));
             }
+            Entry::Pruned { before: 1.. } | Entry::Compacted { .. } => self.seen.clear(),
             Entry::Assistant(reply) => self.open_calls.clone_from(&reply.calls),
             Entry::ToolResult(result) => {
                 self.open_calls.retain(|call| call.id != result.id);

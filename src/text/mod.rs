@@ -2,6 +2,7 @@
 
 pub mod clip;
 pub mod document;
+pub mod fuzzy;
 pub mod hunks;
 pub mod patch;
 pub mod replace;
@@ -15,7 +16,11 @@ pub fn lines(text: &str) -> Vec<&str> {
 }
 
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(bytes)[..16])
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// "1 line", "2 lines".

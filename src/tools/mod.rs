@@ -22,7 +22,6 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
 
@@ -190,9 +189,9 @@ pub fn parse(name: &str, arguments: &str) -> Result<Box<dyn Call>> {
     (tool.parse)(fields.into()).with_context(|| format!("wrong arguments for {name}"))
 }
 
-/// The tools as function declarations. They are the same in every mode, so that caches of the prefix hold.
-pub fn declarations() -> &'static RawValue {
-    static JSON: LazyLock<Box<RawValue>> = LazyLock::new(|| {
+/// Each tool's name, description and parameters. They are the same in every mode, so that caches hold.
+pub fn declarations() -> &'static [Value] {
+    static ALL: LazyLock<Vec<Value>> = LazyLock::new(|| {
         let declare = |tool: &Registered| {
             let schema = (tool.schema)();
             let mut parameters =
@@ -200,11 +199,9 @@ pub fn declarations() -> &'static RawValue {
             if let Some(required) = schema.get("required") {
                 parameters["required"] = required.clone();
             }
-            let function = json!({"name": tool.spec.name, "description": schema["description"], "parameters": parameters});
-            json!({"type": "function", "function": function})
+            json!({"name": tool.spec.name, "description": schema["description"], "parameters": parameters})
         };
-        serde_json::value::to_raw_value(&REGISTRY.iter().map(declare).collect::<Vec<_>>())
-            .expect("plain JSON")
+        REGISTRY.iter().map(declare).collect()
     });
-    &JSON
+    &ALL
 }

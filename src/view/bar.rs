@@ -5,8 +5,11 @@ use crate::protocol::{Mode, Named, Persona, Profile};
 use crate::text::clip;
 use serde::Serialize;
 use std::time::Duration;
+use unicode_width::UnicodeWidthStr;
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+/// The gaps, and the longest state.
+const FRAME_WIDTH: usize = 14;
 pub const SPIN: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -17,7 +20,8 @@ pub enum Activity {
     Waiting,
 }
 
-pub fn format(profile: &Profile, activity: Activity, elapsed: Duration, tokens: u64) -> String {
+pub fn format(profile: &Profile, activity: Activity, elapsed: Duration) -> String {
+    let (spent, tokens) = (profile.spent, profile.spent.context);
     let base = Style::Bar.group();
     let part = |style: Style, text: &str| {
         format!("%#{}#{}%#{base}#", style.group(), clip::headline(text, 100).replace('%', "%%"))
@@ -28,10 +32,26 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration, tokens: 
     );
     let mut about = vec![if profile.model.is_empty() { "no model" } else { &profile.model }.to_owned()];
     about.extend((profile.persona != Persona::Default).then(|| profile.persona.name().to_owned()));
-    about.extend((tokens > 0).then(|| match profile.context_window {
-        Some(window) => format!("{}%", tokens * 100 / window),
-        None => format!("{:.1}k", tokens as f64 / 1000.0),
-    }));
+    let about = about.join(" · ");
+    let figures = [
+        (tokens > 0).then(|| {
+            let share = profile.context_window.map(|window| format!(" {}%", tokens * 100 / window));
+            format!("{:.1}k{}", tokens as f64 / 1000.0, share.unwrap_or_default())
+        }),
+        match spent.cost() {
+            Some(cost) => (cost > 0.0).then(|| format!("${cost:.2}")),
+            None => (spent.requests > 0).then(|| "$?".to_owned()),
+        },
+        (spent.total.cached > 0)
+            .then(|| format!("{}% cached", spent.total.cached * 100 / spent.total.input.max(1))),
+    ];
+    // Each figure shows only in a window that has room for it and all before it.
+    let mut width = profile.mode.name().len() + about.width() + FRAME_WIDTH;
+    let fitting = figures.into_iter().flatten().map(|figure| {
+        width += figure.len() + 3;
+        format!("%( · %{{winwidth(0) < {width} ? '' : '{figure}'}}%)")
+    });
+    let figures: String = fitting.collect();
     let state = match activity {
         Activity::Idle => part(Style::Muted, "idle"),
         Activity::Waiting => part(Style::Question, "waiting"),
@@ -48,5 +68,9 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration, tokens: 
             part(Style::Running, &format!("{glyph} {time}"))
         }
     };
-    format!("%#{base}# {mode}  %<{} %= {state} ", part(Style::Muted, &about.join(" · ")))
+    format!(
+        "%#{base}# {mode}  %<{}%#{}#{figures}%#{base}# %= {state} ",
+        part(Style::Muted, &about),
+        Style::Muted.group()
+    )
 }

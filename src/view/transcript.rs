@@ -2,7 +2,7 @@
 
 use super::markdown::Markdown;
 use super::{Line, Style, keys, parts};
-use crate::protocol::{Entry, Event, Level, Named, Notice, Profile, Question, QuestionKind, Reply};
+use crate::protocol::{Entry, Event, Level, Named, Notice, Profile, Question, Reply};
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -14,6 +14,7 @@ pub struct Transcript {
     /// Each with its id, label and latest output.
     running: Vec<(String, String, String)>,
     retry: Option<String>,
+    progress: String,
     question: Option<Arc<Question>>,
     queued: Vec<String>,
     /// How many settled lines the frontend has, and what it shows after them.
@@ -74,9 +75,8 @@ impl Transcript {
                     None => self.running.push((id.clone(), label.clone(), output.clone())),
                 }
             }
-            Event::Asked(question) if question.kind != QuestionKind::Picker => {
-                self.question = Some(question.clone())
-            }
+            Event::Asked(question) if !question.kind.is_dialog() => self.question = Some(question.clone()),
+            Event::Progress { text } => (self.progress, self.retry) = (text.clone(), None),
             Event::Answered { .. } => self.question = None,
             Event::Queued { messages } => self.queued.clone_from(messages),
             Event::Report { text } => self.interject(Markdown::lines(text)),
@@ -102,6 +102,9 @@ impl Transcript {
                 self.settle(Kind::Other, parts::notice(notice));
             }
             Entry::Mode { mode: Some(mode) } => self.interject(note(format!("Mode: {}", mode.name()))),
+            Entry::Model { choice: Some(choice) } => {
+                self.interject(note(format!("Model: {}:{}", choice.provider, choice.model)))
+            }
             Entry::Persona { persona: Some(persona) } => {
                 self.interject(note(format!("Persona: {}", persona.name())))
             }
@@ -220,6 +223,12 @@ impl Transcript {
                 self.question.is_some(),
             ));
         }
+        calls.extend(
+            (!self.progress.is_empty())
+                .then(|| parts::running(&self.progress, "", false))
+                .into_iter()
+                .flatten(),
+        );
         let retry = self
             .retry
             .iter()

@@ -4,5 +4,6 @@ mod chat;
 mod context;
 mod lifetime;
 mod looks;
+mod models;
 mod review;
 mod selections;

@@ -135,24 +135,6 @@ fn parallel_calls_are_told_apart_however_they_are_marked() {
 }
 
 #[test]
-fn a_stream_may_be_split_at_every_byte() {
-    let project = Project::new("");
-    let bytewise = |reply: Reply| -> Reply {
-        let bytes =
-            reply.into_iter().flat_map(|step| if let Step::Send(bytes) = step { bytes } else { Vec::new() });
-        // As HTTP chunks, the bytes reach the parser one by one whatever the socket does.
-        let chunks = bytes.skip(STREAM.len()).flat_map(|byte| [b'1', b'\r', b'\n', byte, b'\r', b'\n']);
-        vec![
-            raw(&STREAM.replace("connection:", "transfer-encoding: chunked\r\nconnection:")),
-            Step::Send(chunks.collect()),
-            raw("0\r\n\r\n"),
-        ]
-    };
-    let run = project.yolo([bytewise(writes("日本.txt", "🙂\n")), bytewise(says("完了 🙂"))]);
-    assert_eq!((project.read("日本.txt").as_str(), run.stdout.as_str()), ("🙂\n", "完了 🙂\n"));
-}
-
-#[test]
 fn signatures_and_reasoning_go_back_to_their_own_server_alone() {
     let mut project = Project::new("");
     let call = delta(

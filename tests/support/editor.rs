@@ -185,6 +185,12 @@ impl Editor {
         self.keys(&format!("{item}<CR>"));
     }
 
+    /// Answers the one-line prompt that is about to open.
+    pub fn enter(&mut self, text: &str) {
+        self.until("mode() ==# 'c'");
+        self.keys(&format!("{text}<CR>"));
+    }
+
     /// Quits, and waits for the host to be gone too.
     pub fn quit(mut self) {
         let host = self.host_pid();

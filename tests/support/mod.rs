@@ -3,15 +3,17 @@ mod model;
 mod neovim;
 mod project;
 mod vim;
+mod wires;
 
 pub use editor::*;
 pub use model::*;
 pub use project::*;
 pub use serde_json::{Value, json};
+pub use wires::*;
 
 use std::time::{Duration, Instant};
 
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Waits for something that has no event of its own. Gives whether it came about.
 pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {

@@ -1,6 +1,6 @@
 //! A scripted Chat Completions server that refuses what real ones refuse.
 
-use super::{Value, eventually, json};
+use super::{Value, Wire, eventually, json};
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -97,6 +97,29 @@ pub fn status(code: u16, headers: &str, body: &str) -> Reply {
     ))]
 }
 
+pub fn document(value: Value) -> Reply {
+    status(200, "content-type: application/json\r\n", &value.to_string())
+}
+
+/// The same stream in HTTP chunks of these sizes, which reach the parser one by one whatever the socket does.
+pub fn chunked(reply: &Reply, mut size: impl FnMut() -> usize) -> Reply {
+    let bytes: Vec<u8> = reply
+        .iter()
+        .flat_map(|step| if let Step::Send(bytes) = step { &bytes[..] } else { &[] })
+        .copied()
+        .collect();
+    let (mut rest, mut body) = (&bytes[STREAM.len()..], Vec::new());
+    while !rest.is_empty() {
+        let chunk = rest.split_off(..size().min(rest.len())).unwrap();
+        body.extend([format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
+    }
+    vec![
+        raw(&STREAM.replace("connection:", "transfer-encoding: chunked\r\nconnection:")),
+        Step::Send(body),
+        raw("0\r\n\r\n"),
+    ]
+}
+
 #[derive(Clone)]
 pub struct Request {
     pub head: String,
@@ -109,6 +132,9 @@ struct State {
     requests: Vec<Request>,
     releases: usize,
     faults: Vec<String>,
+    /// Answers to requests other than for a reply, by the start of the path.
+    routes: Vec<(String, Reply)>,
+    others: Vec<String>,
 }
 
 pub struct Model {
@@ -134,6 +160,16 @@ impl Model {
     /// Adds replies. Once they are used up, the model says "Done."
     pub fn script(&self, replies: impl IntoIterator<Item = Reply>) {
         self.shared.0.lock().unwrap().script.extend(replies);
+    }
+
+    /// Answers every request for this path, which is not a chat route, until it is routed anew.
+    pub fn route(&self, path: &str, reply: Reply) {
+        self.shared.0.lock().unwrap().routes.insert(0, (path.to_owned(), reply));
+    }
+
+    /// The heads of the requests that were not for a reply.
+    pub fn others(&self) -> Vec<String> {
+        self.shared.0.lock().unwrap().others.clone()
     }
 
     pub fn release(&self) {
@@ -189,14 +225,25 @@ fn serve(mut connection: TcpStream, (state, released): &(Mutex<State>, Condvar))
     let mut reader = BufReader::new(connection.try_clone().ok()?);
     let head: Vec<String> =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let mut body = vec![0; head.iter().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?];
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    let body: Value = serde_json::from_slice(&body).unwrap();
+    let (path, head) = (head.first()?.split(' ').nth(1)?, head.join("\n"));
     let reply = {
         let mut state = state.lock().unwrap();
-        state.faults.extend(fault(&body));
-        state.requests.push(Request { head: head.join("\n"), body });
-        state.script.pop_front().unwrap_or_else(|| says("Done."))
+        if let Some(wire) = Wire::of(path) {
+            let body: Value = serde_json::from_slice(&body).unwrap();
+            state.faults.extend(wire.fault(&head, &body));
+            state.requests.push(Request { head, body });
+            state.script.pop_front().unwrap_or_else(|| wire.says("Done."))
+        } else {
+            state.others.push(head);
+            state
+                .routes
+                .iter()
+                .find(|route| path.starts_with(&route.0))
+                .map_or(status(404, "", ""), |route| route.1.clone())
+        }
     };
     for step in reply {
         match step {
@@ -207,31 +254,4 @@ fn serve(mut connection: TcpStream, (state, released): &(Mutex<State>, Condvar))
         }
     }
     Some(())
-}
-
-fn fault(body: &Value) -> Option<String> {
-    let mut open: Vec<&Value> = Vec::new();
-    for message in body["messages"].as_array()? {
-        if message["role"] == "tool" {
-            let Some(at) = open.iter().position(|id| **id == message["tool_call_id"]) else {
-                return Some(format!("a result without a call: {message}"));
-            };
-            open.remove(at);
-            continue;
-        }
-        if !open.is_empty() {
-            break;
-        }
-        for call in message["tool_calls"].as_array().into_iter().flatten() {
-            let arguments = serde_json::from_str::<Value>(call["function"]["arguments"].as_str()?);
-            if call["id"] == ""
-                || open.contains(&&call["id"])
-                || !arguments.is_ok_and(|arguments| arguments.is_object())
-            {
-                return Some(format!("a malformed call: {call}"));
-            }
-            open.push(&call["id"]);
-        }
-    }
-    open.first().map(|id| format!("the call {id} has no result"))
 }

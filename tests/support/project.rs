@@ -1,6 +1,6 @@
 //! A scratch project with its own home folder and its own model.
 
-use super::{Model, Reply, Value};
+use super::{Model, Reply, Value, Wire};
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -46,6 +46,16 @@ impl Project {
             let (name, text) = file.split_once('\n').unwrap_or((file, ""));
             project.write(name, format!("{}\n", text.trim_end_matches('\n')));
         }
+        project
+    }
+
+    /// A project whose model speaks this wire.
+    pub fn speaking(wire: Wire, files: &str) -> Self {
+        let mut project = Self::new(files);
+        project.env.extend([
+            ("MISAR_PROVIDER", wire.provider().to_owned()),
+            ("MISAR_API_KEY", "sk-made-up-0001".to_owned()),
+        ]);
         project
     }
 
@@ -100,6 +110,12 @@ impl Project {
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", &self.home)
             .env("LANG", "C.UTF-8");
+        // Whatever looks for a local server or a download finds this project's own mock.
+        let url = &self.model.url;
+        command
+            .env("OLLAMA_HOST", url)
+            .env("HF_ENDPOINT", url)
+            .env("LLAMA_ARG_PORT", url.rsplit(':').next().unwrap());
         command
             .envs(&self.env)
             .current_dir(&self.root)
