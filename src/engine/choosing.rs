@@ -2,7 +2,7 @@
 
 use super::connect::{connect, ensure_pulled, shown};
 use super::store::{self, Row};
-use crate::config::{Config, writing};
+use crate::config::{Config, Sources, writing};
 use crate::gate::Gate;
 use crate::local;
 use crate::model::Endpoint;
@@ -279,8 +279,11 @@ async fn make_ready(gate: &Gate, mut choice: ModelChoice) -> Result<Option<Model
 
 fn make_usual(gate: &Gate, choice: &ModelChoice, address: Option<&str>) -> Result<()> {
     writing::make_usual(&gate.workspace.folders.home, choice, address)?;
-    // The switch makes it count here at once, even below a flag or variable that names another.
-    gate.chat.append(Entry::Model { choice: Some(choice.clone()) });
-    gate.link.remark(Level::Info, "It is now your usual model, in ~/.misar/settings.json.");
+    // Only below a flag or variable that names another does this chat need a switch of its own.
+    let usual = Config::load(&Sources { switch: None, ..gate.config.sources.clone() })?;
+    let outranked = usual.settings.provider != choice.provider || usual.model().as_ref() != Some(&choice.model);
+    gate.chat.append(Entry::Model { choice: outranked.then(|| choice.clone()) });
+    let ModelChoice { provider, model } = choice;
+    gate.link.remark(Level::Info, format!("Your usual model is now {provider}:{model}, in ~/.misar/settings.json."));
     Ok(())
 }

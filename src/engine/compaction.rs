@@ -47,14 +47,15 @@ impl Compactor<'_> {
         (conversation.tokens() + tool_tokens()).max(counted + since.map(Turn::tokens).sum::<u64>())
     }
 
-    /// Shortens the chat if it nearly fills a known window. Gives whether that failed.
+    /// Shortens the chat if it nearly fills a known window. Gives whether it is still too full.
     pub async fn look_ahead(&self) -> bool {
         let Some(window) = self.endpoint.facts.context.filter(|window| self.tokens() * 100 > window * FULL)
         else {
             return false;
         };
         let failed = self.shorten(window).await.err().filter(|_| !self.gate.signals.stop.is_cancelled());
-        failed.inspect(|error| self.gate.link.remark(Level::Warning, format!("{error:#}"))).is_some()
+        failed.inspect(|error| self.gate.link.remark(Level::Warning, format!("{error:#}")));
+        self.tokens() * 100 > window * FULL
     }
 
     /// The server has said that it is too long, whatever the estimate says.

@@ -32,7 +32,7 @@ struct Run<'a> {
     inline_edit: Option<Target>,
     stall: Stall,
     turns_left: u32,
-    /// A summary has failed in this run, so only an overflow tries another.
+    /// Shortening has not helped in this run, so only an overflow tries it again.
     cannot_shorten: bool,
 }
 

@@ -49,7 +49,7 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration) -> Strin
     let mut width = profile.mode.name().len() + about.width() + FRAME_WIDTH;
     let fitting = figures.into_iter().flatten().map(|figure| {
         width += figure.len() + 3;
-        format!("%( · %{{winwidth(0) < {width} ? '' : '{figure}'}}%)")
+        format!("%{{%winwidth(0) < {width} ? '' : ' · {}'%}}", figure.replace('%', "%%"))
     });
     let figures: String = fitting.collect();
     let state = match activity {

@@ -129,7 +129,7 @@ fn ten_reviews_leave_layout_diffs_options_and_maps_as_they_were() {
     editor.ask("hello");
     editor.ex("vertical resize 37");
     let state = "[winlayout(), winrestcmd(), win_getid(), tabpagenr('$'), maparg(']c', 'n'), maparg('<C-g>y', 'n'), len(getbufinfo({'bufloaded': 1})) < 7, \
-                 map(range(1, winnr('$')), {_, w -> [winbufnr(w), filter(getwinvar(w, '&'), {name -> name !=# 'winbar'})]})]";
+                 map(range(1, winnr('$')), {_, w -> [winbufnr(w), filter(getwinvar(w, '&'), {name -> name !~# '^winbar\\|^statusline'})]})]";
     let before = editor.eval(state);
     for round in 0..10 {
         let edit = [

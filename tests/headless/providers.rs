@@ -164,7 +164,7 @@ fn the_store_lists_and_searches_and_its_facts_set_window_and_price() {
     let asked = project.model.others().len();
     project.play(&[], []);
     has(project.misar(&["-c", "-p", "/context"]).stdout, "window of 64000");
-    has(project.misar(&["-c", "-p", "/cost"]).stdout, "$0.0027");
+    has(project.misar(&["-c", "-p", "/cost"]).stdout, "$0.0025");
     assert_eq!(project.model.others().len(), asked, "a run asks for no list");
 }
 
