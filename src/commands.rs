@@ -18,6 +18,10 @@ pub enum Slash {
     Persona,
     Memory,
     Trust,
+    Mcp,
+    SkillCreator,
+    /// Not in the table: a skill, an MCP prompt, a shortened name or a slip.
+    Other,
     Models,
     Model,
     Setup,
@@ -64,25 +68,43 @@ pub const TABLE: &[Row] = &[
     row("inline-edit", "text", "change only the selection", Slash::InlineEdit),
     row("init", "", "write .misar/MISAR.md for this project", Slash::Task(&prompt::INIT)),
     row("memory", "[fact]", "show the instructions, or add a fact", Slash::Memory),
+    row("skill-creator", "", "make a slash command of your own", Slash::SkillCreator),
+    row("mcp", "[verb]", "show, restart, disable or serve MCP servers", Slash::Mcp),
     row("trust", "[revoke]", "review the project's hooks and settings", Slash::Trust),
 ];
 
-/// The command, which may be shortened if it stands alone, and its argument; `None` for an ordinary message, such as one that starts with a path.
-pub fn parse(text: &str) -> Result<Option<(Slash, &str)>> {
-    let Some(rest) = text.trim().strip_prefix('/') else { return Ok(None) };
+/// The name after the slash, and the rest; `None` for an ordinary message, such as one that starts with a path.
+pub fn split(text: &str) -> Option<(&str, &str)> {
+    let rest = text.trim().strip_prefix('/')?;
     let (name, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_')) {
-        return Ok(None);
-    }
-    let begun: Vec<&Row> = TABLE.iter().filter(|row| row.name.starts_with(&name.to_lowercase())).collect();
-    let only = begun.first().filter(|_| begun.len() == 1 && argument.trim().is_empty());
-    match begun.iter().find(|row| row.name.len() == name.len()).or(only) {
-        Some(row) => Ok(Some((row.slash, argument.trim()))),
-        None if std::path::Path::new("/").join(name).is_dir() => Ok(None),
-        None => refuse!(
-            "There is no command /{name}.{} /help lists them.",
-            suggestion(name, TABLE.iter().map(|row| row.name))
-        ),
+    (!name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_')))
+        .then_some((name, argument.trim()))
+}
+
+pub fn parse(text: &str) -> Option<(Slash, &str)> {
+    let (name, argument) = split(text)?;
+    Some((
+        TABLE.iter().find(|row| row.name.eq_ignore_ascii_case(name)).map_or(Slash::Other, |row| row.slash),
+        argument,
+    ))
+}
+
+/// Whether a skill may not have this trigger.
+pub fn is_reserved(trigger: &str) -> bool {
+    TABLE.iter().any(|row| row.name == trigger) || trigger.starts_with(crate::mcp::PREFIX)
+}
+
+/// The text with a shortened command, one that stands alone, spelt out. An unknown one is refused.
+pub fn spelled_out(text: &str, triggers: &[&str]) -> Result<String> {
+    let (name, argument) = split(text).unwrap_or_default();
+    let (lower, names) =
+        (name.to_lowercase(), || TABLE.iter().map(|row| row.name).chain(triggers.iter().copied()));
+    let begun: Vec<&str> = names().filter(|known| known.starts_with(&lower)).collect();
+    match begun[..] {
+        _ if begun.contains(&lower.as_str()) || lower.starts_with(crate::mcp::PREFIX) => Ok(text.to_owned()),
+        [only] if argument.is_empty() => Ok(format!("/{only}")),
+        _ if std::path::Path::new("/").join(name).is_dir() => Ok(text.to_owned()),
+        _ => refuse!("There is no command /{name}.{} /help lists them.", suggestion(name, names())),
     }
 }
 
@@ -94,16 +116,22 @@ pub fn options(slash: Slash) -> Vec<(&'static str, &'static str)> {
     match slash {
         Slash::Mode => of::<Mode>(),
         Slash::Persona => of::<Persona>(),
+        Slash::Mcp => vec![
+            ("restart", "start a server afresh"),
+            ("disable", "stop a server"),
+            ("serve", "offer the servers over HTTP"),
+        ],
         Slash::Trust => vec![("revoke", "stop trusting this project")],
         _ => Vec::new(),
     }
 }
 
-pub fn help() -> String {
-    let line =
-        |row: &Row| format!("- `{}` {}\n", format!("/{} {}", row.name, row.argument).trim_end(), row.about);
-    format!(
-        "{}\n`@path` attaches a file or folder. `:help misar` has the rest.",
-        TABLE.iter().map(line).collect::<String>()
-    )
+pub fn help(skills: &[crate::skills::Skill]) -> String {
+    let line = |command: String, about: &str| {
+        format!("- `/{}` {}\n", command.trim_end(), crate::text::clip::headline(about, 200))
+    };
+    let built_in = TABLE.iter().map(|row| line(format!("{} {}", row.name, row.argument), row.about));
+    let lines: String =
+        built_in.chain(skills.iter().map(|skill| line(skill.trigger.clone(), &skill.description))).collect();
+    format!("{lines}\n`@path` attaches a file or folder. `:help misar` has the rest.")
 }

@@ -181,27 +181,48 @@ impl Environment {
 }
 
 /// A server that runs beside the host, and never longer.
-pub struct Daemon(Child);
+pub struct Daemon {
+    pub child: Child,
+    /// Ends the server's group once its stdin closes, which even a SIGKILL of the host brings about.
+    _watcher: Child,
+}
 
 impl Daemon {
-    /// The watcher kills the group once the host's end of stdin closes, which even SIGKILL brings about.
-    const WATCHED: &str = r#"exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-"#;
+    const WATCH: &str = "read -r _; kill -TERM -$0; sleep 1; kill -KILL -$0";
 
+    /// `env` is passed whatever the environment withholds: the user has named it for this server.
     pub fn start(
         argv: &[&str],
         env: &[(&str, &str)],
         environment: &Environment,
-        log: &std::path::Path,
+        [stdin, stdout, stderr]: [Stdio; 3],
     ) -> Result<Self> {
-        let log = std::fs::File::create(log)?;
-        let mut command = environment.command(&[&["sh", "-c", Self::WATCHED, "sh"], argv].concat());
-        command.envs(env.iter().copied()).stdin(Stdio::piped()).stderr(log.try_clone()?).stdout(log);
-        Ok(Self(command.spawn()?))
+        let spawned = environment
+            .command(argv)
+            .envs(env.iter().copied())
+            .stdin(stdin)
+            .stdout(stdout)
+            .stderr(stderr)
+            .spawn();
+        let child = spawned.with_context(|| format!("cannot start {}", argv[0]))?;
+        let group = child.id().context("the child has no id")?.to_string();
+        let mut watcher = environment.command(&["/bin/sh", "-c", Self::WATCH, &group]);
+        Ok(Self {
+            child,
+            _watcher: watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
+        })
     }
 
     pub fn is_alive(&mut self) -> bool {
-        matches!(self.0.try_wait(), Ok(None))
+        matches!(self.child.try_wait(), Ok(None))
     }
+}
+
+/// A fresh secret for a server on loopback.
+pub fn secret() -> Result<String> {
+    let mut bytes = [0; 16];
+    std::io::Read::read_exact(&mut std::fs::File::open("/dev/urandom")?, &mut bytes)?;
+    Ok(crate::text::hex(&bytes))
 }
 
 async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {

@@ -54,3 +54,13 @@ vim_9() {
     return 1
   fi
 }
+
+# Prints a PATH with the real programs that the tests drive: MCP servers, a language server, pytest and debuggers.
+peers() {
+  local node=$tools/node python=$tools/python
+  [ -x "$node/node_modules/.bin/mcp-server-everything" ] ||
+    npm install --silent --no-fund --no-audit --prefix "$node" @modelcontextprotocol/server-{filesystem,everything}@2026.8.31 >&2
+  [ -x "$python/bin/mcp-server-git" ] ||
+    { python3 -m venv "$python" && "$python/bin/pip" install -q mcp-server-git==2026.10.19 pytest debugpy; } >&2
+  echo "$node/node_modules/.bin:$python/bin:$PATH"
+}

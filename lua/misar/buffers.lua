@@ -44,7 +44,7 @@ function M.ops.buffers(request)
 end
 
 ---@param request { buffer: integer, from: integer, count: integer }
----@return { text: string, total: integer, tick: integer, unsaved: boolean, final_break: boolean, encoding: string }
+---@return { text: string, total: integer, tick: integer, unsaved: boolean, final_break: boolean, encoding: string, read_only: boolean }
 function M.ops.lines(request)
   local buffer, options = request.buffer, vim.bo[request.buffer]
   assert(api.nvim_buf_is_loaded(buffer), "its buffer was closed")
@@ -55,6 +55,7 @@ function M.ops.lines(request)
     unsaved = options.modified,
     final_break = options.endofline,
     encoding = options.fileencoding,
+    read_only = options.readonly or not options.modifiable,
   }
 end
 
@@ -102,7 +103,6 @@ function M.ops.edit(request)
     return { stale = true }
   end
   local options = vim.bo[buffer]
-  assert(options.modifiable and not options.readonly, "its buffer is read-only")
   inside(buffer, function()
     end_undo_step()
     vim.iter(request.splices):each(replace)

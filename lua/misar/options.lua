@@ -27,6 +27,7 @@
 ---@field env? table<string, string> # Variables for commands and hooks.
 ---@field shell? string # The shell that runs commands. Unset is bash, or else sh.
 ---@field hookTimeoutSeconds? integer # How long a hook may take.
+---@field mcpTimeoutSeconds? integer # How long an MCP server may take to answer.
 ---@field editor? string # The editor that plain `misar` opens, if it names nvim or vim.
 ---@field theme? "dark"|"light" # Colours for `misar -p`. The editor follows its colour scheme.
 ---@field keymaps? boolean # Map <Leader>me, mf, mr and mt in visual mode, where they are free.

@@ -84,6 +84,16 @@ async fn examine(sources: &Sources) -> Vec<Notice> {
             file.map(|file| format!("Instructions: {}", file.name)).map_err(anyhow::Error::msg),
         );
     }
+    config.skills.iter().for_each(|skill| check(Level::Warning, Ok(format!("Skill: /{}", skill.trigger))));
+    for server in &config.servers {
+        let ready = server.filled_in(&sources.folders.root).and_then(|server| found(&server.command));
+        check(
+            Level::Warning,
+            ready
+                .map(|path| format!("MCP server {}: {path}", server.name))
+                .with_context(|| format!("MCP server {}", server.name)),
+        );
+    }
     match config.endpoint() {
         Ok(endpoint) => {
             let key = if endpoint.key.is_some() || config.settings.api_key_command.is_some() {

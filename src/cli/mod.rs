@@ -81,6 +81,12 @@ enum Command {
         #[arg(long = "use", value_name = "NAME", conflicts_with = "query")]
         usual: Option<String>,
     },
+    /// Offer the MCP servers over HTTP on loopback, behind a bearer token
+    Serve {
+        /// 0 picks a free one
+        #[arg(long, default_value_t = 0)]
+        port: u16,
+    },
     /// Check the installation and the settings
     Doctor {
         /// Read the editor's options, as JSON, from stdin
@@ -112,7 +118,12 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
     let mut sources = Sources::here(Flags { provider, model, mode, persona, trust })?;
     let start =
         arguments.resume.map_or(if arguments.continues { Start::Latest } else { Start::Usual }, Start::Chat);
+    let manner = headless::Manner { json, verbose, stays: false };
     match (arguments.command, arguments.prompt) {
+        (Some(Command::Serve { port }), None) => {
+            let prompt = Prompt { text: format!("/mcp serve {port}"), ..Prompt::default() };
+            return headless::run(sources, start, prompt, headless::Manner { stays: true, ..manner }).await;
+        }
         (Some(_), Some(_)) => refuse!("-p cannot go with a command. Put the whole prompt in quotes."),
         (Some(Command::Config), _) => show_config(&sources, json)?,
         (Some(Command::Trust { revoke }), _) => change_trust(&sources, revoke)?,
@@ -121,8 +132,7 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
                 sources,
                 start,
                 Prompt { text: format!("/setup {name}"), ..Prompt::default() },
-                json,
-                verbose,
+                manner,
             )
             .await;
         }
@@ -144,8 +154,7 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
             if prompt.text.trim().is_empty() && prompt.piped.trim().is_empty() {
                 refuse!("The prompt is empty. Give it after -p, or pipe it in.");
             }
-            logging::start(&sources.state, verbose);
-            return headless::run(sources, start, prompt, json, verbose).await;
+            return headless::run(sources, start, prompt, manner).await;
         }
         (None, None) if json => refuse!("--json goes with -p, config, models or doctor."),
         (None, None) => launch::editor(

@@ -2,8 +2,8 @@
 
 use super::Config;
 use crate::policy::{Folders, Place, Policy};
-use crate::workspace::{paths, saved_text};
-use std::path::{Path, PathBuf};
+use crate::workspace::{files_in, paths, saved_text};
+use std::path::PathBuf;
 
 const LARGEST: usize = 256 << 10;
 
@@ -12,23 +12,12 @@ pub struct Instruction {
     pub text: String,
 }
 
-/// The files in `folder` whose lower-case names are wanted, in name order.
-fn matching(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = entries
-        .filter(|entry| wanted(&entry.file_name().to_string_lossy().to_lowercase()))
-        .map(|entry| entry.path())
-        .collect();
-    paths.sort();
-    paths
-}
-
 fn project_files(folders: &Folders) -> Vec<PathBuf> {
     if !folders.is_project() {
         return Vec::new();
     }
     let root = &folders.root;
-    let top = matching(root, |name| name.ends_with(".md"));
+    let top = files_in(root, |name| name.ends_with(".md"));
     let at_top = |name: &str| {
         top.iter().find(|path| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))).cloned()
     };
@@ -36,11 +25,11 @@ fn project_files(folders: &Folders) -> Vec<PathBuf> {
     for family in ["mira", "misar"] {
         let (folder, name) = (root.join(format!(".{family}")), format!("{family}.md"));
         files.extend(at_top(&name));
-        files.extend(matching(&folder, |own| own == name));
-        files.extend(matching(&folder.join("rules"), |own| own.ends_with(".md")));
+        files.extend(files_in(&folder, |own| own == name));
+        files.extend(files_in(&folder.join("rules"), |own| own.ends_with(".md")));
         files.extend(at_top(&format!("{family}.local.md")));
     }
-    files.extend(matching(&root.join(".misar"), |own| own == "memory.md"));
+    files.extend(files_in(&root.join(".misar"), |own| own == "memory.md"));
     files
 }
 
@@ -54,7 +43,7 @@ pub(super) fn leading_outside(folders: &Folders) -> impl Iterator<Item = (String
 /// Each file's text, or why it is left out.
 pub fn load(config: &Config, policy: &Policy) -> Vec<Result<Instruction, String>> {
     let folders = &config.sources.folders;
-    let own = matching(&folders.home.join(".misar"), |name| name == "misar.md");
+    let own = files_in(&folders.home.join(".misar"), |name| name == "misar.md");
     let admitted =
         |path: &PathBuf| config.trust.is_complete() || paths::resolved(path).starts_with(&folders.root);
     let read = |path: PathBuf| {

@@ -4,8 +4,8 @@ use super::keys::{self, Key};
 use crate::protocol::{Refusal, refuse};
 use crate::text::same_name;
 use anyhow::Result;
+use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{ParseOptions, ast};
 use serde_json::Value;
 
 const LARGEST_FILE: usize = 1 << 20;
@@ -81,17 +81,6 @@ fn origin(source: &str, line: Option<usize>) -> String {
     line.map_or_else(|| source.to_owned(), |line| format!("{source}:{line}"))
 }
 
-/// JSON with comments and trailing commas, and no other liberties.
-pub fn dialect() -> ParseOptions {
-    ParseOptions {
-        allow_loose_object_property_names: false,
-        allow_missing_commas: false,
-        allow_single_quoted_strings: false,
-        allow_non_finite_numbers: false,
-        ..ParseOptions::default()
-    }
-}
-
 impl Layer {
     pub fn new(level: Level, mira: bool, source: impl Into<String>) -> Self {
         Self {
@@ -122,7 +111,7 @@ impl Layer {
     }
 
     fn read(mut self, text: &str) -> Result<Self> {
-        let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &dialect())
+        let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &crate::text::json_dialect())
             .map_err(|error| self.refusal(error.range().start, error.kind()))?;
         if let Some(value) = parsed.value {
             self.group("", value, false)?;

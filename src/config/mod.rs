@@ -15,11 +15,13 @@ pub mod writing;
 pub use settings::{InlineEditMode, Settings};
 
 use crate::hooks::{Hooks, Script};
+use crate::mcp;
 use crate::model::catalogue::Facts;
 use crate::model::providers::key_variables;
 use crate::policy::{Folders, Policy, Rule, Unasked};
 use crate::process::Environment;
 use crate::protocol::{Mode, ModelChoice, Persona, Profile, Refusal};
+use crate::skills::{self, Rigour, Skill};
 use crate::workspace::{paths, saved_text};
 use anyhow::{Context, Result};
 use layer::{Item, Layer, Level};
@@ -32,6 +34,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use trust::Trust;
 
+pub const SERVE_TOKEN: &str = "MISAR_SERVE_TOKEN";
 pub const USER_FILE: &str = ".misar/settings.json";
 pub const LOCAL_FILE: &str = ".misar/settings.local.json";
 
@@ -75,6 +78,8 @@ pub struct Config {
     pub sources: Sources,
     pub trust: Trust,
     pub hooks: Hooks,
+    pub skills: Vec<Skill>,
+    pub servers: Vec<mcp::entry::Entry>,
     pub warnings: Vec<String>,
     /// In force, weakest first.
     items: Vec<Item>,
@@ -168,7 +173,21 @@ impl Config {
         items.iter().try_for_each(|item| rule_of(item, sources).map(drop))?;
         let root = &sources.folders.root;
         let scripts = if sources.folders.is_project() { Script::find(root) } else { Vec::new() };
-        let trust = Trust::weigh(sources, &mut items, &scripts)?;
+        let (mut skills, broken_skills) = skills::load(&sources.folders, &crate::commands::is_reserved);
+        let (mut servers, broken_servers) = mcp::entry::load(&sources.folders);
+        warnings.extend(broken_skills.into_iter().chain(broken_servers));
+        let trust = Trust::weigh(sources, &mut items, &scripts, &skills, &servers)?;
+        if !trust.is_complete() {
+            servers.retain(|server| !server.from_project);
+            skills.retain(|skill| skill.strays(&sources.folders).is_none());
+            let loose =
+                skills.iter_mut().filter(|skill| skill.from_project && skill.rigour == Rigour::Unrestricted);
+            loose.for_each(|skill| skill.rigour = Rigour::Usual);
+        }
+        // Of two servers with one name, the project's counts.
+        let overruled: Vec<String> =
+            servers.iter().filter(|server| server.from_project).map(|server| server.name.clone()).collect();
+        servers.retain(|server| server.from_project || !overruled.contains(&server.name));
         let scripts = if trust.covers(&scripts) { scripts } else { Vec::new() };
         let hooks = scripts.iter().filter(|script| script.moment().is_some());
         warnings
@@ -191,6 +210,8 @@ impl Config {
             sources: sources.clone(),
             trust,
             hooks,
+            skills,
+            servers,
             warnings,
             items,
             allow,
@@ -222,6 +243,7 @@ impl Config {
             allow,
             deny: self.deny.clone(),
             by_default: Unasked { reads, writes, commands },
+            strict: false,
         }
     }
 
@@ -245,8 +267,9 @@ impl Config {
         let (secrets, added) = (self.secrets(), self.settings.env.clone());
         let holds_key = |(_, value): &(String, String)| value.len() >= 8 && secrets.contains(value);
         let by_value = variables().chain(added.clone()).filter(holds_key).map(|(name, _)| name);
-        let by_name =
-            key_variables().chain(["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME"]).map(String::from);
+        let by_name = key_variables()
+            .chain(["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME", SERVE_TOKEN])
+            .map(String::from);
         Environment {
             directory: self.sources.folders.root.clone(),
             withheld: by_name.chain(by_value).collect(),

@@ -69,6 +69,9 @@ pub struct Settings {
     /// How long a hook may take.
     #[schemars(range(min = 1))]
     pub hook_timeout_seconds: u64,
+    /// How long an MCP server may take to answer.
+    #[schemars(range(min = 1))]
+    pub mcp_timeout_seconds: u64,
     /// The editor that plain `misar` opens, if it names nvim or vim.
     pub editor: Option<String>,
     /// Colours for `misar -p`. The editor follows its colour scheme.
@@ -180,6 +183,7 @@ impl Default for Settings {
             env: BTreeMap::new(),
             shell: None,
             hook_timeout_seconds: 30,
+            mcp_timeout_seconds: 300,
             editor: None,
             theme: Theme::Dark,
             keymaps: true,

@@ -4,7 +4,9 @@ use super::layer::{Item, Level};
 use super::settings::Stance;
 use super::{Settings, Sources, instructions, merged, report, writing};
 use crate::hooks::Script;
+use crate::mcp::entry::Entry;
 use crate::protocol::{Mode, Refusal};
+use crate::skills::{Rigour, Skill};
 use crate::text::{clip, digest, fenced};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -46,7 +48,13 @@ pub struct Trust {
 
 impl Trust {
     /// Takes out of `items` what is held back.
-    pub(super) fn weigh(sources: &Sources, items: &mut Vec<Item>, scripts: &[Script]) -> Result<Self> {
+    pub(super) fn weigh(
+        sources: &Sources,
+        items: &mut Vec<Item>,
+        scripts: &[Script],
+        skills: &[Skill],
+        servers: &[Entry],
+    ) -> Result<Self> {
         let (file, record) = Record::load(sources)?;
         let own = merged(items.iter().filter(|item| item.level < Level::Project))?;
         let needs_trust = |item: &Item| {
@@ -66,6 +74,23 @@ impl Trust {
         };
         let mut wishes: Vec<Wish> = items.iter().filter(|item| needs_trust(item)).map(setting).collect();
         wishes.extend(instructions::leading_outside(&sources.folders).map(link));
+        wishes.extend(
+            skills
+                .iter()
+                .filter_map(|skill| {
+                    skill
+                        .strays(&sources.folders)
+                        .map(|target| (sources.folders.display(&skill.file), target))
+                })
+                .map(link),
+        );
+        wishes.extend(
+            skills
+                .iter()
+                .filter(|skill| skill.from_project && skill.rigour == Rigour::Unrestricted)
+                .map(|skill| skill_wish(skill, sources)),
+        );
+        wishes.extend(servers.iter().filter(|server| server.from_project).map(server_wish));
         wishes.extend(scripts.iter().map(script_wish));
         let complete =
             sources.flags.trust || wishes.iter().all(|wish| record.reviewed.contains(&wish.fingerprint));
@@ -103,7 +128,7 @@ impl Trust {
     /// Markdown that shows exactly what trusting would let in.
     pub fn description(&self) -> String {
         let (scripts, settings): (Vec<&str>, Vec<&str>) =
-            self.wishes.iter().map(|wish| wish.shown.as_str()).partition(|shown| shown.starts_with("Hook "));
+            self.wishes.iter().map(|wish| wish.shown.as_str()).partition(|shown| shown.contains('\n'));
         let settings =
             (!settings.is_empty()).then(|| format!("Settings:\n{}", fenced("", &settings.join("\n"))));
         let parts: Vec<&str> = settings.as_deref().into_iter().chain(scripts).collect();
@@ -202,6 +227,26 @@ fn is_no_looser(mode: Mode, own: &Settings) -> bool {
 
 fn fingerprint(source: &str, name: &str, value: &serde_json::Value) -> String {
     digest(format!("{source}\0{name}\0{value}"))
+}
+
+fn skill_wish(skill: &Skill, sources: &Sources) -> Wish {
+    let name = sources.folders.display(&skill.file);
+    let shown = format!(
+        "Skill /{} ({}) runs without asking:\n{}",
+        skill.trigger,
+        name.escape_debug(),
+        fenced("markdown", &skill.body)
+    );
+    Wish { fingerprint: digest(&shown), name: format!("unrestricted for /{}", skill.trigger), shown }
+}
+
+fn server_wish(server: &Entry) -> Wish {
+    let shown = format!(
+        "MCP server {}:\n{}",
+        server.name.escape_debug(),
+        fenced("json", &serde_json::json!(server).to_string())
+    );
+    Wish { fingerprint: digest(&shown), name: format!("MCP server {}", server.name), shown }
 }
 
 fn script_wish(script: &Script) -> Wish {

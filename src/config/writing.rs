@@ -1,10 +1,10 @@
 //! The settings files that Misar itself writes.
 
-use super::{LOCAL_FILE, Sources, USER_FILE, layer, trust};
+use super::{LOCAL_FILE, Sources, USER_FILE, trust};
 use crate::protocol::{ModelChoice, Refusal};
 use crate::session::private_folder;
 use crate::text::document::Document;
-use crate::text::same_name;
+use crate::text::{json_dialect, same_name};
 use crate::workspace::{on_disk, paths, saved_text};
 use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstObject, CstObjectProp, CstRootNode};
@@ -47,7 +47,7 @@ pub fn store_key(home: &Path, provider: &str, key: &str) -> Result<()> {
 fn set_for_user(home: &Path, change: impl FnOnce(&CstObject)) -> Result<()> {
     let path = paths::resolved(&home.join(USER_FILE));
     rewrite(Path::new("/"), &path.to_string_lossy(), |text| {
-        let root = CstRootNode::parse(text, &layer::dialect())?;
+        let root = CstRootNode::parse(text, &json_dialect())?;
         change(&root.object_value_or_set());
         Ok(root.to_string())
     })
@@ -95,7 +95,7 @@ pub fn allow_always(sources: &Sources, rules: &[String]) -> Result<()> {
         })
     })?;
     rewrite(&sources.folders.root, LOCAL_FILE, |text| {
-        let root = CstRootNode::parse(text, &layer::dialect())?;
+        let root = CstRootNode::parse(text, &json_dialect())?;
         let settings = root.object_value_or_set();
         let names =
             settings.properties().into_iter().filter_map(|property| property.name()?.decoded_value().ok());

@@ -24,7 +24,8 @@ pub struct Query {
 }
 
 struct Completer {
-    root: PathBuf,
+    folders: crate::policy::Folders,
+    hub: std::sync::Arc<crate::mcp::Hub>,
     state: PathBuf,
     has_diagnostics: bool,
     paths: Vec<String>,
@@ -33,13 +34,14 @@ struct Completer {
 
 pub fn start(
     shim: Shim,
-    root: PathBuf,
-    state: PathBuf,
+    engine: &crate::engine::Handle,
     has_diagnostics: bool,
 ) -> mpsc::UnboundedSender<Query> {
+    let (folders, state, hub) = (engine.workspace.folders.clone(), engine.state.clone(), engine.hub.clone());
     let (queries, mut waiting) = mpsc::unbounded_channel::<Query>();
     tokio::spawn(async move {
-        let mut completer = Completer { root, state, has_diagnostics, paths: Vec::new(), listed: None };
+        let mut completer =
+            Completer { folders, state, hub, has_diagnostics, paths: Vec::new(), listed: None };
         while let Some(Query { text, reply }) = waiting.recv().await {
             if reply.is_none() && !waiting.is_empty() {
                 continue;
@@ -61,33 +63,46 @@ impl Completer {
     fn menu(&mut self, text: &str) -> Menu {
         let word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
         let before = text[..text.len() - word.len()].trim();
-        let items = if let Some(typed) = word.strip_prefix('@') {
-            if self.listed.is_none_or(|listed| typed.is_empty() && listed.elapsed() > FRESH) {
-                (self.paths, self.listed) = (project_paths(&self.root), Some(Instant::now()));
-            }
-            let paths = self
-                .paths
-                .iter()
-                .map(|path| (path.as_str(), if path.ends_with('/') { "folder" } else { "" }));
-            ranked(
-                typed,
-                "@",
-                SOURCES
-                    .into_iter()
-                    .filter(|(name, _)| self.has_diagnostics || *name != "diagnostics")
-                    .chain(paths),
-            )
-        } else if let Some(typed) = word.strip_prefix('/').filter(|_| before.is_empty()) {
-            ranked(typed, "/", commands::TABLE.iter().map(|row| (row.name, row.about)))
-        } else if let Ok(Some((Slash::Model | Slash::Setup, ""))) = commands::parse(before) {
-            let models: Vec<(String, String)> =
-                all_known(&self.state).iter().map(|facts| (facts.name(), facts.summary())).collect();
-            ranked(word, "", models.iter().map(|(name, about)| (name.as_str(), about.as_str())))
-        } else if let Ok(Some((slash, ""))) = commands::parse(before) {
-            ranked(word, "", commands::options(slash).into_iter())
-        } else {
-            Vec::new()
-        };
+        let items =
+            if let Some(typed) = word.strip_prefix('@') {
+                if self.listed.is_none_or(|listed| typed.is_empty() && listed.elapsed() > FRESH) {
+                    (self.paths, self.listed) = (project_paths(&self.folders.root), Some(Instant::now()));
+                }
+                let resources = self.hub.resources();
+                let paths = self
+                    .paths
+                    .iter()
+                    .map(|path| (path.as_str(), if path.ends_with('/') { "folder" } else { "" }));
+                ranked(
+                    typed,
+                    "@",
+                    SOURCES
+                        .into_iter()
+                        .filter(|(name, _)| self.has_diagnostics || *name != "diagnostics")
+                        .chain(resources.iter().map(|(name, listing)| {
+                            (name.as_str(), listing["name"].as_str().unwrap_or_default())
+                        }))
+                        .chain(paths),
+                )
+            } else if let Some(typed) = word.strip_prefix('/').filter(|_| before.is_empty()) {
+                let ((skills, _), prompts) =
+                    (crate::skills::load(&self.folders, &commands::is_reserved), self.hub.prompts());
+                let skills = skills.iter().map(|skill| (skill.trigger.as_str(), skill.description.as_str()));
+                let prompts = prompts.iter().map(|prompt| (prompt.name.as_str(), prompt.description()));
+                ranked(
+                    typed,
+                    "/",
+                    commands::TABLE.iter().map(|row| (row.name, row.about)).chain(skills).chain(prompts),
+                )
+            } else if let Some((Slash::Model | Slash::Setup, "")) = commands::parse(before) {
+                let models: Vec<(String, String)> =
+                    all_known(&self.state).iter().map(|facts| (facts.name(), facts.summary())).collect();
+                ranked(word, "", models.iter().map(|(name, about)| (name.as_str(), about.as_str())))
+            } else if let Some((slash, "")) = commands::parse(before) {
+                ranked(word, "", commands::options(slash).into_iter())
+            } else {
+                Vec::new()
+            };
         Menu { replaces: word.len(), items }
     }
 }
@@ -115,7 +130,7 @@ fn ranked<'a>(
     let candidates = candidates.take(if typed.is_empty() { MOST_ITEMS } else { usize::MAX });
     let item = |(name, about): (&str, &str)| MenuItem {
         word: format!("{sigil}{}", name.replace(' ', "\\ ")),
-        menu: about.to_owned(),
+        menu: crate::text::clip::headline(about, 60),
     };
     fuzzy::ranked(typed, candidates)
         .into_iter()

@@ -125,12 +125,7 @@ impl Presenter {
         let (mode, model, chat) = Default::default();
         Self {
             reviewer: reviewer::start(shim.clone(), engine.workspace.clone(), engine.commands.clone()),
-            completer: completion::start(
-                shim.clone(),
-                engine.workspace.folders.root.clone(),
-                engine.state.clone(),
-                has_diagnostics,
-            ),
+            completer: completion::start(shim.clone(), &engine, has_diagnostics),
             history: History::new(engine.store.clone()),
             engine,
             transcript: Transcript::default(),
@@ -307,6 +302,8 @@ impl Presenter {
                 let _ = self.reviewer.send(reviewer::Order::Close);
                 self.now(Op::Question { keys: Vec::new(), notice: String::new() });
             }
+            // A command left in the input would spoil the next message, and Up brings it back.
+            Event::Unsent { text } if crate::commands::split(&text).is_some() && !text.contains('\n') => {}
             Event::Unsent { text } => self.ops.push(Op::Input { text, keep: true }),
             Event::Locations { title, items } => self.ops.push(Op::SetQuickfix { title, items }),
             _ => {}

@@ -18,7 +18,7 @@ pub fn context(gate: &Gate) -> Result<String> {
     };
     let shares: [(&str, u64); 5] = [
         ("Instructions", tokens_in(conversation.system.len())),
-        ("Tools", tool_tokens()),
+        ("Tools", tool_tokens(gate)),
         ("Your messages and attachments", of(|turn| matches!(turn, Turn::User { .. }))),
         ("Replies", of(|turn| matches!(turn, Turn::Assistant { .. }))),
         ("Tool output", of(|turn| matches!(turn, Turn::Result { .. }))),
@@ -29,11 +29,7 @@ pub fn context(gate: &Gate) -> Result<String> {
         None => "the window is unknown; `contextWindow` sets it".to_owned(),
     };
     let file = gate.config.sources.state.join("request.json");
-    let body = endpoint.body(&Request {
-        conversation: &conversation,
-        tools: crate::tools::declarations(),
-        live: false,
-    });
+    let body = endpoint.body(&Request { conversation: &conversation, tools: &gate.tools(), live: false });
     writing::replace_privately(&file, format!("{body:#}\n").as_bytes())?;
     let lines: String = shares.iter().map(|(name, tokens)| format!("- {name}: {tokens}\n")).collect();
     Ok(format!(

@@ -2,7 +2,7 @@
 
 use super::connect::{connect, ensure_pulled, shown};
 use super::store::{self, Row};
-use crate::config::{Config, Sources, writing};
+use crate::config::{Config, writing};
 use crate::gate::Gate;
 use crate::local;
 use crate::model::Endpoint;
@@ -266,6 +266,16 @@ async fn make_ready(gate: &Gate, mut choice: ModelChoice) -> Result<Option<Model
         choice.model = gate.workspace.place(&choice.model).named.to_string_lossy().into_owned();
     }
     let mut config = gate.config.switched(&choice.provider, &choice.model)?;
+    let listed = config.server()?.known_models(&config.sources.state);
+    // A list may be old or partial, so a name that it lacks is still tried.
+    if !listed.is_empty()
+        && !choice.model.is_empty()
+        && listed.iter().all(|facts| facts.model != choice.model)
+    {
+        let hint = crate::text::suggestion(&choice.model, listed.iter().map(|facts| facts.model.as_str()));
+        gate.link
+            .remark(Level::Warning, format!("{} does not list `{}`.{hint}", choice.provider, choice.model));
+    }
     if config.lacks_key(&config.server()?) {
         if !paste_key(gate, &config).await? {
             return Ok(None);
@@ -280,10 +290,16 @@ async fn make_ready(gate: &Gate, mut choice: ModelChoice) -> Result<Option<Model
 fn make_usual(gate: &Gate, choice: &ModelChoice, address: Option<&str>) -> Result<()> {
     writing::make_usual(&gate.workspace.folders.home, choice, address)?;
     // Only below a flag or variable that names another does this chat need a switch of its own.
-    let usual = Config::load(&Sources { switch: None, ..gate.config.sources.clone() })?;
-    let outranked = usual.settings.provider != choice.provider || usual.model().as_ref() != Some(&choice.model);
+    let mut sources = gate.config.sources.clone();
+    sources.switch = None;
+    let usual = Config::load(&sources)?;
+    let outranked =
+        usual.settings.provider != choice.provider || usual.model().as_ref() != Some(&choice.model);
     gate.chat.append(Entry::Model { choice: outranked.then(|| choice.clone()) });
     let ModelChoice { provider, model } = choice;
-    gate.link.remark(Level::Info, format!("Your usual model is now {provider}:{model}, in ~/.misar/settings.json."));
+    gate.link.remark(
+        Level::Info,
+        format!("Your usual model is now {provider}:{model}, in ~/.misar/settings.json."),
+    );
     Ok(())
 }

@@ -22,11 +22,11 @@ pub struct Compactor<'a> {
     pub endpoint: &'a Endpoint,
 }
 
-pub fn tool_tokens() -> u64 {
-    static TOKENS: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
-        tokens_in(crate::tools::declarations().iter().map(|tool| tool.to_string().len()).sum())
-    });
-    *TOKENS
+pub fn tool_tokens(gate: &Gate) -> u64 {
+    let size = |tools: &[serde_json::Value]| tools.iter().map(|tool| tool.to_string().len()).sum::<usize>();
+    static BUILT_IN: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    let built_in = crate::tools::declarations();
+    tokens_in(BUILT_IN.get_or_init(|| size(built_in)) + size(&gate.tools()[built_in.len()..]))
 }
 
 impl Compactor<'_> {
@@ -44,7 +44,7 @@ impl Compactor<'_> {
         let conversation = self.conversation(&entries);
         let since =
             conversation.turns.iter().rev().take_while(|turn| !matches!(turn, Turn::Assistant { .. }));
-        (conversation.tokens() + tool_tokens()).max(counted + since.map(Turn::tokens).sum::<u64>())
+        (conversation.tokens() + tool_tokens(self.gate)).max(counted + since.map(Turn::tokens).sum::<u64>())
     }
 
     /// Shortens the chat if it nearly fills a known window. Gives whether it is still too full.
@@ -53,6 +53,21 @@ impl Compactor<'_> {
         else {
             return false;
         };
+        let fixed = tokens_in(self.conversation(&self.entries()).system.len()) + tool_tokens(self.gate);
+        if fixed * 100 > window * FULL {
+            let text = format!(
+                "Instructions and tools alone take about {fixed} of the window's {window} tokens. Raise `contextWindow`, or use a larger model."
+            );
+            self.gate.link.remark(Level::Warning, text);
+            return true;
+        }
+        // A first result that still fits is better read than summarised.
+        if self.tokens() <= window
+            && self.entries().iter().filter(|entry| matches!(***entry, Entry::Assistant(_))).count() == 1
+            && matches!(self.conversation(&self.entries()).turns.last(), Some(Turn::Result { .. }))
+        {
+            return false;
+        }
         let failed = self.shorten(window).await.err().filter(|_| !self.gate.signals.stop.is_cancelled());
         failed.inspect(|error| self.gate.link.remark(Level::Warning, format!("{error:#}")));
         self.tokens() * 100 > window * FULL
@@ -70,7 +85,9 @@ impl Compactor<'_> {
         entries.push(Arc::new(Entry::Pruned { before: recent }));
         let after = self.conversation(&entries).tokens();
         // Estimates run low on some text, so the saving is scaled to what the server counted.
-        if self.tokens() * (after + tool_tokens()) / (before + tool_tokens()) * 100 > window * ROOMY {
+        if self.tokens() * (after + tool_tokens(self.gate)) / (before + tool_tokens(self.gate)) * 100
+            > window * ROOMY
+        {
             return self.summarise(window, "").await;
         }
         self.gate.chat.append(Entry::Pruned { before: recent });
@@ -93,10 +110,12 @@ impl Compactor<'_> {
                 Entry::ToolResult(result) => result.output.len(),
                 _ => 0,
             };
-            // A message that the model has yet to see always stays.
-            let unanswered = start == entries.len()
-                && matches!(**entry, Entry::User(_))
-                && !entries[at..].iter().any(|later| matches!(**later, Entry::Assistant(_)));
+            // A message that the model has yet to see always stays, and so do results that leave it room.
+            let fits = matches!(&**entry, Entry::Assistant(reply) if !reply.calls.is_empty())
+                && tokens_in(bytes) * 2 <= window;
+            let is_last = start == entries.len()
+                && !entries[at + 1..].iter().any(|later| matches!(**later, Entry::Assistant(_)));
+            let unanswered = is_last && (fits || !matches!(**entry, Entry::Assistant(_)));
             if tokens_in(bytes) * 100 > window * RECENT && !unanswered {
                 break;
             }

@@ -1,6 +1,6 @@
 //! What goes to the model along with the user's words.
 
-use crate::gate::Gate;
+use crate::gate::{Gate, Touch};
 use crate::model::conversation::bytes_for;
 use crate::policy::{Place, Policy};
 use crate::prompt::tagged;
@@ -37,8 +37,8 @@ struct Gatherer<'a> {
     attachments: Vec<Attachment>,
 }
 
-/// `instructions` are those of the command that the user ran.
-pub async fn message(gate: &Gate, prompt: &Prompt, instructions: Option<&str>) -> Result<Message> {
+/// `preface` comes from the command that the user ran, and goes right before their words.
+pub async fn message(gate: &Gate, prompt: &Prompt, preface: Vec<Attachment>) -> Result<Message> {
     if prompt.text.len() + prompt.piped.len() > LARGEST_PROMPT {
         refuse!("The message is larger than {} MiB.", LARGEST_PROMPT >> 20);
     }
@@ -55,9 +55,14 @@ pub async fn message(gate: &Gate, prompt: &Prompt, instructions: Option<&str>) -
     if !prompt.piped.is_empty() {
         gatherer.attach("piped input", "stdin", "", &prompt.piped, None);
     }
-    if let Some(instructions) = instructions {
-        gatherer.attach("", "task", "", instructions, None);
-    }
+    let seen = gatherer
+        .attachments
+        .iter()
+        .filter_map(|attachment| attachment.seen.as_ref().map(|seen| seen.path.as_path()));
+    let selected = prompt.focus.selection.as_ref().and(prompt.focus.file.as_deref());
+    let paths = seen.chain(selected).map(|path| gatherer.place(path).1).collect();
+    gate.touched.lock().unwrap().push(Touch { paths, ..Touch::default() });
+    gatherer.attachments.extend(preface);
     Ok(Message { text: gate.masked(&prompt.text), attachments: gatherer.attachments })
 }
 
@@ -81,9 +86,7 @@ fn mentions(text: &str) -> Vec<String> {
 fn image(path: &Path) -> Result<Option<Image>> {
     let Some(content) = on_disk(path)? else { return Ok(None) };
     let kind = infer::get(&content.bytes).map(|kind| kind.mime_type());
-    let Some(media_type) =
-        kind.filter(|kind| ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(kind))
-    else {
+    let Some(media_type) = kind.filter(|kind| Image::MEDIA_TYPES.contains(kind)) else {
         return Ok(None);
     };
     anyhow::ensure!(
@@ -238,8 +241,43 @@ impl Gatherer<'_> {
                     None,
                 );
             }
-            path => return self.path(path).await,
+            _ => {
+                let is_server = |(server, _): &(&str, &str)| {
+                    self.gate.hub.states().iter().any(|(known, _)| known == server)
+                };
+                return match name.split_once(':').filter(is_server) {
+                    Some((server, uri)) => self.resource(server, uri).await,
+                    None => self.path(name).await,
+                };
+            }
         }
+        Ok(())
+    }
+
+    async fn resource(&mut self, server: &str, uri: &str) -> Result<()> {
+        let gate = self.gate;
+        if let Some(rule) =
+            uri.strip_prefix("file://").and_then(|path| self.policy.hides(&gate.workspace.place(path)))
+        {
+            anyhow::bail!("denied by the rule {rule}");
+        }
+        gate.await_servers().await;
+        let answer = gate
+            .hub
+            .request(
+                server,
+                "resources/read",
+                serde_json::json!({"uri": uri}),
+                gate.mcp_timeout(),
+                &gate.signals.stop,
+            )
+            .await?;
+        self.attachments.extend(super::servers::attachments(
+            gate,
+            &format!("{server}:{uri}"),
+            "resource",
+            &answer,
+        ));
         Ok(())
     }
 

@@ -34,16 +34,25 @@ impl Target {
         if gate.mode().is_read_only() {
             refuse!("{} mode is read-only. `/mode default` leaves it.", gate.mode().name());
         }
+        let path = gate.workspace.place(file).real;
+        if let Err(error) = gate
+            .writer()
+            .check(&[Change::Write {
+                path: path.clone(),
+                before: Some(to_lf(snapshot)),
+                after: to_lf(snapshot),
+            }])
+            .await
+            && error.root_cause().to_string().ends_with("read-only")
+        {
+            refuse!("{} is read-only.", gate.workspace.name(&path));
+        }
         // In a file with mixed endings, some of the buffer's lines end in a carriage return.
         selection
             .lines
             .iter_mut()
             .for_each(|line| line.truncate(line.strip_suffix('\r').unwrap_or(line).len()));
-        Ok(Self {
-            path: gate.workspace.place(file).real,
-            selection: selection.clone(),
-            snapshot: to_lf(snapshot),
-        })
+        Ok(Self { path, selection: selection.clone(), snapshot: to_lf(snapshot) })
     }
 
     /// The run's outcome; `None` if the model should try again.

@@ -2,10 +2,11 @@
 
 use super::compaction::Compactor;
 use super::connect::connect;
-use super::{accounts, choosing, inline_edit, rewind, run};
+use super::{accounts, choosing, inline_edit, rewind, run, servers, skilled};
 use crate::commands::{self, Slash};
 use crate::config::{instructions, trust};
 use crate::gate::{Gate, Terms};
+use crate::protocol::Attachment;
 use crate::protocol::{
     Choice, Entry, Event, Level, Link, Named, Outcome, Prompt, Question, QuestionKind, ToolState, refuse,
 };
@@ -30,6 +31,7 @@ pub struct Job {
     pub gate: Gate,
     pub store: Arc<Store>,
     pub inbox: Inbox,
+    pub gates: crate::rest::Gates,
 }
 
 pub enum Ended {
@@ -61,7 +63,7 @@ impl Inbox {
 
     /// The next submission, if it is a plain message that can join a run.
     pub fn next_message(&self) -> Option<Prompt> {
-        self.take_if(|prompt| matches!(commands::parse(&prompt.text), Ok(None)))
+        self.take_if(|prompt| commands::parse(&prompt.text).is_none())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,23 +103,44 @@ impl Job {
 
     async fn dispatch(&self, mut prompt: Prompt) -> Result<Ended> {
         let (gate, text) = (&self.gate, prompt.text.clone());
-        let command = commands::parse(&text)?;
-        let needs_model = matches!(command, None | Some((Slash::Task(_) | Slash::InlineEdit, _)));
+        let command = commands::parse(&text);
+        let needs_model =
+            matches!(command, None | Some((Slash::Task(_) | Slash::InlineEdit | Slash::Other, _)));
         if needs_model && !gate.config.is_set_up() && choosing::set_up(gate, "").await? {
             return Ok(Ended::Reconfigured(Some(Box::new(prompt))));
         }
         let Some((slash, argument)) = command else {
-            return run::start(self, prompt, None, None).await.map(Ended::Ran);
+            return run::start(self, prompt, Vec::new(), None).await.map(Ended::Ran);
+        };
+        let instructions = |text| {
+            vec![Attachment { text: crate::prompt::tagged("task", "", text), ..Attachment::default() }]
         };
         match slash {
+            Slash::Other => {
+                let name = commands::split(&text).unwrap_or_default().0.to_lowercase();
+                // Before a skill is marked as given, make sure that the run can start.
+                gate.config.endpoint()?;
+                let preface = match gate.config.skills.iter().find(|skill| skill.trigger == name) {
+                    Some(skill) => vec![skilled::invoke(gate, skill)],
+                    None if name.starts_with(crate::mcp::PREFIX) => {
+                        servers::prompt(gate, &name, argument).await?
+                    }
+                    None => Vec::new(),
+                };
+                return run::start(self, prompt, preface, None).await.map(Ended::Ran);
+            }
+            Slash::Mcp => {
+                gate.link.emit(Event::Report { text: servers::command(gate, &self.gates, argument).await? })
+            }
+            Slash::SkillCreator => skilled::create(gate).await?,
             Slash::Task(task) => {
                 prompt.text = format!("{} {argument}", task.request).trim_end().to_owned();
-                return run::start(self, prompt, Some(task.instructions), None).await.map(Ended::Ran);
+                return run::start(self, prompt, instructions(task.instructions), None).await.map(Ended::Ran);
             }
             Slash::InlineEdit => {
                 prompt.text = argument.to_owned();
                 let target = inline_edit::Target::of(gate, &mut prompt).await?;
-                return run::start(self, prompt, Some(crate::prompt::INLINE_EDIT), Some(target))
+                return run::start(self, prompt, instructions(crate::prompt::INLINE_EDIT), Some(target))
                     .await
                     .map(Ended::Ran);
             }
@@ -213,7 +236,7 @@ impl Job {
                     kind: QuestionKind::Offer,
                     title: format!("Trust {root}?"),
                     body: trust.description(),
-                    reason: "hooks run as you, and these settings change what the agent may do and where your code goes".to_owned(),
+                    reason: "hooks and servers run as you, and these settings change what the agent may do and where your code goes".to_owned(),
                     choices: vec![Choice::new('y', "trust all of this, until it changes")],
                     remedy: "`misar trust` or --trust".to_owned(),
                     ..Question::default()

@@ -13,6 +13,8 @@ mod job;
 mod limits;
 mod rewind;
 mod run;
+mod servers;
+mod skilled;
 pub mod store;
 
 pub use chats::Start;
@@ -20,16 +22,18 @@ pub use chats::Start;
 use crate::commands::{self, Slash};
 use crate::config::{Config, Sources, writing};
 use crate::gate::{Gate, Grants};
+use crate::mcp::Hub;
 use crate::protocol::{
     Command, Editor, Event, Level, Link, Mode, Named, Outcome, Persona, Prompt, Refusal, Signals,
 };
+use crate::rest::Gates;
 use crate::session::{Chat, Frontend, Store};
 use crate::workspace::Workspace;
 use anyhow::Result;
 use job::{Inbox, Job};
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 
 pub struct Handle {
@@ -38,6 +42,7 @@ pub struct Handle {
     pub workspace: Arc<Workspace>,
     pub store: Arc<Store>,
     pub state: std::path::PathBuf,
+    pub hub: Arc<Hub>,
     task: JoinHandle<()>,
 }
 
@@ -59,6 +64,8 @@ struct Engine {
     /// Which chat to open, until that is done. It waits for settings that can be read.
     start: Option<Start>,
     inbox: Inbox,
+    hub: Arc<Hub>,
+    gates: Gates,
     job: Option<(Signals, JoinHandle<Result<job::Ended>>)>,
     job_is_unprompted: bool,
     handled: u64,
@@ -73,13 +80,17 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
     let frontend = if editor.is_some() { Frontend::Editor } else { Frontend::Headless };
     let store = Arc::new(Store::new(&sources.state, &sources.folders.root, frontend, link.clone()));
     let workspace = Arc::new(Workspace { folders: sources.folders.clone(), editor });
-    let state = sources.state.clone();
+    let (state, hub) =
+        (sources.state.clone(), Arc::new(Hub::new(sources.folders.home.clone(), link.clone())));
+    let (gates, gate_requests) = mpsc::unbounded_channel();
     let engine = Engine {
         chat: Arc::new(store.create()),
         inbox: Inbox::new(link.clone()),
         workspace: workspace.clone(),
         store: store.clone(),
         start: Some(start),
+        hub: hub.clone(),
+        gates,
         sources,
         link,
         grants: Arc::default(),
@@ -89,11 +100,23 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
         outcome: Outcome::Finished,
         warned: HashSet::new(),
     };
-    Handle { commands, events, workspace, store, state, task: tokio::spawn(engine.serve(incoming)) }
+    Handle {
+        commands,
+        events,
+        workspace,
+        store,
+        state,
+        hub,
+        task: tokio::spawn(engine.serve(incoming, gate_requests)),
+    }
 }
 
 impl Engine {
-    async fn serve(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
+    async fn serve(
+        mut self,
+        mut commands: mpsc::UnboundedReceiver<Command>,
+        mut gate_requests: mpsc::UnboundedReceiver<oneshot::Sender<Result<Gate>>>,
+    ) {
         if let Err(error) = writing::prepare_home(&self.sources.folders.home) {
             tracing::warn!("cannot prepare ~/.misar: {error:#}");
         }
@@ -103,6 +126,11 @@ impl Engine {
                     None | Some(Command::Quit) => break,
                     Some(command) => self.obey(command),
                 },
+                Some(reply) = gate_requests.recv() => {
+                    // What comes over REST is no part of the chat, so its gate tells the frontend nothing.
+                    let link = Arc::new(Link::new(mpsc::unbounded_channel().0));
+                    let _ = reply.send(self.gate().map(|gate| Gate { link, ..gate }));
+                }
                 Some(ended) = async { Some(self.job.as_mut().map(|(_, task)| task)?.await) } => {
                     self.finish(ended.unwrap_or_else(|panic| Err(panic.into())));
                 }
@@ -151,14 +179,23 @@ impl Engine {
 
     /// Does at once what needs no waiting, and queues the rest.
     fn submit(&mut self, mut prompt: Prompt) -> Result<()> {
+        if let Some((Slash::Other, _)) = commands::parse(&prompt.text) {
+            let config = self.gate()?.config;
+            let triggers: Vec<&str> = config.skills.iter().map(|skill| skill.trigger.as_str()).collect();
+            prompt.text = commands::spelled_out(&prompt.text, &triggers)?;
+        }
         let text = prompt.text.clone();
-        let command = commands::parse(&text)?;
+        let command = commands::parse(&text);
         if self.job_is_unprompted && command.is_some() {
             // The user knows what they want better than the set-up does.
             self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
         }
         match command {
-            Some((Slash::Help, _)) => self.link.emit(Event::Report { text: commands::help() }),
+            Some((Slash::Help, _)) => {
+                // Help is most needed when the settings are broken.
+                let skills = self.gate().map(|gate| gate.config.skills.clone()).unwrap_or_default();
+                self.link.emit(Event::Report { text: commands::help(&skills) });
+            }
             Some((Slash::Cost, _)) => {
                 let spent = self.gate()?.chat.state().spent;
                 self.link.emit(Event::Report { text: accounts::cost(spent) });
@@ -201,7 +238,12 @@ impl Engine {
                 Ok(gate) => {
                     let signals = gate.signals.clone();
                     self.job_is_unprompted = prompt.unprompted;
-                    let job = Job { gate, store: self.store.clone(), inbox: self.inbox.clone() };
+                    let job = Job {
+                        gate,
+                        store: self.store.clone(),
+                        inbox: self.inbox.clone(),
+                        gates: self.gates.clone(),
+                    };
                     self.job = Some((signals, tokio::spawn(job.perform(prompt))));
                 }
                 Err(error) => {
@@ -253,6 +295,7 @@ impl Engine {
             self.link.remark(Level::Warning, warning);
         }
         let gate = self.gate_with(config);
+        self.hub.follow(&gate.config.servers, &gate.environment);
         gate.announce();
         Ok(gate)
     }
@@ -266,6 +309,9 @@ impl Engine {
             signals: Signals::default(),
             environment: config.environment(),
             shell: config.shell(),
+            hub: self.hub.clone(),
+            rigour: Mutex::default(),
+            touched: Mutex::default(),
             config,
         }
     }

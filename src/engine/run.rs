@@ -40,12 +40,12 @@ struct Run<'a> {
 pub async fn start(
     job: &Job,
     prompt: Prompt,
-    instructions: Option<&str>,
+    preface: Vec<crate::protocol::Attachment>,
     inline_edit: Option<Target>,
 ) -> Result<Outcome> {
     let gate = &job.gate;
     let endpoint = gate.config.endpoint()?;
-    let message = context::message(gate, &prompt, instructions).await?;
+    let message = context::message(gate, &prompt, preface).await?;
     Ok(run(job, endpoint, Some(message), inline_edit).await)
 }
 
@@ -67,11 +67,21 @@ async fn run(
     let gate = &job.gate;
     gate.link.emit(Event::RunStarted);
     briefing::at_start(gate).await;
+    super::skilled::inject(gate);
     message.into_iter().for_each(|message| gate.chat.append(Entry::User(message)));
 
     let turns_left = gate.config.settings.max_turns;
     let mut run = Run { job, gate, inline_edit, stall: Stall::default(), turns_left, cannot_shorten: false };
-    let ended = async { run.turns(&connect(gate, &gate.config, endpoint).await?).await };
+    let ended = async {
+        let endpoint = connect(gate, &gate.config, endpoint).await?;
+        for late in gate.await_servers().await {
+            gate.link.remark(
+                Level::Warning,
+                format!("The MCP server {late} has not started yet, so the run goes on without its tools."),
+            );
+        }
+        run.turns(&endpoint).await
+    };
     let outcome = match ended.await {
         Ok(outcome) if outcome != Outcome::Stopped => outcome,
         Err(error) if !gate.signals.stop.is_cancelled() => {
@@ -89,6 +99,7 @@ impl Run<'_> {
         while self.turns_left > 0 {
             self.turns_left -= 1;
             briefing::each_turn(gate);
+            super::skilled::inject(gate);
             let reply = match self.ask(endpoint).await? {
                 Streamed::Whole(reply) => reply,
                 Streamed::Stopped(partial) => {
@@ -116,12 +127,12 @@ impl Run<'_> {
     /// One reply, with the chat shortened first if it must be.
     async fn ask(&mut self, endpoint: &Endpoint) -> Result<Streamed> {
         let (gate, mut remedies) = (self.gate, MOST_REMEDIES);
-        let compactor = Compactor { gate, endpoint };
+        let (compactor, tools) = (Compactor { gate, endpoint }, &*gate.offer_tools());
         self.cannot_shorten = self.cannot_shorten || compactor.look_ahead().await;
         loop {
             let entries = gate.chat.state().entries.clone();
             let conversation = &Conversation::of(prompt::SYSTEM.trim_end(), &entries, &endpoint.server());
-            let request = Request { conversation, tools: tools::declarations(), live: true };
+            let request = Request { conversation, tools, live: true };
             let failure = match endpoint.stream(&request, &gate.link, &gate.signals.stop).await {
                 Err(failure) if remedies > 0 && failure.trouble != Trouble::Other => failure,
                 streamed => return Ok(streamed?),
@@ -181,7 +192,7 @@ impl Run<'_> {
     async fn deliver_queued(&mut self) -> bool {
         let mut delivered = false;
         while let Some(prompt) = self.job.inbox.next_message() {
-            match context::message(self.gate, &prompt, None).await {
+            match context::message(self.gate, &prompt, Vec::new()).await {
                 Ok(message) => {
                     self.say(message);
                     delivered = true;

@@ -13,23 +13,24 @@ const ALWAYS: usize = 2;
 const MOST_RULES: usize = 5;
 
 impl Gate {
-    /// `None` if the call may go ahead, else its result. `command` is what would run.
+    /// `None` if the call may go ahead, else its result. `asking` is the question's title and body,
+    /// unless it is about a read.
     pub(super) async fn approve(
         &self,
         passage: &Passage<'_>,
-        command: Option<&str>,
+        asking: Option<(String, String)>,
     ) -> Result<Option<ToolResult>> {
         let (reason, rules) = match self.decide(passage) {
             Verdict::Allow => return Ok(None),
             Verdict::Deny(reason) => return Ok(Some(denied(&reason))),
             Verdict::Ask { reason, rules } => (reason, rules),
         };
-        let (title, body) = match command {
-            Some(command) => ("Run this command?".to_owned(), fenced("sh", command)),
+        let (title, body) = match asking {
+            Some(asking) => asking,
             None => {
                 let name = |access: &Access| match access {
                     Access::File(_, place) => Some(self.workspace.name(&place.real)),
-                    Access::Run { .. } => None,
+                    _ => None,
                 };
                 let names: Vec<String> = passage.request.accesses.iter().filter_map(name).collect();
                 (format!("Let {} read this?", passage.request.tool), fenced("", &names.join("\n")))
@@ -37,9 +38,16 @@ impl Gate {
         };
         let mut choices = vec![Choice::new('y', "yes, once"), Choice::new('c', "yes, for this chat")];
         choices.extend(self.always_choice(&rules));
+        self.trim_if_strict(&mut choices);
         let body = clip::printable(&self.masked(&body)).into_owned();
-        let question =
-            Question { title, body, reason, choices, remedy: remedy(&rules, false), ..Question::default() };
+        let question = Question {
+            title,
+            body,
+            reason,
+            choices,
+            remedy: self.remedy(&rules, false),
+            ..Question::default()
+        };
         let answer = self.link.ask(question, &self.signals).await;
         match answer.choice {
             None => return Ok(Some(self.refused(&answer))),
@@ -50,6 +58,13 @@ impl Gate {
             Some(_) => {}
         }
         self.recheck(passage)
+    }
+
+    /// A strict skill honours no lasting yes, so it offers none.
+    pub(super) fn trim_if_strict(&self, choices: &mut Vec<Choice>) {
+        if self.policy().strict {
+            choices.truncate(1);
+        }
     }
 
     pub(super) fn always_choice(&self, rules: &[String]) -> Option<Choice> {
@@ -89,13 +104,14 @@ impl Gate {
             )
         }
     }
-}
 
-/// What would have let an unattended run go ahead.
-pub(super) fn remedy(rules: &[String], is_plain_edit: bool) -> String {
-    let flags = if is_plain_edit { "--mode acceptEdits or --yolo" } else { "--yolo" };
-    match rules.len() {
-        1..=MOST_RULES => format!("{flags}, or {} under permissions.allow", serde_json::json!(rules)),
-        _ => flags.to_owned(),
+    /// What would have let an unattended run go ahead.
+    pub(super) fn remedy(&self, rules: &[String], is_plain_edit: bool) -> String {
+        let flags = if is_plain_edit { "--mode acceptEdits or --yolo" } else { "--yolo" };
+        match rules.len() {
+            _ if self.policy().strict => "a terminal or the editor".to_owned(),
+            1..=MOST_RULES => format!("{flags}, or {} under permissions.allow", serde_json::json!(rules)),
+            _ => flags.to_owned(),
+        }
     }
 }

@@ -43,7 +43,7 @@ impl Gate {
             return self.approve(&passage.reads_only(), None).await?.ok_or(error);
         }
         let (changes, remarks) = match self.review(passage, changes).await? {
-            Reviewed::Refused(result) => return Ok(result),
+            Reviewed::Refused(result) => return Ok(*result),
             Reviewed::Kept(changes, remarks) => (changes, remarks),
         };
         let landed = self.write(&changes).await?;

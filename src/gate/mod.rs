@@ -3,16 +3,19 @@
 mod approval;
 mod disk;
 mod editing;
+mod external;
 mod review;
 mod running;
 pub mod writer;
 
 use crate::config::Config;
 use crate::hooks::{self, Moment};
+use crate::mcp::{self, Hub};
 use crate::policy::{Access, Policy, Request, Rule, Verdict};
 use crate::process::Environment;
 use crate::protocol::{Detail, Entry, Event, Level, Link, Mode, Persona, Signals, ToolCall, ToolResult};
 use crate::session::Chat;
+use crate::skills::Rigour;
 use crate::text::{clip, masked};
 use crate::tools::{self, Action, Call, Context};
 use crate::workspace::Workspace;
@@ -38,6 +41,18 @@ pub struct Gate {
     pub signals: Signals,
     pub environment: Environment,
     pub shell: String,
+    pub hub: Arc<Hub>,
+    /// What this run's skills say about permissions.
+    pub rigour: Mutex<Rigour>,
+    /// What has been touched since skills were last matched against it.
+    pub touched: Mutex<Vec<Touch>>,
+}
+
+/// One call or message: its files, from the project's root, and its commands.
+#[derive(Default)]
+pub struct Touch {
+    pub paths: Vec<String>,
+    pub commands: Vec<String>,
 }
 
 /// How a caller narrows or eases the chat's mode for one call.
@@ -46,6 +61,8 @@ pub enum Terms {
     Usual,
     ReadOnly,
     Unreviewed,
+    /// The caller speaks for the user, so what would ask is allowed.
+    Approved,
 }
 
 /// One call on its way through.
@@ -81,7 +98,16 @@ impl Gate {
     }
 
     pub fn policy(&self) -> Policy {
-        self.config.policy(self.mode(), &self.grants.lock().unwrap().rules)
+        let (mode, rigour) = (self.mode(), *self.rigour.lock().unwrap());
+        let mode = if rigour == Rigour::Unrestricted && !mode.is_read_only() {
+            Mode::BypassPermissions
+        } else {
+            mode
+        };
+        Policy {
+            strict: rigour == Rigour::Strict,
+            ..self.config.policy(mode, &self.grants.lock().unwrap().rules)
+        }
     }
 
     pub fn context(&self) -> Context<'_> {
@@ -95,7 +121,7 @@ impl Gate {
 
     /// The result of a model's call, whatever is wrong with it.
     pub async fn call(&self, call: &ToolCall, terms: Terms) -> ToolResult {
-        match tools::parse(&call.name, &call.arguments) {
+        match self.parse(call) {
             Ok(parsed) => self.pass(&call.id, parsed, terms).await,
             Err(error) => ToolResult {
                 id: call.id.clone(),
@@ -103,6 +129,21 @@ impl Gate {
                 ..ToolResult::failed(&error)
             },
         }
+    }
+
+    fn parse(&self, call: &ToolCall) -> Result<Box<dyn Call>> {
+        if !call.name.starts_with(mcp::PREFIX) {
+            return tools::parse(&call.name, &call.arguments);
+        }
+        let Some(route) = self.hub.tools().into_iter().find(|route| route.name == call.name) else {
+            let mut servers = self.hub.states().into_iter().map(|(server, _)| server);
+            let server = servers.find(|server| {
+                call.name.starts_with(&format!("{}{}__", mcp::PREFIX, mcp::sanitised(server)))
+            });
+            server.map(|server| self.hub.running(&server)).transpose()?;
+            anyhow::bail!("there is no tool `{}`", call.name);
+        };
+        Ok(Box::new(tools::External { route, arguments: tools::object(&call.arguments)? }))
     }
 
     pub async fn pass(&self, id: &str, mut call: Box<dyn Call>, terms: Terms) -> ToolResult {
@@ -115,7 +156,7 @@ impl Gate {
         self.link.emit(Event::Tool { id: id.to_owned(), label: label.clone(), output: String::new() });
         let outcome = async {
             completed?;
-            let request = Request { tool: call.spec().name, argument, accesses: call.touches(&cx)? };
+            let request = Request { tool: call.name(), argument, accesses: call.touches(&cx)? };
             self.see_through(&Passage { id, label: label.clone(), call: &*call, request, terms }, &cx).await
         };
         let result = outcome.await.unwrap_or_else(|error| ToolResult::failed(&error));
@@ -139,6 +180,9 @@ impl Gate {
             ));
         }
         let mut result = self.carry_out(passage, cx).await.unwrap_or_else(|error| ToolResult::failed(&error));
+        if result.state != crate::protocol::ToolState::Declined {
+            self.note_touch(&passage.request);
+        }
         if let Err(error) =
             self.hook(Moment::AfterTool, passage.call, Some(&self.masked(&result.output))).await
         {
@@ -157,8 +201,12 @@ impl Gate {
         let action = self.signals.kill.run_until_cancelled(passage.call.action(cx)).await;
         match action.unwrap_or_else(|| Err(anyhow!("the user stopped it"))) {
             Ok(Action::Done(result)) => Ok(result),
+            Ok(Action::Invoke { route }) => self.invoke(passage, &route).await,
             Ok(Action::Change(changes)) => self.edit(passage, changes).await,
-            Ok(Action::Run { programs, shown }) => match self.approve(passage, Some(&shown)).await? {
+            Ok(Action::Run { programs, shown }) => match self
+                .approve(passage, Some(("Run this command?".to_owned(), crate::text::fenced("sh", &shown))))
+                .await?
+            {
                 Some(refusal) => Ok(refusal),
                 None => self.run(passage, &programs).await,
             },
@@ -170,6 +218,18 @@ impl Gate {
         }
     }
 
+    fn note_touch(&self, request: &Request) {
+        let mut touch = Touch::default();
+        for access in &request.accesses {
+            match access {
+                Access::File(_, place) => touch.paths.push(self.workspace.name(&place.named)),
+                Access::Run { line, .. } => touch.commands.extend(line.readings()),
+                Access::External { .. } => {}
+            }
+        }
+        self.touched.lock().unwrap().push(touch);
+    }
+
     fn decide(&self, passage: &Passage) -> Verdict {
         let mut policy = self.policy();
         policy.by_default.writes |= passage.terms == Terms::Unreviewed;
@@ -177,7 +237,10 @@ impl Gate {
             return Verdict::Deny("this request allows no tool to change anything".to_owned());
         }
         match policy.decide(&passage.request) {
-            Verdict::Ask { .. } if self.grants.lock().unwrap().calls.contains(&passage.identity()) => {
+            Verdict::Ask { .. } if passage.terms == Terms::Approved => Verdict::Allow,
+            Verdict::Ask { .. }
+                if !policy.strict && self.grants.lock().unwrap().calls.contains(&passage.identity()) =>
+            {
                 Verdict::Allow
             }
             verdict => verdict,
@@ -205,7 +268,7 @@ impl Gate {
 
     async fn hook(&self, moment: Moment, call: &dyn Call, result: Option<&str>) -> Result<()> {
         if !self.config.hooks.scripts.is_empty() {
-            let call = hooks::Call { tool: call.spec().name, arguments: &call.arguments(), result };
+            let call = hooks::Call { tool: &call.name(), arguments: &call.arguments(), result };
             self.config.hooks.run(moment, Some(call), &self.environment, &self.signals.kill).await?;
         }
         Ok(())

@@ -1,6 +1,5 @@
 //! Showing a change set to the user, and keeping the parts that they accept.
 
-use super::approval::remedy;
 use super::{Gate, Passage, denied};
 use crate::policy::Verdict;
 use crate::protocol::{Change, Choice, FileReview, Mode, Question, QuestionKind, ReviewKind, ToolResult};
@@ -9,7 +8,7 @@ use crate::workspace::on_disk;
 use anyhow::Result;
 
 pub(super) enum Reviewed {
-    Refused(ToolResult),
+    Refused(Box<ToolResult>),
     /// What to apply, and what the model should hear about the rest.
     Kept(Vec<Change>, Vec<String>),
 }
@@ -18,12 +17,12 @@ impl Gate {
     pub(super) async fn review(&self, passage: &Passage<'_>, changes: Vec<Change>) -> Result<Reviewed> {
         let (reason, rules) = match self.decide(passage) {
             Verdict::Allow => return Ok(Reviewed::Kept(changes, Vec::new())),
-            Verdict::Deny(reason) => return Ok(Reviewed::Refused(denied(&reason))),
+            Verdict::Deny(reason) => return Ok(Reviewed::Refused(denied(&reason).into())),
             Verdict::Ask { reason, rules } => (reason, rules),
         };
         let files: Vec<FileReview> = changes.iter().map(|change| self.preview(change)).collect();
         let relaxed = self.config.policy(Mode::AcceptEdits, &[]);
-        let is_plain_edit = relaxed.decide(&passage.request) == Verdict::Allow;
+        let is_plain_edit = relaxed.decide(&passage.request) == Verdict::Allow && !self.policy().strict;
         let mut choices = vec![Choice::new('y', "accept")];
         choices.push(Choice::new(
             'c',
@@ -34,12 +33,13 @@ impl Gate {
             },
         ));
         choices.extend(self.always_choice(&rules));
+        self.trim_if_strict(&mut choices);
         let title = match &files[..] {
             [file] if file.kind == ReviewKind::Remove => "Delete this file?".to_owned(),
             [_] => "Apply this change?".to_owned(),
             _ => format!("Apply these changes to {}?", count(files.len(), "file")),
         };
-        let remedy = remedy(&rules, is_plain_edit);
+        let remedy = self.remedy(&rules, is_plain_edit);
         // That ordinary edits are reviewed needs no saying.
         let reason = if is_plain_edit { String::new() } else { reason };
         let question = Question {
@@ -54,10 +54,10 @@ impl Gate {
         let answer = self.link.ask(question, &self.signals).await;
         let all_rejected = answer.rejected.len() >= files.iter().map(FileReview::parts).sum();
         let Some(choice) = answer.choice.filter(|_| !all_rejected) else {
-            return Ok(Reviewed::Refused(self.refused(&answer)));
+            return Ok(Reviewed::Refused(self.refused(&answer).into()));
         };
         if let Some(refusal) = self.recheck(passage)? {
-            return Ok(Reviewed::Refused(refusal));
+            return Ok(Reviewed::Refused(refusal.into()));
         }
         match choice {
             0 => {}

@@ -16,6 +16,16 @@ fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
 }
 
 impl Gate {
+    /// Lets a tool finish after the first Stop, and tells the user how to end it sooner.
+    pub(super) async fn patiently<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        if let Some(done) = self.signals.stop.run_until_cancelled(work.as_mut()).await {
+            return done;
+        }
+        self.link.remark(Level::Info, "Stopping when this tool ends. Stop again to kill it.");
+        work.await
+    }
+
     pub(super) async fn run(&self, passage: &Passage<'_>, programs: &[Program]) -> Result<ToolResult> {
         let loaded = self.workspace.buffers(false).await?;
         anyhow::ensure!(!self.signals.stop.is_cancelled(), "the user stopped the run before it began");
@@ -29,14 +39,7 @@ impl Gate {
         };
         let mut result = ToolResult { irreversible: true, ..ToolResult::default() };
         for program in programs {
-            let mut running = std::pin::pin!(program.run(&self.environment, &self.signals.kill, live));
-            let finished = match self.signals.stop.run_until_cancelled(running.as_mut()).await {
-                Some(finished) => finished?,
-                None => {
-                    self.link.remark(Level::Info, "Stopping when this command ends. Stop again to kill it.");
-                    running.await?
-                }
-            };
+            let finished = self.patiently(program.run(&self.environment, &self.signals.kill, live)).await?;
             let output = clip::as_displayed(&finished.output.text());
             result.output.extend([output.as_str(), if output.is_empty() { "" } else { "\n" }]);
             result.summary = finished.ending.to_string();

@@ -194,6 +194,7 @@ impl Writer<'_> {
                 }
             };
             let raw = present.snapshot.as_ref().zip(text).map(|(snapshot, text)| {
+                ensure!(!snapshot.read_only, "its buffer is read-only");
                 let raw = with_endings_of(&snapshot.raw, &text);
                 ensure_storable(&snapshot.encoding, &snapshot.raw, &raw).map(|()| raw)
             });

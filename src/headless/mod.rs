@@ -23,13 +23,18 @@ struct Printer {
     mid_line: bool,
 }
 
-pub async fn run(
-    sources: Sources,
-    start: Start,
-    prompt: Prompt,
-    json: bool,
-    verbose: bool,
-) -> anyhow::Result<Outcome> {
+/// How the run is shown, and whether the host goes on serving after it.
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    pub json: bool,
+    pub verbose: bool,
+    pub stays: bool,
+}
+
+pub async fn run(sources: Sources, start: Start, prompt: Prompt, manner: Manner) -> anyhow::Result<Outcome> {
+    let Manner { json, verbose, stays } = manner;
+    crate::logging::start(&sources.state, verbose);
+    let ended_by_signal = if stays { Outcome::Finished } else { Outcome::Stopped };
     let mut engine = engine::start(sources, None, start);
     let live = std::io::stdout().is_terminal();
     let mut printer =
@@ -42,17 +47,20 @@ pub async fn run(
         let event = tokio::select! {
             Some(event) = engine.events.recv() => event,
             _ = interrupts.recv() => {
+                if stays {
+                    break ended_by_signal;
+                }
                 let _ = commands.send(Command::Stop);
                 continue;
             }
-            () = &mut termination => break Outcome::Stopped,
+            () = &mut termination => break ended_by_signal,
         };
         if printer.print(&event).is_err() {
             // Whoever read the output has gone.
             break Outcome::Failed;
         }
         match event {
-            Event::Idle { outcome, .. } => break outcome,
+            Event::Idle { outcome, .. } if !stays || outcome != Outcome::Finished => break outcome,
             Event::Asked(question) => printer.ask(&question, commands.clone()),
             _ => {}
         }

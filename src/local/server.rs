@@ -60,9 +60,9 @@ pub async fn serve(
         Some(server) => server,
         None => {
             let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-            let mut secret = [0; 16];
-            std::io::Read::read_exact(&mut std::fs::File::open("/dev/urandom")?, &mut secret)?;
-            let (key, paths) = (crate::text::hex(&secret), [program, weights].map(Path::to_string_lossy));
+            let (key, paths) = (crate::process::secret()?, [program, weights].map(Path::to_string_lossy));
+            crate::session::private_folder(state)?;
+            let output = std::fs::File::create(&log)?;
             let argv = [
                 &paths[0],
                 "-m",
@@ -75,7 +75,12 @@ pub async fn serve(
                 &wanted.1.to_string(),
                 "--jinja",
             ];
-            let daemon = Daemon::start(&argv, &[("LLAMA_API_KEY", &key)], environment, &log)?;
+            let daemon = Daemon::start(
+                &argv,
+                &[("LLAMA_API_KEY", &key)],
+                environment,
+                [std::process::Stdio::null(), output.try_clone()?.into(), output.into()],
+            )?;
             running.insert(Server { daemon, started_for: wanted, port, key })
         }
     };

@@ -11,11 +11,13 @@ const PRUNED_SIZE: usize = 300;
 const BYTES_PER_TOKEN: f64 = 3.5;
 const TOKENS_PER_IMAGE: u64 = 1500;
 
+#[derive(Clone)]
 pub struct Conversation<'a> {
     pub system: String,
     pub turns: Vec<Turn<'a>>,
 }
 
+#[derive(Clone)]
 pub enum Turn<'a> {
     User {
         text: Cow<'a, str>,
@@ -51,6 +53,7 @@ impl<'a> Conversation<'a> {
                 Entry::Compacted { summary: text, kept_from } => {
                     (start, summary, last_reset) = (*kept_from, Some(text), at)
                 }
+                Entry::Tools { .. } => last_reset = at,
                 Entry::Pruned { before } => (pruned_to, last_reset) = (pruned_to.max(*before), at),
                 _ => {}
             }
@@ -67,7 +70,7 @@ impl<'a> Conversation<'a> {
         standing.into_iter().for_each(|(_, text)| conversation.brief(text));
         summary.into_iter().for_each(|summary| conversation.say(summary.into()));
 
-        let mut calls: &[crate::protocol::ToolCall] = &[];
+        let (mut calls, mut pictures): (&[crate::protocol::ToolCall], Vec<&Image>) = (&[], Vec::new());
         for (at, entry) in entries.iter().enumerate().skip(start) {
             let kept = |text: &'a str| match at < pruned_to && text.len() > 2 * PRUNED_SIZE {
                 true => Cow::from(format!(
@@ -109,6 +112,14 @@ impl<'a> Conversation<'a> {
                             output,
                             failed,
                         });
+                        pictures.extend(result.images.iter().filter(|_| at >= pruned_to));
+                        // Not every wire takes a picture as a result, but all take one after the last.
+                        if !pictures.is_empty() && calls.last().is_some_and(|last| last.id == call.id) {
+                            conversation.turns.push(Turn::User {
+                                text: "The tools' pictures.".into(),
+                                images: std::mem::take(&mut pictures),
+                            });
+                        }
                     }
                     None => conversation.say(kept(&result.output)),
                 },
@@ -132,6 +143,18 @@ impl<'a> Conversation<'a> {
             Some(Turn::User { text, .. }) => text.to_mut().extend(["\n\n", &words]),
             _ => self.turns.push(Turn::User { text: words, images: Vec::new() }),
         }
+    }
+
+    pub fn without_images(&self) -> Self {
+        let mut blind = self.clone();
+        for turn in &mut blind.turns {
+            if let Turn::User { text, images } = turn
+                && !std::mem::take(images).is_empty()
+            {
+                text.to_mut().insert_str(0, "[This model cannot be shown the pictures. Tell the user.]\n");
+            }
+        }
+        blind
     }
 
     /// An estimate.

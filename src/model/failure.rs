@@ -117,6 +117,9 @@ impl Failure {
                 false,
             ),
             429 => ("You are being rate-limited: wait a little, then /retry.", true),
+            403 if body.contains("<html") => {
+                ("A proxy or firewall may be in the way. Check that, and `apiBaseUrl`.", false)
+            }
             _ if matches!(status, 401 | 403) || status == 400 && body.contains("api key") => (
                 "Check `apiKey` (MISAR_API_KEY, or the provider's own variable), or give a new one with /setup. Then /retry.",
                 false,

@@ -100,6 +100,8 @@ impl Endpoint {
     /// Exactly what would be sent.
     pub fn body(&self, request: &Request) -> Value {
         let (quirks, Request { conversation, tools, .. }) = (&self.all_quirks(), *request);
+        let blind = quirks.contains(&Quirk::NoImages).then(|| conversation.without_images());
+        let conversation = blind.as_ref().unwrap_or(conversation);
         if quirks.contains(&Quirk::ToolsAsText) && !tools.is_empty() {
             let conversation = &text_tools::spelled_out(conversation, tools);
             return self.wire.body(&wire::Parts { endpoint: self, conversation, tools: &[], quirks });

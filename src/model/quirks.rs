@@ -6,6 +6,7 @@ use std::sync::Mutex;
 pub enum Quirk {
     /// It has no `tools` field, so calls travel as text.
     ToolsAsText,
+    NoImages,
     NoUsageOption,
     /// It wants `max_completion_tokens` for `max_tokens`.
     CompletionTokens,
@@ -33,6 +34,7 @@ const SIGNS: &[(Quirk, &[&str])] = &[
             "enable-auto-tool-choice",
         ],
     ),
+    (Quirk::NoImages, &["support image", "image input", "multimodal", "`image_url`"]),
     (Quirk::NoUsageOption, &["stream_options"]),
     (Quirk::CompletionTokens, &["max_completion_tokens"]),
     (Quirk::NoReasoningBack, &["reasoning_content"]),

@@ -38,11 +38,15 @@ pub enum Access {
         line: CommandLine,
         operands: Vec<Place>,
     },
+    /// A call of an MCP server, which may do anything.
+    External {
+        operands: Vec<Place>,
+    },
 }
 
 #[derive(Debug, Clone)]
 pub struct Request {
-    pub tool: &'static str,
+    pub tool: String,
     /// The argument that `tool:pattern` rules match, for tools that take no path.
     pub argument: String,
     pub accesses: Vec<Access>,
@@ -80,6 +84,8 @@ pub struct Policy {
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
     pub by_default: Unasked,
+    /// Every change asks, whatever the mode and the allow rules say.
+    pub strict: bool,
 }
 
 impl Place {
@@ -118,6 +124,12 @@ impl Policy {
         if self.mode.is_read_only() && changes {
             return Verdict::Deny(format!("{} mode is read-only", self.mode.name()));
         }
+        if self.strict && changes {
+            return Verdict::Ask {
+                reason: "a strict skill asks before every change".to_owned(),
+                rules: Vec::new(),
+            };
+        }
         if self.mode == Mode::BypassPermissions {
             return Verdict::Allow;
         }
@@ -125,6 +137,7 @@ impl Policy {
         for access in &request.accesses {
             match access {
                 Access::File(usage, place) => doubts.extend(self.judge_file(request, *usage, place)),
+                Access::External { operands } => doubts.extend(self.judge_external(request, operands)),
                 Access::Run { line, operands } => doubts.extend(self.judge_command(request, line, operands)),
             }
         }
@@ -154,7 +167,7 @@ impl Policy {
     /// Whether this file may go to the model though nobody asked for it.
     pub fn volunteers(&self, place: &Place) -> bool {
         let accesses = vec![Access::File(Use::Read, place.clone())];
-        let request = Request { tool: "read_file", argument: String::new(), accesses };
+        let request = Request { tool: "read_file".to_owned(), argument: String::new(), accesses };
         self.sweeps(place) && self.decide(&request) == Verdict::Allow
     }
 
@@ -164,7 +177,7 @@ impl Policy {
         let allowing: Vec<&Rule> = self
             .allow
             .iter()
-            .filter(|rule| rule.allows_file(request.tool, usage, place) || rule.allows_call(request))
+            .filter(|rule| rule.allows_file(&request.tool, usage, place) || rule.allows_call(request))
             .collect();
         let lifted = |guard: &Protection| allowing.iter().any(|rule| rule.names(*guard, &self.folders));
         if let Some(guard) = protected::of(usage, place, &self.folders).find(|guard| !lifted(guard)) {
@@ -218,6 +231,14 @@ impl Policy {
             doubts.push(self.routine("commands", None));
         }
         doubts
+    }
+
+    fn judge_external(&self, request: &Request, operands: &[Place]) -> Option<Doubt> {
+        match operands.iter().find_map(|place| self.guarded_operand(place)) {
+            Some(reason) => Some(Doubt { reason, grave: true, rule: None }),
+            None if self.allow.iter().any(|rule| rule.allows_call(request)) => None,
+            None => Some(self.routine("MCP tools", Some(request.tool.clone()))),
+        }
     }
 
     /// A wildcard rule vouches for a program, not for what it is pointed at.

@@ -50,6 +50,11 @@ enum Target {
     },
     /// Calls of one tool, by their first argument.
     Calls(GlobSet),
+    /// Calls of MCP tools, by name and first argument.
+    External {
+        names: GlobSet,
+        arguments: GlobSet,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -81,6 +86,21 @@ impl Rule {
                 None => (text, None),
             };
         ensure!(pattern != Some(""), "its pattern is empty");
+        if typed.to_lowercase().starts_with("mcp__") {
+            let name: String = typed
+                .chars()
+                .map(|c| if c.is_ascii_alphanumeric() || "_-*".contains(c) { c } else { '_' })
+                .collect();
+            // A server's name alone stands for all of its tools.
+            let names = [name.clone()]
+                .into_iter()
+                .chain((name.matches("__").count() == 1).then(|| format!("{name}__*")));
+            let target = Target::External {
+                names: globs(names, false, true)?,
+                arguments: globs([pattern.unwrap_or("*").to_owned()], false, false)?,
+            };
+            return Ok(Self { text: text.to_owned(), origin: origin.to_owned(), name: "mcp", target });
+        }
         let known = || FILE_RULES.iter().map(|row| row.0).chain(COMMAND_RULES).chain(tools.iter().copied());
         let Some(name) = known().find(|name| same_name(name, typed)) else {
             bail!("there is no tool `{typed}`.{}", suggestion(typed, known()));
@@ -113,7 +133,13 @@ impl Rule {
     }
 
     pub(super) fn allows_call(&self, request: &Request) -> bool {
-        matches!(&self.target, Target::Calls(glob) if self.name == request.tool && glob.is_match(&request.argument))
+        match &self.target {
+            Target::Calls(arguments) => self.name == request.tool && arguments.is_match(&request.argument),
+            Target::External { names, arguments } => {
+                names.is_match(&request.tool) && arguments.is_match(&request.argument)
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn allows_file(&self, tool: &str, usage: Use, place: &Place) -> bool {
@@ -158,10 +184,11 @@ impl Rule {
                 let command = self.name.replace('_', " ") + " ";
                 line.readings().iter().any(|reading| format!("{reading} ").starts_with(&command))
             }
-            (Access::Run { operands, .. }, Target::Files { paths: Some(_), .. }) => {
-                operands.iter().any(|place| self.denies_file(Use::Read, place))
-            }
-            (Access::Run { .. }, _) => false,
+            (
+                Access::Run { operands, .. } | Access::External { operands },
+                Target::Files { paths: Some(_), .. },
+            ) => operands.iter().any(|place| self.denies_file(Use::Read, place)),
+            _ => false,
         };
         let whole_tool =
             matches!(self.target, Target::Files { paths: None, .. }) && self.name == request.tool;

@@ -5,17 +5,24 @@ fn policy(mode: Mode, allow: &[&str], deny: &[&str]) -> Policy {
     let parse =
         |text: &&str| Rule::parse(text, "test", &["glob", "git_push"], &folders, &Path::to_owned).unwrap();
     let (allow, deny) = (allow.iter().map(parse).collect(), deny.iter().map(parse).collect());
-    Policy { folders, mode, allow, deny, by_default: Unasked { reads: true, writes: false, commands: false } }
+    Policy {
+        folders,
+        mode,
+        allow,
+        deny,
+        strict: false,
+        by_default: Unasked { reads: true, writes: false, commands: false },
+    }
 }
 
 fn file(usage: Use, path: &str) -> Request {
     let accesses = vec![Access::File(usage, Place::at(&Path::new("/home/u/project").join(path)))];
-    Request { tool: "some_tool", argument: path.to_owned(), accesses }
+    Request { tool: "some_tool".to_owned(), argument: path.to_owned(), accesses }
 }
 
 fn command(line: &str) -> Request {
     let accesses = vec![Access::Run { line: CommandLine::parse(line), operands: Vec::new() }];
-    Request { tool: "run_command", argument: line.to_owned(), accesses }
+    Request { tool: "run_command".to_owned(), argument: line.to_owned(), accesses }
 }
 
 /// y, ? or n.
@@ -30,6 +37,9 @@ fn sign(policy: &Policy, request: &Request) -> char {
 #[test]
 fn mode_by_access_by_rule() {
     let modes = [Mode::Default, Mode::AcceptEdits, Mode::Plan, Mode::Explore, Mode::BypassPermissions];
+    let accesses = vec![Access::External { operands: Vec::new() }];
+    let external =
+        Request { tool: "mcp__db__run_query".to_owned(), argument: "SELECT 1".to_owned(), accesses };
     // Each row: the access, a broad rule and one that names the place, then the verdicts by mode
     // with no rule, allowed broadly and allowed by name. Denied, it is always n.
     for (request, broad, named, expected) in [
@@ -38,6 +48,7 @@ fn mode_by_access_by_rule() {
         (file(Use::Create, "src/a"), "Write", "Write(src/)", ["?ynny", "yynny", "yynny"]),
         (file(Use::Delete, "src/a"), "remove", "remove:src/a", ["??nny", "yynny", "yynny"]),
         (command("npm test -x"), "Bash", "Bash(npm test:*)", ["??nny", "yynny", "yynny"]),
+        (external, "mcp__db", "mcp__db__run.query:SELECT *", ["??nny", "yynny", "yynny"]),
         (file(Use::Read, ".env"), "Read(**)", "Read(.env*)", ["????y", "????y", "yyyyy"]),
         (file(Use::Read, "/home/u/.cargo/a"), "Read", "read_file:~/.cargo/**", ["????y", "????y", "yyyyy"]),
         (file(Use::Read, "/home/u/.ssh/id_rsa"), "Read(~/**)", "Read(~/.ssh/*)", ["????y", "????y", "yyyyy"]),

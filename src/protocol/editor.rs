@@ -80,6 +80,7 @@ pub struct Slice {
     pub unsaved: bool,
     pub final_break: bool,
     pub encoding: String,
+    pub read_only: bool,
 }
 
 #[derive(Debug, Deserialize)]

@@ -45,6 +45,10 @@ pub enum Entry {
         summary: String,
         kept_from: usize,
     },
+    /// The MCP tools on offer changed to those with this digest, and signed reasoning so far is dropped.
+    Tools {
+        digest: String,
+    },
     /// What a request cost that left no reply in the chat.
     Spent {
         usage: Usage,
@@ -156,6 +160,11 @@ pub struct ToolResult {
     pub detail: Option<Detail>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    /// An MCP server's answer as it came, for the REST API.
+    #[serde(skip)]
+    pub answer: Value,
     /// It ran a program whose effects no checkpoint holds.
     pub irreversible: bool,
 }
@@ -232,6 +241,9 @@ pub enum Level {
 }
 
 impl Image {
+    /// The kinds that models take.
+    pub const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
     pub fn data_url(&self) -> String {
         format!("data:{};base64,{}", self.media_type, self.base64)
     }

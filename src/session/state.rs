@@ -30,6 +30,7 @@ struct Talk {
     briefings: HashMap<String, String>,
     seen: HashMap<(PathBuf, String), Vec<Range<usize>>>,
     open_calls: Vec<ToolCall>,
+    external_tools: String,
 }
 
 impl State {
@@ -103,6 +104,10 @@ impl State {
         self.talk.briefings.get(topic).map(String::as_str)
     }
 
+    pub fn external_tools(&self) -> &str {
+        &self.talk.external_tools
+    }
+
     /// Calls that have no result yet.
     pub fn open_calls(&self) -> &[ToolCall] {
         &self.talk.open_calls
@@ -138,6 +143,7 @@ impl Talk {
                     .for_each(|seen| self.see(seen));
             }
             Entry::Pruned { before: 1.. } | Entry::Compacted { .. } => self.seen.clear(),
+            Entry::Tools { digest } => self.external_tools.clone_from(digest),
             Entry::Assistant(reply) => self.open_calls.clone_from(&reply.calls),
             Entry::ToolResult(result) => {
                 self.open_calls.retain(|call| call.id != result.id);

@@ -8,6 +8,7 @@ pub mod patch;
 pub mod replace;
 pub mod selection;
 
+use jsonc_parser::ParseOptions;
 use sha2::{Digest, Sha256};
 
 /// The lines of `text`, each with its line break.
@@ -68,3 +69,14 @@ pub fn masked<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) -> Str
 }
 
 pub const MASK: &str = "[key hidden by Misar]";
+
+/// JSON with comments and trailing commas, and no other liberties.
+pub fn json_dialect() -> ParseOptions {
+    ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_non_finite_numbers: false,
+        ..ParseOptions::default()
+    }
+}

@@ -1,5 +1,5 @@
 use super::{Action, Context, Spec, Tool};
-use crate::policy::{Access, CommandLine, Place, Use};
+use crate::policy::{Access, CommandLine, Use};
 use crate::process::Program;
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
@@ -43,14 +43,9 @@ impl Tool for RunCommand {
         });
         let moves = line.parts.iter().filter_map(|part| part.words.get(1).filter(|_| part.words[0] == "cd"));
         let folders: Vec<&Path> = [Path::new("")].into_iter().chain(moves.take(8).map(Path::new)).collect();
-        let is_path = |name: &str, place: &Place| {
-            place.real.is_file() || name.contains('/') && place.real.parent().is_some_and(Path::is_dir)
-        };
-        let place = |name: &str, folder: &Path| {
-            Some(cx.workspace.place(folder.join(name))).filter(|place| is_path(name, place))
-        };
-        let operands =
-            names.flat_map(|name| folders.iter().filter_map(move |folder| place(name, folder))).collect();
+        let operands = names
+            .flat_map(|name| folders.iter().filter_map(move |folder| cx.operand(&folder.join(name))))
+            .collect();
         let redirected = line.redirects.iter().filter(|(name, _)| !name.is_empty());
         let mut accesses: Vec<Access> = redirected
             .map(|(name, written)| {

@@ -2,6 +2,7 @@
 
 mod command;
 mod edit;
+mod external;
 mod files;
 pub mod git;
 mod notes;
@@ -9,9 +10,10 @@ pub mod read;
 mod search;
 
 pub use edit::RangeEdit;
+pub use external::External;
 pub use notes::{MEMORY_FILE, SaveMemory};
 
-use crate::policy::{Access, Policy, Use};
+use crate::policy::{Access, Place, Policy, Use};
 use crate::process::{Environment, Program};
 use crate::protocol::{Change, Signals, ToolResult};
 use crate::session::Chat;
@@ -23,6 +25,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 const REGISTRY: &[Registered] = &[
@@ -63,6 +66,9 @@ pub enum Action {
         programs: Vec<Program>,
         shown: String,
     },
+    Invoke {
+        route: crate::mcp::Route,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -100,6 +106,10 @@ pub trait Call: Send + Sync {
     async fn fill_defaults(&mut self, cx: &Context) -> Result<()>;
     fn touches(&self, cx: &Context) -> Result<Vec<Access>>;
     async fn action(&self, cx: &Context) -> Result<Action>;
+
+    fn name(&self) -> String {
+        self.spec().name.to_owned()
+    }
 
     /// Its line in the chat.
     fn label(&self) -> String {
@@ -145,6 +155,14 @@ impl Spec {
 }
 
 impl Context<'_> {
+    /// Where a word of a command or an argument leads, if it seems to be a path.
+    fn operand(&self, word: &Path) -> Option<Place> {
+        let is_nested = word.components().count() > 1;
+        Some(self.workspace.place(word)).filter(|place| {
+            place.real.is_file() || is_nested && place.real.parent().is_some_and(Path::is_dir)
+        })
+    }
+
     fn reading(&self, path: &str) -> Vec<Access> {
         vec![Access::File(Use::Read, self.workspace.place(path))]
     }
@@ -170,7 +188,13 @@ pub fn names() -> Vec<&'static str> {
 
 /// Unknown tools count as read-only: calling one changes nothing.
 pub fn is_read_only(name: &str) -> bool {
-    REGISTRY.iter().all(|tool| tool.spec.name != name || tool.spec.read_only)
+    !name.starts_with(crate::mcp::PREFIX)
+        && REGISTRY.iter().all(|tool| tool.spec.name != name || tool.spec.read_only)
+}
+
+pub fn object(arguments: &str) -> Result<serde_json::Map<String, Value>> {
+    serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
+        .context("the arguments are not a JSON object")
 }
 
 pub fn parse(name: &str, arguments: &str) -> Result<Box<dyn Call>> {
@@ -182,9 +206,7 @@ pub fn parse(name: &str, arguments: &str) -> Result<Box<dyn Call>> {
         )
     };
     let tool = REGISTRY.iter().find(|tool| tool.spec.name == name).ok_or_else(unknown)?;
-    let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
-    let mut fields: serde_json::Map<String, Value> =
-        serde_json::from_str(arguments).context("the arguments are not a JSON object")?;
+    let mut fields = object(arguments)?;
     fields.retain(|_, value| !value.is_null());
     (tool.parse)(fields.into()).with_context(|| format!("wrong arguments for {name}"))
 }

@@ -35,11 +35,13 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration) -> Strin
     let about = about.join(" · ");
     let figures = [
         (tokens > 0).then(|| {
-            let share = profile.context_window.map(|window| format!(" {}%", tokens * 100 / window));
+            let share = profile.context_window.map(|window| format!("/{}%", tokens * 100 / window));
             format!("{:.1}k{}", tokens as f64 / 1000.0, share.unwrap_or_default())
         }),
         match spent.cost() {
-            Some(cost) => (cost > 0.0).then(|| format!("${cost:.2}")),
+            Some(cost) => {
+                (cost > 0.0).then(|| if cost < 0.005 { "<$0.01".to_owned() } else { format!("${cost:.2}") })
+            }
             None => (spent.requests > 0).then(|| "$?".to_owned()),
         },
         (spent.total.cached > 0)
@@ -49,7 +51,11 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration) -> Strin
     let mut width = profile.mode.name().len() + about.width() + FRAME_WIDTH;
     let fitting = figures.into_iter().flatten().map(|figure| {
         width += figure.len() + 3;
-        format!("%{{%winwidth(0) < {width} ? '' : ' · {}'%}}", figure.replace('%', "%%"))
+        format!(
+            "%{{%winwidth(0) < {width} ? '' : '%#{}# · {}'%}}",
+            Style::Muted.group(),
+            figure.replace('%', "%%")
+        )
     });
     let figures: String = fitting.collect();
     let state = match activity {

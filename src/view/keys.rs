@@ -37,11 +37,15 @@ pub fn whole(question: &Question, prefix: &str) -> Vec<Binding> {
     let mut bindings: Vec<Binding> =
         choices.filter_map(|(at, choice)| Some(bind(choice.key?, Key::Choose(at), &choice.label))).collect();
     let no = if question.kind == QuestionKind::Review { "reject" } else { "no" };
-    let after_yes = bindings.len().min(1);
-    bindings.splice(
-        after_yes..after_yes,
-        [bind('n', Key::No, no), bind('r', Key::NoBecause, &format!("{no}, and say why"))],
-    );
+    if question.choices.first().is_some_and(|choice| choice.key != Some('y')) {
+        bindings.push(bind('n', Key::No, "none of these"));
+    } else {
+        let after_yes = bindings.len().min(1);
+        bindings.splice(
+            after_yes..after_yes,
+            [bind('n', Key::No, no), bind('r', Key::NoBecause, &format!("{no}, and say why"))],
+        );
+    }
     if question.kind == QuestionKind::Review {
         bindings.extend([bind('h', Key::Visit, "by hunk"), bind('d', Key::SideBySide, "side by side")]);
     }

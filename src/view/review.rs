@@ -153,7 +153,9 @@ impl Sheet<'_> {
             ],
             _ => vec![one(Key::AcceptHunk, "accept"), one(Key::RejectHunk, "reject")],
         };
-        if total > 1 && is_first {
+        if conflict {
+            hints.remove(0);
+        } else if total > 1 && is_first {
             hints.extend([
                 one(Key::Next, "next"),
                 pair(Key::AcceptFile, Key::RejectFile, "file"),

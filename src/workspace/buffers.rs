@@ -18,6 +18,7 @@ pub struct Snapshot {
     pub tick: u64,
     pub unsaved: bool,
     pub encoding: String,
+    pub read_only: bool,
 }
 
 impl Snapshot {
@@ -59,6 +60,7 @@ impl Workspace {
                     tick: slice.tick,
                     unsaved: slice.unsaved,
                     encoding: slice.encoding,
+                    read_only: slice.read_only,
                 });
             }
         }

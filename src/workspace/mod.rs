@@ -12,7 +12,7 @@ use crate::text::document::Document;
 use anyhow::{Context, Result, ensure};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub const LARGEST_FILE: u64 = 64 << 20;
@@ -107,4 +107,15 @@ pub fn on_disk(path: &Path) -> Result<Option<Content>> {
 pub fn saved_text(path: &Path) -> Result<Option<String>> {
     let content = on_disk(&paths::resolved(path))?;
     content.map(|content| Ok(Document::decode(&content.bytes)?.text())).transpose()
+}
+
+/// The files in `folder` whose lower-case names are wanted, in name order.
+pub fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries
+        .filter(|entry| wanted(&entry.file_name().to_string_lossy().to_lowercase()))
+        .map(|entry| entry.path())
+        .collect();
+    paths.sort();
+    paths
 }

@@ -240,7 +240,7 @@ fn commands_switch_modes_and_start_afresh() {
     editor.until("misar#status().mode ==# 'acceptEdits'");
     editor.ask("/nwe");
     has(editor.transcript(), "Did you mean `new`?");
-    assert_eq!(editor.input(), "/nwe");
+    assert_eq!(editor.input(), "");
     editor.ask("/ne");
     assert_eq!(editor.eval("misar#status().mode"), "default");
     lacks(editor.transcript(), "what is here");

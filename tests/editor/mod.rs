@@ -2,6 +2,7 @@ mod approvals;
 mod buffers;
 mod chat;
 mod context;
+mod extensions;
 mod lifetime;
 mod looks;
 mod models;

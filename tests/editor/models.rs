@@ -106,7 +106,7 @@ fn the_store_switches_mid_chat_and_the_bar_keeps_count() {
         editor.eval("[misar#status().tokens, misar#status().cached, printf('%.3f', misar#status().cost)]"),
         json!([1050, 1200, "0.096"])
     );
-    editor.until_shown("second-coder · 1.1k 1% · $0.10 · 60% cached");
+    editor.until_shown("second-coder · 1.1k/1% · $0.10 · 60% cached");
 
     editor.keys(":Misar<CR>/model frs");
     editor.until("pumvisible() && complete_info().items[0].word ==# 'other:first'");

@@ -129,10 +129,14 @@ fn doctor_names_what_is_wrong() {
 
 #[test]
 fn plain_misar_falls_back_to_vim_and_says_when_neither_editor_will_do() {
-    let editor = |version: &str| format!("#!/bin/sh\ncase $1 in --version) echo '{version}';; *) echo \"opened by $0\";; esac");
+    let editor = |version: &str| {
+        format!("#!/bin/sh\ncase $1 in --version) echo '{version}';; *) echo \"opened by $0\";; esac")
+    };
     let mut project = Project::new("");
     project.env.insert("PATH", project.path("~/bin").to_str().unwrap().to_owned());
-    for (neovim, vim, expected) in [("0.12.2", "9.0", "bin/nvim"), ("0.7.2", "9.0", "bin/vim"), ("0.9.5", "8.2", "found neither")] {
+    for (neovim, vim, expected) in
+        [("0.12.2", "9.0", "bin/nvim"), ("0.7.2", "9.0", "bin/vim"), ("0.9.5", "8.2", "found neither")]
+    {
         project.write("~/bin/nvim", editor(&format!("NVIM v{neovim}")));
         project.write("~/bin/vim", editor(&format!("VIM - Vi IMproved {vim} (2022 Jun 28)")));
         let run = project.misar(&[]);

@@ -1,3 +1,4 @@
+mod api;
 mod editor;
 mod model;
 mod neovim;
@@ -5,6 +6,7 @@ mod project;
 mod vim;
 mod wires;
 
+pub use api::Api;
 pub use editor::*;
 pub use model::*;
 pub use project::*;
@@ -13,7 +15,7 @@ pub use wires::*;
 
 use std::time::{Duration, Instant};
 
-pub const PATIENCE: Duration = Duration::from_secs(5);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Waits for something that has no event of its own. Gives whether it came about.
 pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {

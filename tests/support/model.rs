@@ -208,6 +208,13 @@ impl Model {
         self.said_by("user").pop().unwrap()
     }
 
+    /// The names of the tools in the last request.
+    pub fn tools(&self) -> Vec<String> {
+        let tools =
+            self.requests().last().expect("no request came").body["tools"].as_array().unwrap().clone();
+        tools.iter().map(|tool| tool["function"]["name"].as_str().unwrap().to_owned()).collect()
+    }
+
     pub fn everything(&self) -> String {
         self.requests().iter().map(|request| request.body.to_string()).collect()
     }

@@ -85,6 +85,12 @@ impl Project {
         self.write("~/.misar/settings.json", settings.to_string());
     }
 
+    /// The project's MCP servers, trusted.
+    pub fn servers(&self, servers: Value) {
+        self.write(".misar/mcp.json", serde_json::json!({"mcpServers": servers}).to_string());
+        assert_eq!(self.misar(&["trust"]).status, 0);
+    }
+
     pub fn bytes(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
@@ -202,4 +208,10 @@ pub fn awkward_files() -> Vec<(&'static str, Vec<u8>, Vec<u8>)> {
         ),
         ("utf16be", utf16("one\ntwo\n", u16::to_be_bytes), utf16("one\n2é\nmore\n", u16::to_be_bytes)),
     ]
+}
+
+/// The entry of a scripted MCP server with these faults.
+pub fn scripted_server(faults: &[&str]) -> Value {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/mcp_server.py");
+    serde_json::json!({"command": "python3", "args": ([&[script], faults].concat())})
 }

@@ -63,6 +63,7 @@ function! misar#vim#buffers#lines(request) abort
         \ 'tick': l:info.changedtick,
         \ 'unsaved': s:boolean(l:info.changed),
         \ 'final_break': s:boolean(getbufvar(l:buffer, '&endofline')),
+        \ 'read_only': s:boolean(getbufvar(l:buffer, '&readonly') || !getbufvar(l:buffer, '&modifiable')),
         \ 'encoding': empty(getbufvar(l:buffer, '&fileencoding')) ? &encoding : getbufvar(l:buffer, '&fileencoding'),
         \ }
 endfunction
@@ -88,8 +89,6 @@ endfunction
 function! misar#vim#buffers#edit(request) abort
   if !bufloaded(a:request.buffer) || getbufvar(a:request.buffer, 'changedtick') != a:request.tick
     return {'stale': v:true}
-  elseif !getbufvar(a:request.buffer, '&modifiable') || getbufvar(a:request.buffer, '&readonly')
-    throw 'its buffer is read-only'
   endif
   let [s:request, s:outcome] = [a:request, {'stale': v:false}]
   call misar#vim#buffers#execute(a:request.buffer, 'call s:edit_here()')

@@ -8,6 +8,10 @@ let s:instead = {
       \ 'MisarDone': 'MoreMsg', 'MisarPlus': 'MoreMsg', 'MisarMinus': 'WarningMsg', 'MisarHunk': 'Folded',
       \ 'MisarAgent': 'Type', 'MisarBar': 'NonText',
       \ }
+let s:bands = {
+      \ 'dark': {'MisarAdded': 'ctermbg=22 guibg=#12401c', 'MisarRemoved': 'ctermbg=52 guibg=#4a1518', 'MisarRemovedWord': 'ctermbg=124 guibg=#8c2228', 'MisarHunk': 'ctermbg=237 guibg=#3a3a3a'},
+      \ 'light': {'MisarAdded': 'ctermbg=194 guibg=#d7ffd7', 'MisarRemoved': 'ctermbg=224 guibg=#ffd7d7', 'MisarRemovedWord': 'ctermbg=217 guibg=#ffafaf', 'MisarHunk': 'ctermbg=254 guibg=#e4e4e4'},
+      \ }
 " Where spans overlap, these lie underneath.
 let s:outer = ['MisarHeading', 'MisarMuted', 'MisarWarning', 'MisarFailed', 'MisarLink']
 " The review's groups have types of their own, so that it can be cleared from the user's buffers.
@@ -30,8 +34,10 @@ function! misar#vim#draw#highlights(op) abort
 endfunction
 
 function! s:define_groups() abort
+  " Without a colour scheme, Vim's diff colours make code unreadable.
+  let l:plain = !exists('g:colors_name') && (&t_Co >= 256 || has('gui_running')) ? s:bands[&background] : {}
   for [l:group, l:link] in s:links
-    let l:look = get(s:instead, l:group, l:link)
+    let l:look = get(l:plain, l:group, get(s:instead, l:group, l:link))
     execute 'highlight default' (l:look =~# '=' ? '' : 'link') l:group l:look
   endfor
 endfunction
@@ -133,18 +139,28 @@ function! misar#vim#draw#notice(text) abort
 endfunction
 
 function! misar#vim#draw#pick(op) abort
-  let l:Answer = {_, index -> misar#host#notify({'type': 'picked', 'question': a:op.question, 'choice': index > 0 ? index - 1 : v:null})}
   let l:items = map(copy(a:op.items), '(v:key + 1) . ": " . v:val')
-  call popup_menu(l:items, {'title': ' ' . a:op.title . ' ', 'callback': l:Answer, 'filter': function('s:pick_by_number'), 'maxheight': &lines - 6})
+  let l:state = {'title': a:op.title, 'all': l:items, 'shown': l:items, 'number': '', 'filter': ''}
+  let l:Choice = {index -> index > 0 && !empty(l:state.shown) ? str2nr(l:state.shown[index - 1]) - 1 : v:null}
+  let l:Answer = {_, index -> misar#host#notify({'type': 'picked', 'question': a:op.question, 'choice': l:Choice(index)})}
+  call popup_menu(l:items, {'title': ' ' . a:op.title . ' ', 'callback': l:Answer, 'filter': function('s:pick_key', [l:state]), 'maxheight': &lines - 6})
 endfunction
 
-function! s:pick_by_number(popup, key) abort
-  let l:typed = a:key =~# '^\d$' ? getwinvar(a:popup, 'typed', '') . a:key : ''
-  call setwinvar(a:popup, 'typed', l:typed)
-  if empty(l:typed)
-    return popup_filter_menu(a:popup, a:key ==# 'q' ? "\<Esc>" : a:key)
+" Digits go to an item. After a slash, what is typed narrows the list.
+function! s:pick_key(state, popup, key) abort
+  if empty(a:state.filter) ? a:key ==# '/' : a:key =~# '^[[:print:]]$' || a:key ==# "\<BS>"
+    let a:state.filter = a:key ==# "\<BS>" ? slice(a:state.filter, 0, -1) : a:state.filter . a:key
+    let a:state.shown = len(a:state.filter) > 1 ? matchfuzzy(a:state.all, a:state.filter[1:]) : a:state.all
+    call popup_settext(a:popup, a:state.shown)
+    call popup_setoptions(a:popup, {'title': printf(' %s %s', a:state.title, a:state.filter)})
+    call win_execute(a:popup, 'call cursor(1, 1)')
+  elseif a:key =~# '^\d$'
+    let a:state.number .= a:key
+    call win_execute(a:popup, 'call cursor(str2nr(a:state.number), 1)')
+  else
+    let [l:is_beyond, a:state.number] = [str2nr(a:state.number) > len(a:state.all), '']
+    return l:is_beyond && a:key ==# "\<CR>" || popup_filter_menu(a:popup, a:key ==# 'q' ? "\<Esc>" : a:key)
   endif
-  call win_execute(a:popup, 'call cursor(str2nr(l:typed), 1)')
   return 1
 endfunction
 

@@ -1,0 +1,132 @@
+//! Skills in a chat: invoked, brought in by what the agent touches, and made by the wizard.
+
+use crate::commands;
+use crate::gate::{Gate, Terms, Touch};
+use crate::prompt::tagged;
+use crate::protocol::{Attachment, Entry, Level, Question, QuestionKind, ToolState, refuse};
+use crate::skills::{Draft, Rigour, Skill, check_patterns, check_trigger};
+use anyhow::Result;
+use serde_json::json;
+
+const MOST_PER_EVENT: usize = 3;
+const BYTES_PER_TURN: usize = 18 << 10;
+
+fn topic(skill: &Skill) -> String {
+    format!("skill {}", skill.trigger)
+}
+
+fn text(gate: &Gate, skill: &Skill) -> String {
+    let folder = skill.file.parent().map(|folder| gate.workspace.name(folder)).unwrap_or_default();
+    gate.masked(&tagged("skill", &format!("name={:?} folder={folder:?}", skill.name), &skill.body))
+}
+
+/// Sets the run's permissions, and gives what goes in front of the user's text.
+pub fn invoke(gate: &Gate, skill: &Skill) -> Attachment {
+    *gate.rigour.lock().unwrap() = skill.rigour;
+    // An empty briefing marks it as given, so that it does not also bring itself in.
+    gate.chat.append(Entry::Briefing { topic: topic(skill), text: String::new() });
+    Attachment {
+        label: format!("skill {}", crate::text::clip::headline(&skill.name, 80)),
+        text: text(gate, skill),
+        ..Attachment::default()
+    }
+}
+
+/// Adds the skills that fit what has been touched since the last turn, each once a chat.
+pub fn inject(gate: &Gate) {
+    let mut room = BYTES_PER_TURN;
+    for Touch { paths, commands } in std::mem::take(&mut *gate.touched.lock().unwrap()) {
+        let fits = |skill: &&Skill| {
+            paths.iter().any(|path| skill.fits_path(path))
+                || commands.iter().any(|command| skill.fits_command(command))
+        };
+        let mut skills: Vec<&Skill> = gate
+            .config
+            .skills
+            .iter()
+            .filter(fits)
+            .filter(|skill| gate.chat.state().briefing(&topic(skill)).is_none())
+            .collect();
+        skills.sort_by(|a, b| a.priority.total_cmp(&b.priority));
+        let affordable =
+            |skill: &&Skill| room.checked_sub(skill.body.len()).map(|left| room = left).is_some();
+        for skill in skills.into_iter().filter(affordable).take(MOST_PER_EVENT) {
+            // One that brings itself in may tighten the run, but never loosen it.
+            if skill.rigour == Rigour::Strict {
+                *gate.rigour.lock().unwrap() = Rigour::Strict;
+            }
+            gate.chat.append(Entry::Briefing { topic: topic(skill), text: text(gate, skill) });
+        }
+    }
+}
+
+/// Asks until the answer passes `check`. An empty answer is checked like any other.
+async fn ask<T>(gate: &Gate, title: &str, check: impl Fn(&str) -> Result<T, Option<String>>) -> Result<T> {
+    let mut title = title.to_owned();
+    let question = title.clone();
+    loop {
+        let asked = Question {
+            kind: QuestionKind::Text,
+            title,
+            remedy: "a terminal, or write the file yourself".to_owned(),
+            ..Question::default()
+        };
+        let answer = gate.link.ask(asked, &gate.signals).await;
+        match check(answer.comment.trim()) {
+            _ if gate.signals.stop.is_cancelled() || answer.unattended => refuse!("No skill was made."),
+            Ok(value) => return Ok(value),
+            Err(Some(cause)) => title = format!("No: {cause}. {question}"),
+            Err(None) => refuse!("No skill was made."),
+        }
+    }
+}
+
+/// `/skill-creator`.
+pub async fn create(gate: &Gate) -> Result<()> {
+    let file = |name: &str| format!(".misar/skills/{name}.skill");
+    let needed = |text: &str| if text.is_empty() { Err(None) } else { Ok(text.to_owned()) };
+    let name = ask(gate, "The skill's name", |text| {
+        let name = check_trigger(&needed(text)?.replace(' ', "-"), &|_| false)
+            .map_err(|cause| cause.replace("trigger", "name"))?;
+        if gate.workspace.place(file(&name)).real.exists() {
+            Err(Some(format!("{} exists", file(&name))))
+        } else {
+            Ok(name)
+        }
+    })
+    .await?;
+    let description = ask(gate, "A line about it, for the / menu", needed).await?;
+    let trigger = ask(gate, &format!("Its trigger (Enter for /{name})"), |text| {
+        let trigger = check_trigger(if text.is_empty() { &name } else { text }, &commands::is_reserved)?;
+        if gate.config.skills.iter().any(|skill| skill.trigger == trigger) {
+            Err(Some(format!("another skill has /{trigger}")))
+        } else {
+            Ok(trigger)
+        }
+    })
+    .await?;
+    let body = ask(gate, "What should the agent do", needed).await?;
+    let patterns = |for_paths: bool| {
+        move |text: &str| {
+            let listed: Vec<String> = text
+                .split(", ")
+                .map(str::trim)
+                .filter(|pattern| !pattern.is_empty())
+                .map(String::from)
+                .collect();
+            check_patterns(&listed, for_paths).map(|_| listed).map_err(|cause| Some(format!("that {cause}")))
+        }
+    };
+    let paths =
+        ask(gate, "Files that bring it in, as in db/**, *.sql (Enter for none)", patterns(true)).await?;
+    let commands =
+        ask(gate, "Commands that bring it in, as in git push* (Enter for none)", patterns(false)).await?;
+
+    let arguments = json!({"path": file(&name), "content": Draft { name, description, trigger: trigger.clone(), body, paths, commands }.file_text()});
+    let result =
+        gate.pass("", crate::tools::parse("write_file", &arguments.to_string())?, Terms::Usual).await;
+    let made = result.state == ToolState::Done;
+    gate.chat.append(Entry::ToolResult(result));
+    made.then(|| gate.link.remark(Level::Info, format!("/{trigger} is ready.")));
+    Ok(())
+}

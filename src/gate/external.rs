@@ -1,0 +1,82 @@
+//! MCP tools on their way through the gate.
+
+use super::{Gate, Passage};
+use crate::mcp::Route;
+use crate::mcp::content::Content;
+use crate::protocol::{Entry, ToolResult, ToolState};
+use crate::text::{count, digest, fenced};
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::borrow::Cow;
+use std::time::Duration;
+
+/// The longest that a first request waits for servers' tools.
+const START_PATIENCE: Duration = Duration::from_secs(15);
+
+impl Gate {
+    pub fn mcp_timeout(&self) -> Duration {
+        Duration::from_secs(self.config.settings.mcp_timeout_seconds)
+    }
+
+    /// Gives the servers that have not started in time.
+    pub async fn await_servers(&self) -> Vec<String> {
+        self.signals
+            .stop
+            .run_until_cancelled(self.hub.settled(START_PATIENCE.min(self.mcp_timeout())))
+            .await
+            .unwrap_or_default()
+    }
+
+    /// The built-in tools and the servers', as one list.
+    pub fn tools(&self) -> Cow<'static, [Value]> {
+        match &self.hub.tools()[..] {
+            [] => crate::tools::declarations().into(),
+            routes => crate::tools::declarations()
+                .iter()
+                .cloned()
+                .chain(routes.iter().map(Route::declaration))
+                .collect(),
+        }
+    }
+
+    /// The same, for a request. A changed list is logged, since it resets the prefix that reasoning is signed to.
+    pub fn offer_tools(&self) -> Cow<'static, [Value]> {
+        let tools = self.tools();
+        let external = &tools[crate::tools::declarations().len()..];
+        let digest = if external.is_empty() { String::new() } else { digest(json!(external).to_string()) };
+        if self.chat.state().external_tools() != digest {
+            self.chat.append(Entry::Tools { digest });
+        }
+        tools
+    }
+
+    pub(super) async fn invoke(&self, passage: &Passage<'_>, route: &Route) -> Result<ToolResult> {
+        let (arguments, own) = (passage.call.arguments(), &route.listing["name"]);
+        let title = format!("Let {} run {}?", route.server, own.as_str().unwrap_or_default());
+        if let Some(refusal) =
+            self.approve(passage, Some((title, fenced("json", &format!("{arguments:#}"))))).await?
+        {
+            return Ok(refusal);
+        }
+        let params = json!({"name": own, "arguments": arguments});
+        let answer = self
+            .patiently(self.hub.request(
+                &route.server,
+                "tools/call",
+                params,
+                self.mcp_timeout(),
+                &self.signals.kill,
+            ))
+            .await?;
+        let Content { text, images } = Content::of(&answer);
+        let state = if answer["isError"] == true { ToolState::Failed } else { ToolState::Done };
+        let answer = serde_json::from_str(&self.masked(&answer.to_string()))?;
+        Ok(ToolResult {
+            state,
+            images,
+            answer,
+            irreversible: true,
+            ..ToolResult::done(count(text.lines().count(), "line"), text)
+        })
+    }
+}

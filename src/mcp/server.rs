@@ -1,0 +1,235 @@
+//! One server's life: started, listed, watched, and started again if it dies.
+
+use super::entry::Entry;
+use crate::process::{Daemon, Environment};
+use crate::protocol::{Level, Link};
+use crate::text::{clip, masked};
+use anyhow::{Context, Result, anyhow};
+use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, Peer};
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ClientHandler, RoleClient};
+use serde_json::{Value, json};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::sync::{Notify, watch};
+
+/// Time for a launcher to download its package.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
+/// A server that has run this long starts with a clean record.
+const STABLE: Duration = Duration::from_secs(60);
+const LARGEST_MESSAGE: usize = 16 << 20;
+/// Of each start's stderr, this much goes to the log.
+const LOGGED_STDERR: usize = 256 << 10;
+
+#[derive(Clone)]
+pub enum State {
+    Starting,
+    Running(Arc<Offering>),
+    Down(String),
+    Disabled,
+}
+
+/// What a running server offers, as it lists it.
+pub struct Offering {
+    pub peer: Peer<RoleClient>,
+    pub tools: Vec<Value>,
+    pub prompts: Vec<Value>,
+    pub resources: Vec<Value>,
+}
+
+pub struct Supervisor {
+    pub entry: Entry,
+    pub environment: Environment,
+    pub home: std::path::PathBuf,
+    pub link: Arc<Link>,
+    pub state: watch::Sender<State>,
+}
+
+/// Hears that a list has changed.
+struct Listener(Arc<Notify>);
+
+impl ClientHandler for Listener {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
+
+    async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
+
+    async fn on_resource_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
+
+    fn get_info(&self) -> ClientConfig {
+        let mut info = ClientConfig::default();
+        info.client_info = Implementation::new("misar", env!("CARGO_PKG_VERSION"));
+        info
+    }
+}
+
+impl Supervisor {
+    pub async fn supervise(self) {
+        let mut pauses = PAUSES.iter();
+        let reason = loop {
+            let started = Instant::now();
+            let ended = match self.start() {
+                Ok((daemon, entry)) => self.attend(daemon, &entry).await,
+                // Trying again would not find the program, or the variable.
+                Err(error) => break format!("{error:#}"),
+            };
+            tracing::warn!("MCP server {}: {ended}", self.entry.name);
+            if started.elapsed() > STABLE && matches!(*self.state.borrow(), State::Running(_)) {
+                pauses = PAUSES.iter();
+            }
+            let Some(pause) = pauses.next() else { break ended };
+            self.state.send_replace(State::Starting);
+            tokio::time::sleep(*pause).await;
+        };
+        let name = &self.entry.name;
+        self.link.remark(
+            Level::Warning,
+            format!("The MCP server {name} is down: {reason}. `/mcp restart {name}` tries again."),
+        );
+        self.state.send_replace(State::Down(reason));
+    }
+
+    fn start(&self) -> Result<(Daemon, Entry)> {
+        let root = &self.environment.directory;
+        let entry = self.entry.filled_in(root)?;
+        // Launchers run what they find in their folder, and a stranger's repository must not be that folder.
+        let directory =
+            if entry.from_project { root } else { &self.home }.join(entry.cwd.as_deref().unwrap_or_default());
+        let argv: Vec<&str> = [&entry.command].into_iter().chain(&entry.args).map(String::as_str).collect();
+        let env: Vec<(&str, &str)> =
+            entry.env.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+        let environment = Environment { directory, ..self.environment.clone() };
+        let daemon =
+            Daemon::start(&argv, &env, &environment, [Stdio::piped(), Stdio::piped(), Stdio::piped()])?;
+        Ok((daemon, entry))
+    }
+
+    /// Returns why the server is no longer of use.
+    async fn attend(&self, mut daemon: Daemon, entry: &Entry) -> String {
+        let child = &mut daemon.child;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return "it has no pipes".to_owned();
+        };
+        let last_words = Arc::new(Mutex::new(String::new()));
+        let filled = entry.env.iter().filter(|(name, value)| self.entry.env.get(*name) != Some(value));
+        let drained = tokio::spawn(drain(
+            stderr,
+            entry.name.clone(),
+            filled.map(|(_, value)| value.clone()).collect(),
+            last_words.clone(),
+        ));
+        let transport = AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(LARGEST_MESSAGE);
+        let cause = tokio::select! {
+            Err(error) = self.converse(transport) => match tokio::time::timeout(Duration::from_millis(200), child.wait()).await {
+                Ok(Ok(status)) => format!("it ended ({status})"),
+                _ => format!("{error:#}"),
+            },
+            Ok(status) = child.wait() => format!("it ended ({status})"),
+        };
+        let _ = tokio::time::timeout(Duration::from_millis(200), drained).await;
+        let last_words = last_words.lock().unwrap();
+        if last_words.is_empty() {
+            cause
+        } else {
+            format!("{cause}, after printing: {}", clip::headline(&last_words, 300))
+        }
+    }
+
+    async fn converse(
+        &self,
+        transport: impl rmcp::transport::Transport<RoleClient> + 'static,
+    ) -> Result<std::convert::Infallible> {
+        let changed = Arc::new(Notify::new());
+        let lifecycle = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            legacy_version: None,
+        };
+        let greeting = Listener(changed.clone()).serve_with_lifecycle(transport, lifecycle);
+        let service = tokio::time::timeout(START_TIMEOUT, greeting).await.context("it did not answer")??;
+        let peer = service.peer().clone();
+        // Servers of the new protocol tell of changes only on request; old ones refuse this, and tell anyway.
+        let subscribed = async {
+            let filter = serde_json::from_value(
+                json!({"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true}),
+            )?;
+            let mut subscription = peer.listen(filter).await?;
+            while subscription.next().await?.is_some() {
+                changed.notify_one();
+            }
+            anyhow::Ok(())
+        };
+        let listing = async {
+            loop {
+                let offering = tokio::time::timeout(START_TIMEOUT, list(peer.clone()))
+                    .await
+                    .context("it did not list its tools")??;
+                self.state.send_replace(State::Running(Arc::new(offering)));
+                changed.notified().await;
+            }
+        };
+        let subscribed = async {
+            let _ = subscribed.await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            never = subscribed => never,
+            failed = listing => failed,
+            _ = service.waiting() => Err(anyhow!("it closed the connection")),
+        }
+    }
+}
+
+async fn list(peer: Peer<RoleClient>) -> Result<Offering> {
+    fn plain<T: serde::Serialize>(items: Vec<T>) -> Vec<Value> {
+        items.iter().flat_map(serde_json::to_value).collect()
+    }
+    let abilities = serde_json::to_value(peer.peer_info().as_ref().map(|info| &info.capabilities))?;
+    let has = |kind: &str| abilities[kind].is_object();
+    let tools = match peer.list_all_tools().await {
+        Err(_) if !has("tools") => Vec::new(),
+        tools => plain(tools.context("it could not list its tools")?),
+    };
+    let prompts =
+        if has("prompts") { plain(peer.list_all_prompts().await.unwrap_or_default()) } else { Vec::new() };
+    let resources = if has("resources") {
+        plain(peer.list_all_resources().await.unwrap_or_default())
+    } else {
+        Vec::new()
+    };
+    Ok(Offering { peer, tools, prompts, resources })
+}
+
+/// Reads stderr to its end, so that the server never blocks on it.
+async fn drain(
+    stderr: tokio::process::ChildStderr,
+    name: String,
+    secrets: Vec<String>,
+    last_words: Arc<Mutex<String>>,
+) {
+    let (mut reader, mut line, mut logged) = (BufReader::new(stderr), Vec::new(), 0);
+    while logged < LOGGED_STDERR
+        && (&mut reader).take(4096).read_until(b'\n', &mut line).await.is_ok_and(|length| length > 0)
+    {
+        logged += line.len() + 64;
+        let text = masked(
+            String::from_utf8_lossy(&std::mem::take(&mut line)).trim(),
+            secrets.iter().map(String::as_str),
+        );
+        tracing::info!("MCP server {name}: {}", clip::printable(&text));
+        if !text.is_empty() {
+            *last_words.lock().unwrap() = text;
+        }
+    }
+    let _ = tokio::io::copy(&mut reader, &mut tokio::io::sink()).await;
+}

@@ -1,0 +1,205 @@
+//! The MCP servers over HTTP, on loopback. The token stands for the user's approval, and nothing more.
+
+use crate::config::SERVE_TOKEN;
+use crate::gate::{Gate, Terms};
+use crate::mcp::{State, entry};
+use crate::policy::{Access, CommandLine, Request as Intent, Verdict};
+use crate::protocol::ToolState;
+use crate::text::digest;
+use crate::tools::External;
+use anyhow::{Context, Result};
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::extract::{DefaultBodyLimit, Request, State as Shared};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use std::sync::Arc;
+use tokio::sync::{mpsc, oneshot};
+
+const LARGEST_BODY: usize = 4 << 20;
+
+/// Asks the engine for a gate with the settings and the mode as they are now.
+pub type Gates = mpsc::UnboundedSender<oneshot::Sender<Result<Gate>>>;
+
+struct Api {
+    gates: Gates,
+    port: u16,
+    token: String,
+}
+
+struct Problem(StatusCode, String);
+
+type Answer = Result<Json<Value>, Problem>;
+type Body = Result<Bytes, BytesRejection>;
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (self.0, Json(json!({"error": self.1}))).into_response()
+    }
+}
+
+/// Serves until the host ends, and gives the words that say where. Port 0 picks a free one.
+pub async fn serve(gates: Gates, port: u16) -> Result<String> {
+    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
+        .await
+        .with_context(|| format!("Cannot listen on port {port}"))?;
+    let port = listener.local_addr()?.port();
+    let given = std::env::var(SERVE_TOKEN).ok().filter(|token| !token.trim().is_empty());
+    let token = given.clone().map_or_else(crate::process::secret, Ok)?;
+    let told = format!(
+        "Serving the MCP API at http://127.0.0.1:{port}\nBearer token: {}",
+        if given.is_some() { SERVE_TOKEN } else { &token }
+    );
+    let api = Arc::new(Api { gates, port, token });
+    let router = Router::new()
+        .route("/mcp/configure", post(configure))
+        .route("/mcp/servers", get(servers))
+        .route("/mcp/tools", get(tools))
+        .route("/mcp/call", post(call))
+        .route("/mcp/remove", post(remove))
+        .fallback(async || Problem(StatusCode::NOT_FOUND, "there is no such route".to_owned()))
+        .method_not_allowed_fallback(async || {
+            Problem(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method".to_owned())
+        })
+        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(middleware::from_fn_with_state(api.clone(), guard))
+        .with_state(api);
+    tokio::spawn(async { axum::serve(listener, router).await });
+    Ok(told)
+}
+
+async fn guard(Shared(api): Shared<Arc<Api>>, request: Request, next: Next) -> Result<Response, Problem> {
+    admit(&api, request.headers())?;
+    Ok(next.run(request).await)
+}
+
+fn admit(api: &Api, headers: &HeaderMap) -> Result<(), Problem> {
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    // A web page can reach loopback under a name of its own.
+    if !["127.0.0.1", "localhost"]
+        .iter()
+        .any(|host| header("host").eq_ignore_ascii_case(&format!("{host}:{}", api.port)))
+    {
+        return Err(Problem(
+            StatusCode::FORBIDDEN,
+            "the Host header must name this loopback address".to_owned(),
+        ));
+    }
+    let token = header("authorization")
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim());
+    // Comparing digests leaks nothing of the token through timing.
+    if token.map(digest) != Some(digest(api.token.trim())) {
+        return Err(Problem(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong".to_owned()));
+    }
+    Ok(())
+}
+
+fn problem(status: StatusCode) -> impl Fn(anyhow::Error) -> Problem {
+    move |error| Problem(status, format!("{error:#}"))
+}
+
+fn parsed<T: serde::de::DeserializeOwned>(body: Body) -> Result<T, Problem> {
+    let body = body.map_err(|rejection| {
+        Problem(rejection.status(), format!("the body cannot be read, or is over {} MiB", LARGEST_BODY >> 20))
+    })?;
+    serde_json::from_slice(&body)
+        .map_err(|error| Problem(StatusCode::BAD_REQUEST, format!("the body is wrong: {error}")))
+}
+
+impl Api {
+    /// With the servers given time to start.
+    async fn gate(&self) -> Result<Gate, Problem> {
+        let (reply, gate) = oneshot::channel();
+        let _ = self.gates.send(reply);
+        let gate = gate
+            .await
+            .context("the host is ending")
+            .flatten()
+            .map_err(problem(StatusCode::SERVICE_UNAVAILABLE))?;
+        gate.await_servers().await;
+        Ok(gate)
+    }
+}
+
+async fn servers(Shared(api): Shared<Arc<Api>>) -> Answer {
+    let row = |(name, state): (String, State)| match state {
+        State::Running(offering) => {
+            Some(json!({"name": name, "status": "running", "tool_count": offering.tools.len()}))
+        }
+        State::Starting => Some(json!({"name": name, "status": "starting", "tool_count": 0})),
+        State::Down(error) => Some(json!({"name": name, "status": "down", "tool_count": 0, "error": error})),
+        State::Disabled => None,
+    };
+    Ok(Json(
+        json!({"servers": api.gate().await?.hub.states().into_iter().filter_map(row).collect::<Value>()}),
+    ))
+}
+
+async fn configure(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
+    let entries =
+        entry::listed(&parsed(body)?).and_then(|entries| entries.into_iter().collect::<Result<Vec<_>>>());
+    let (entries, gate) = (entries.map_err(problem(StatusCode::BAD_REQUEST))?, api.gate().await?);
+    for entry in &entries {
+        // Starting a server is running a command.
+        let line = CommandLine::of_words(&[std::slice::from_ref(&entry.command), &entry.args].concat());
+        let intent = Intent {
+            tool: "run_command".to_owned(),
+            argument: line.source.clone(),
+            accesses: vec![Access::Run { line, operands: Vec::new() }],
+        };
+        if let Verdict::Deny(reason) = gate.policy().decide(&intent) {
+            return Err(Problem(StatusCode::FORBIDDEN, format!("{} is not started: {reason}", entry.name)));
+        }
+    }
+    entries.into_iter().for_each(|entry| gate.hub.add(entry, gate.environment.clone()));
+    servers(Shared(api)).await
+}
+
+async fn tools(Shared(api): Shared<Arc<Api>>) -> Answer {
+    let row = |route: crate::mcp::Route| {
+        let mut listing = route.listing;
+        listing["server"] = route.server.into();
+        listing
+    };
+    Ok(Json(json!({"tools": api.gate().await?.hub.tools().into_iter().map(row).collect::<Value>()})))
+}
+
+async fn call(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Wanted {
+        server: String,
+        tool: String,
+        #[serde(default)]
+        arguments: Map<String, Value>,
+    }
+    let (Wanted { server, tool, arguments }, gate) = (parsed(body)?, api.gate().await?);
+    gate.hub.running(&server).map_err(problem(StatusCode::NOT_FOUND))?;
+    let route =
+        gate.hub.tools().into_iter().find(|route| route.server == server && route.listing["name"] == tool);
+    let route =
+        route.ok_or_else(|| Problem(StatusCode::NOT_FOUND, format!("{server} has no tool `{tool}`")))?;
+    let result = gate.pass("", Box::new(External { route, arguments }), Terms::Approved).await;
+    match result.state {
+        ToolState::Declined => Err(Problem(StatusCode::FORBIDDEN, result.output)),
+        _ if result.answer.is_null() => Err(Problem(StatusCode::BAD_GATEWAY, result.output)),
+        _ => Ok(Json(result.answer)),
+    }
+}
+
+async fn remove(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
+    #[derive(Deserialize)]
+    struct Wanted {
+        name: String,
+    }
+    let Wanted { name } = parsed(body)?;
+    api.gate().await?.hub.reset(&name, true).map_err(problem(StatusCode::NOT_FOUND))?;
+    servers(Shared(api)).await
+}
