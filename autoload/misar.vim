@@ -66,7 +66,7 @@ function! misar#chat(text, selection, mods) abort
   if !misar#is_supported()
     return
   elseif a:text !~# '^\%(/explore\)\=\s*$'
-    return s:send(a:text, misar#focus#gather(a:selection), a:mods)
+    return misar#send_with(a:text, misar#focus#gather(a:selection), a:mods)
   endif
   let l:waiting = empty(a:selection) ? {} : misar#focus#gather(a:selection)
   call misar#panel#open(a:mods, 1)
@@ -80,11 +80,11 @@ endfunction
 
 function! misar#act(text, selection) abort
   if misar#is_supported()
-    call s:send(a:text, misar#focus#gather(a:selection), '')
+    call misar#send_with(a:text, misar#focus#gather(a:selection), '')
   endif
 endfunction
 
-function! s:send(text, focus, mods) abort
+function! misar#send_with(text, focus, mods) abort
   call misar#panel#open(a:mods, 0)
   call misar#transcript#follow()
   if !misar#host#submit(a:text, a:focus)
@@ -114,16 +114,18 @@ function! misar#quick(selection) abort
   if misar#is_supported() && misar#host#start()
     let l:focus = misar#focus#gather(a:selection)
     let l:title = empty(a:selection) ? 'Misar' : 'Misar: ' . misar#focus#describe(l:focus)
-    call misar#popup#ask(l:title, {text -> s:send(text, l:focus, '')})
+    call misar#popup#ask(l:title, {text -> misar#send_with(text, l:focus, '')})
   endif
 endfunction
 
-" Removes the default visual maps, and no map of the user's.
+" Removes the default maps, and no map of the user's.
 function! misar#unmap() abort
   for [l:key, l:name] in [['e', 'Explain'], ['f', 'Fix'], ['r', 'Refactor'], ['t', 'Tests']]
-    if maparg('<Leader>m' . l:key, 'x') ==# '<Plug>(Misar' . l:name . ')'
-      execute 'silent! xunmap <Leader>m' . l:key
-    endif
+    for [l:mode, l:plug] in [['x', '<Plug>(Misar'], ['n', '<Plug>(MisarLens']]
+      if maparg('<Leader>m' . l:key, l:mode) ==# l:plug . l:name . ')'
+        execute 'silent!' l:mode . 'unmap <Leader>m' . l:key
+      endif
+    endfor
   endfor
 endfunction
 

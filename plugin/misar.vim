@@ -1,4 +1,4 @@
-" Defines commands and maps only. The host starts on first use.
+" Defines commands, maps and one trigger. The host starts on first use.
 if exists('g:loaded_misar')
   finish
 endif
@@ -28,12 +28,22 @@ for s:name in ['Toggle', 'Accept', 'Reject', 'Stop', 'Log', 'Health']
 endfor
 nnoremap <Plug>(MisarEditOperator) <Cmd>set operatorfunc=misar#selection#operate<CR>g@
 
+inoremap <Plug>(MisarAcceptCompletion) <Cmd>call misar#ghost#accept('all')<CR>
+inoremap <Plug>(MisarAcceptLine) <Cmd>call misar#ghost#accept('line')<CR>
+inoremap <Plug>(MisarAcceptWord) <Cmd>call misar#ghost#accept('word')<CR>
+inoremap <Plug>(MisarDismissCompletion) <Cmd>call misar#ghost#dismiss()<CR>
+augroup misar
+  autocmd InsertEnter * call misar#ghost#begin()
+augroup END
+
 let s:keymaps = type(get(g:, 'misar')) != v:t_dict || !empty(get(g:misar, 'keymaps', 1))
 for [s:key, s:name, s:label] in [['e', 'Explain', 'Explain'], ['f', 'Fix', 'Fix'], ['r', 'Refactor', 'Refactor'], ['t', 'Tests', 'Generate\ Tests']]
-  let s:plug = '<Plug>(Misar' . s:name . ')'
-  if s:keymaps && empty(mapcheck('<Leader>m' . s:key, 'x')) && !hasmapto(s:plug, 'x')
-    execute 'xmap <Leader>m' . s:key s:plug
-  endif
+  execute printf("nnoremap <Plug>(MisarLens%s) <Cmd>call misar#lens#run('/%s')<CR>", s:name, s:key ==# 't' ? 'unit-tests' : tolower(s:name))
+  for [s:mode, s:plug] in [['n', '<Plug>(MisarLens' . s:name . ')'], ['x', '<Plug>(Misar' . s:name . ')']]
+    if s:keymaps && empty(mapcheck('<Leader>m' . s:key, s:mode)) && !hasmapto(s:plug, s:mode)
+      execute s:mode . 'map <Leader>m' . s:key s:plug
+    endif
+  endfor
   if has('menu')
     execute 'xmenu 1.900 PopUp.Misar:\ ' . s:label s:plug
   endif

@@ -19,6 +19,7 @@ pub enum Slash {
     Memory,
     Trust,
     Mcp,
+    Symbols,
     SkillCreator,
     /// Not in the table: a skill, an MCP prompt, a shortened name or a slip.
     Other,
@@ -50,6 +51,7 @@ pub const TABLE: &[Row] = &[
     row("resume", "[id]", "reopen an earlier chat", Slash::Resume),
     row("rewind", "[number]", "go back to an earlier message", Slash::Rewind),
     row("diff", "", "list this chat's changes in quickfix", Slash::Diff),
+    row("symbols", "[query]", "find a definition, to go to or attach", Slash::Symbols),
     row("mode", "[name]", "choose what needs your approval", Slash::Mode),
     row("explore", "[text]", "switch to read-only", Slash::Enter(Mode::Explore)),
     row("plan", "[text]", "get a plan before anything changes", Slash::Enter(Mode::Plan)),

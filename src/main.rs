@@ -20,6 +20,7 @@ mod rest;
 mod schema;
 mod session;
 mod skills;
+mod symbols;
 mod text;
 mod tools;
 mod view;

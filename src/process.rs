@@ -242,3 +242,9 @@ pub async fn termination() {
     };
     tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
 }
+
+/// Makes the calling thread give way to others, where the system has priorities for threads.
+pub fn yield_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}

@@ -57,10 +57,23 @@ vim_9() {
 
 # Prints a PATH with the real programs that the tests drive: MCP servers, a language server, pytest and debuggers.
 peers() {
-  local node=$tools/node python=$tools/python
+  local node=$tools/node python=$tools/python lua
   [ -x "$node/node_modules/.bin/mcp-server-everything" ] ||
     npm install --silent --no-fund --no-audit --prefix "$node" @modelcontextprotocol/server-{filesystem,everything}@2026.8.31 >&2
   [ -x "$python/bin/mcp-server-git" ] ||
     { python3 -m venv "$python" && "$python/bin/pip" install -q mcp-server-git==2026.10.19 pytest debugpy; } >&2
-  echo "$node/node_modules/.bin:$python/bin:$PATH"
+  lua=$(lua_tools)
+  echo "$node/node_modules/.bin:$python/bin:$PATH:$lua"
+}
+
+# Prints the folder of stylua, selene and lua-language-server.
+lua_tools() {
+  if has stylua && has selene && has lua-language-server; then
+    dirname "$(command -v selene)"
+  elif has micromamba; then
+    dirname "$(from_conda lint selene stylua selene lua-language-server)"
+  else
+    echo "Install stylua, selene and lua-language-server, or micromamba to fetch them." >&2
+    return 1
+  fi
 }

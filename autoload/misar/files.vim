@@ -1,4 +1,4 @@
-" Making buffers follow their files when the host moves or removes them.
+" Loading buffers for the host, and making them follow their files when it moves or removes those.
 
 function! misar#files#rename(buffer, to) abort
   for l:other in filter(range(1, bufnr('$')), 'bufexists(v:val) && misar#focus#file_of(v:val) ==# a:to')
@@ -32,4 +32,27 @@ function! misar#files#forget(buffer) abort
     endfor
     execute 'silent! bwipeout' a:buffer
   endif
+endfunction
+
+" The loaded buffer of a file, or 0.
+function! misar#files#loaded(path) abort
+  return get(filter(range(1, bufnr('$')), 'bufloaded(v:val) && resolve(misar#focus#file_of(v:val)) ==# a:path'), 0)
+endfunction
+
+function! misar#files#load(path) abort
+  let l:buffer = misar#files#loaded(a:path)
+  let l:buffer = l:buffer ? l:buffer : bufadd(fnamemodify(a:path, ':.'))
+  " A swap file would bring up a prompt.
+  let l:shortmess = &shortmess
+  set shortmess+=A
+  try
+    silent call bufload(l:buffer)
+  catch
+    if !bufloaded(l:buffer)
+      throw 'cannot load it: ' . v:exception
+    endif
+  finally
+    let &shortmess = l:shortmess
+  endtry
+  return l:buffer
 endfunction

@@ -13,15 +13,22 @@ function! s:options() abort
   return [get(g:, 'misar', {}), get(g:, 'misar_setup', {})]
 endfunction
 
+" One of the editor's own options, in either spelling.
+function! misar#host#option(name, default) abort
+  let l:value = a:default
+  for l:options in filter(s:options(), 'type(v:val) == v:t_dict')
+    let l:value = get(l:options, a:name, get(l:options, substitute(a:name, '\u', '_\l&', 'g'), l:value))
+  endfor
+  return l:value
+endfunction
+
 " Gives [path, ''] or ['', problem].
 function! misar#host#find() abort
-  for l:options in filter(reverse(s:options()), 'type(v:val) == v:t_dict')
-    let l:chosen = get(l:options, 'hostPath', get(l:options, 'host_path', ''))
-    if !empty(l:chosen)
-      let l:path = l:chosen =~# '/' ? fnamemodify(l:chosen, ':p') : l:chosen
-      return executable(l:path) ? [l:path, ''] : ['', printf('hostPath is %s, which is not a program. %s', l:chosen, s:fix)]
-    endif
-  endfor
+  let l:chosen = misar#host#option('hostPath', '')
+  if !empty(l:chosen)
+    let l:path = l:chosen =~# '/' ? fnamemodify(l:chosen, ':p') : l:chosen
+    return executable(l:path) ? [l:path, ''] : ['', printf('hostPath is %s, which is not a program. %s', l:chosen, s:fix)]
+  endif
   for l:path in [get(g:, 'misar_launch', {'host': ''}).host, s:checkout . '/target/release/misar', 'misar']
     if executable(l:path)
       return [l:path, '']
@@ -37,6 +44,9 @@ endfunction
 
 function! misar#host#exited(stderr) abort
   let s:running = 0
+  if empty(s:configured)
+    return
+  endif
   silent! call misar#review#close()
   call misar#panel#set_question([], '')
   call misar#panel#set_bar(' stopped')
@@ -50,27 +60,45 @@ function! misar#host#exited(stderr) abort
   call s:complain(printf('The host did not start: %s. %s', matchstr(trim(a:stderr), "[^\n]*"), s:fix))
 endfunction
 
-" Starts the host unless it runs, and brings its options up to date. Gives whether that worked.
-function! misar#host#start() abort
+" Starts the host unless it runs, and brings its options up to date. Gives what went wrong, or ''.
+function! s:start() abort
   if !s:running
     let [l:path, l:problem] = misar#host#find()
     if empty(l:path) || !misar#native#call('channel', 'start', [l:path, 'host', has('nvim') ? 'nvim' : 'vim', s:version])
-      return s:complain(empty(l:problem) ? l:path . ' cannot be run. ' . s:fix : l:problem)
+      return empty(l:problem) ? l:path . ' cannot be run. ' . s:fix : l:problem
     endif
-    let [s:running, s:configured] = [1, '']
+    let [s:running, s:reported, s:configured] = [1, '', '']
     let l:launch = get(g:, 'misar_launch', {'arguments': '{}'}).arguments
     call misar#host#notify({'type': 'hello', 'launch': l:launch, 'chat': g:misar#status#chat})
   endif
   try
     let l:encoded = json_encode(s:options())
   catch
-    return s:complain('The options must be plain data: strings, numbers, booleans and tables.')
+    return 'The options must be plain data: strings, numbers, booleans and tables.'
   endtry
-  if l:encoded !=# s:configured
-    let s:configured = l:encoded
-    call misar#host#notify({'type': 'configure', 'options': l:encoded})
+  if l:encoded !=# s:reported
+    let s:reported = l:encoded
+    call misar#host#notify({'report': 'options', 'options': l:encoded})
+  endif
+  return ''
+endfunction
+
+" Starts the host with its chat. Gives whether that worked.
+function! misar#host#start() abort
+  let l:problem = s:start()
+  if !empty(l:problem)
+    return s:complain(l:problem)
+  elseif s:configured !=# s:reported
+    let s:configured = s:reported
+    call misar#host#notify({'type': 'configure', 'options': s:reported})
   endif
   return 1
+endfunction
+
+" Starts it for completions: with no chat, only once, and without a word if it cannot.
+function! misar#host#start_quietly() abort
+  let [l:may_start, s:tried] = [s:running || !exists('s:tried'), 1]
+  return l:may_start && empty(s:start())
 endfunction
 
 " Dropped if no host runs. Gives whether it was sent.

@@ -30,7 +30,7 @@ endfunction
 
 " `equal` keeps the editor from filtering by prefix what the host has matched fuzzily.
 function! s:items(menu) abort
-  return map(copy(a:menu.items), 'extend(v:val, {"equal": 1})')
+  return map(copy(a:menu.items), 'extend(v:val, {"equal": 1, "dup": 1})')
 endfunction
 
 function! misar#menu#show(op) abort

@@ -52,6 +52,27 @@ function! misar#ops#input(op) abort
   call call(a:op.keep ? 'misar#input#restore' : 'misar#input#set', [a:op.text])
 endfunction
 
+function! misar#ops#draft(op) abort
+  call misar#input#restore(a:op.text)
+  call misar#panel#open('', 1)
+endfunction
+
+function! misar#ops#completions(op) abort
+  call misar#ghost#configure(a:op)
+endfunction
+
+function! misar#ops#suggestion(op) abort
+  call misar#ghost#show(a:op)
+endfunction
+
+function! misar#ops#lensing(op) abort
+  call misar#lens#configure(a:op)
+endfunction
+
+function! misar#ops#lenses(op) abort
+  call misar#lens#show(a:op)
+endfunction
+
 function! misar#ops#menu(op) abort
   call misar#menu#show(a:op)
 endfunction
@@ -62,6 +83,7 @@ function! misar#ops#jump(op) abort
 endfunction
 
 function! s:jump(op, _) abort
+  call misar#window#stop_typing()
   call win_gotoid(misar#window#for_files())
   normal! m'
   execute 'hide buffer' bufadd(fnamemodify(a:op.path, ':.'))

@@ -32,22 +32,8 @@ function! s:bare_offset(info) abort
   return l:numbers + str2nr(l:Option('foldcolumn'))
 endfunction
 
-function! s:load_file(path) abort
-  let l:loaded = filter(range(1, bufnr('$')), 'bufloaded(v:val) && resolve(misar#focus#file_of(v:val)) ==# a:path')
-  let l:buffer = empty(l:loaded) ? bufadd(fnamemodify(a:path, ':.')) : l:loaded[0]
-  " A swap file would bring up a prompt.
-  let l:shortmess = &shortmess
-  set shortmess+=A
-  try
-    silent call bufload(l:buffer)
-  catch
-    if !bufloaded(l:buffer)
-      throw 'cannot load it: ' . v:exception
-    endif
-  finally
-    let &shortmess = l:shortmess
-  endtry
-  return l:buffer
+function! misar#review#has(buffer) abort
+  return has_key(s:buffers, a:buffer)
 endfunction
 
 function! misar#review#load(op) abort
@@ -55,9 +41,10 @@ function! misar#review#load(op) abort
     return s:canvas(a:op.buffer)
   endif
   let l:is_scratch = has_key(a:op, 'lines')
-  let l:buffer = l:is_scratch ? misar#scratch#of_file('proposed', a:op.path, a:op.lines) : s:load_file(a:op.path)
+  let l:buffer = l:is_scratch ? misar#scratch#of_file('proposed', a:op.path, a:op.lines) : misar#files#load(a:op.path)
   let s:buffers[l:buffer] = l:is_scratch ? 'scratch' : 'file'
   call misar#keys#bind(l:buffer, a:op.keys)
+  call misar#lens#clear(l:buffer)
   let l:report = printf('call misar#host#notify({"type": "changed", "buffer": %d})', l:buffer)
   execute printf('autocmd misar_review TextChanged,InsertLeave,BufWinEnter <buffer=%d>', l:buffer) l:report
   execute printf('autocmd misar_review TextChanged,TextChangedI <buffer=%d> call s:note_typing(%d)', l:buffer, getbufvar(l:buffer, 'changedtick'))
@@ -200,6 +187,7 @@ function! misar#review#close() abort
     elseif bufloaded(+l:buffer)
       call misar#keys#bind(+l:buffer, [])
       call misar#native#call('draw', 'clear_review', +l:buffer)
+      call misar#lens#restore(+l:buffer)
     endif
   endfor
   let [s:buffers, s:origin, s:typed_in] = [{}, {}, {}]

@@ -37,10 +37,12 @@ function M.request(message)
   return ok and answer
 end
 
----@param op { op: string }
+---@param op { op: string, ticket?: integer }
 ---@return any
 local function carry_out(op)
-  local own = require("misar.buffers").ops[op.op] or require("misar.draw").ops[op.op]
+  local own = op.ticket and require("misar.lsp")[op.op]
+    or require("misar.buffers").ops[op.op]
+    or require("misar.draw").ops[op.op]
   return (own or vim.fn["misar#ops#" .. op.op])(op)
 end
 

@@ -5,6 +5,8 @@ local M = { ops = {} }
 
 local transcript = api.nvim_create_namespace("misar.transcript")
 local review = api.nvim_create_namespace("misar.review")
+local ghost = api.nvim_create_namespace("misar.ghost")
+local lenses = api.nvim_create_namespace("misar.lenses")
 local hint = api.nvim_create_namespace("misar.hint")
 
 ---@param op { links: string[][] }
@@ -42,6 +44,34 @@ function M.hint(buffer, text)
   end
 end
 
+---Shows lines at the cursor; none removes them.
+---@param buffer integer
+---@param lines string[]
+function M.ghost(buffer, lines)
+  api.nvim_buf_clear_namespace(buffer, ghost, 0, -1)
+  local rows = vim.tbl_map(function(line)
+    return { { line, "MisarGhost" } }
+  end, lines)
+  if #rows > 0 then
+    local row, column = unpack(api.nvim_win_get_cursor(0))
+    local options = { virt_text = table.remove(rows, 1), virt_text_pos = "inline", virt_lines = rows }
+    api.nvim_buf_set_extmark(buffer, ghost, row - 1, column, options)
+  end
+end
+
+---@param buffer integer
+---@param items { [1]: integer, [2]: string }[] # a row, and the text behind it
+function M.lenses(buffer, items)
+  api.nvim_buf_clear_namespace(buffer, lenses, 0, -1)
+  for _, item in ipairs(items) do
+    local blank = api.nvim_buf_get_lines(buffer, item[1], item[1] + 1, true)[1] == ""
+    local options =
+      { virt_text = { { item[2], "MisarLens" } }, virt_text_pos = blank and "overlay" or "eol", hl_mode = "combine" }
+    api.nvim_buf_set_extmark(buffer, lenses, item[1], 0, options)
+  end
+  require("misar.actions").offer(buffer)
+end
+
 ---@param buffer integer
 function M.clear_review(buffer)
   api.nvim_buf_clear_namespace(buffer, review, 0, -1)
@@ -63,8 +93,8 @@ function M.ops.review_marks(op)
   for _, span in ipairs(op.spans) do
     mark(span[1], span[2], { end_col = span[3], hl_group = span[4], priority = 160 })
   end
-  for _, ghost in ipairs(op.ghosts) do
-    mark(ghost.row, 0, { virt_lines = ghost.lines, virt_lines_above = ghost.above })
+  for _, rows in ipairs(op.ghosts) do
+    mark(rows.row, 0, { virt_lines = rows.lines, virt_lines_above = rows.above })
   end
 end
 

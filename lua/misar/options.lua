@@ -19,7 +19,7 @@
 ---@field maxReadOnlyTurns? integer # Pause after this many turns in a row that only read; 0 never does.
 ---@field persona? "default"|"senior_dev"|"code_reviewer"|"tutor"|"architect"|"quick" # The agent's manner and focus.
 ---@field systemPrompt? string # Your own instructions, added to every chat.
----@field autoContext? boolean # Attach the active file, its diagnostics and the names of the open files to each message.
+---@field autoContext? boolean # Attach the active file, its diagnostics, imported types and tests, and the names of the open files.
 ---@field inlineEditMode? "diff"|"direct" # Whether an inline edit is reviewed first or applied at once.
 ---@field showDetailedProgress? boolean # Show a line for every tool call, and live output. Off shows only changes and failures.
 ---@field restoreSessionHours? number # The editor reopens the project's last chat if it is no older than this.
@@ -30,12 +30,13 @@
 ---@field mcpTimeoutSeconds? integer # How long an MCP server may take to answer.
 ---@field editor? string # The editor that plain `misar` opens, if it names nvim or vim.
 ---@field theme? "dark"|"light" # Colours for `misar -p`. The editor follows its colour scheme.
----@field keymaps? boolean # Map <Leader>me, mf, mr and mt in visual mode, where they are free.
+---@field keymaps? boolean # Map <Leader>me, mf, mr and mt, and the keys that accept a completion, where they are free.
 ---@field keyPrefix? string # The key that starts every answer to an approval or review.
 ---@field hostPath? string # The misar binary. Read from the editor's options only.
----@field codeLens? boolean # Accepted; this version draws no code lenses.
----@field inlineCompletions? boolean # Accepted; this version has no inline completions.
----@field completionModel? string # Accepted; this version has no inline completions.
+---@field codeLens? boolean # Offer Explain, Fix, Refactor and Tests above functions and types, and as code actions.
+---@field inlineCompletions? boolean # Suggest code as you type, where the provider has a completion endpoint or `completionModel` is set.
+---@field completionFiletypes? table<string, boolean> # Switches completions on or off by filetype; `*` is every other.
+---@field completionModel? string # The model for completions, as NAME or PROVIDER:NAME.
 ---@field telemetry? boolean # Accepted; Misar has no telemetry.
 ---@field permissions? misar.Permissions
 

@@ -179,6 +179,34 @@ impl Config {
         Ok(server)
     }
 
+    /// The settings of the model that completes code, if completions are to run.
+    pub fn for_completions(&self) -> Result<Option<Self>> {
+        let provider = self.settings.provider.as_str();
+        let unasked = self
+            .preset()
+            .and_then(|preset| preset.completes_with)
+            .filter(|_| !self.model().is_some_and(|model| model.ends_with("cloud")));
+        let name = self
+            .settings
+            .completion_model
+            .as_deref()
+            .or(unasked)
+            .filter(|_| self.settings.inline_completions);
+        let choice = match name
+            .map(|name| (name, name.split_once(':').filter(|(head, _)| self.provider_names().contains(head))))
+        {
+            Some((_, Some(choice))) => choice,
+            Some((model, None)) if self.is_set_up() => (provider, model),
+            _ => return Ok(None),
+        };
+        if choice.0 == LOCAL {
+            refuse!(
+                "The provider `local` serves only the chat. Run a llama-server of your own, and set `completionModel` to `llamacpp:NAME`."
+            );
+        }
+        self.switched(choice.0, choice.1).map(Some)
+    }
+
     fn key_command(&self) -> Option<String> {
         self.settings.api_key_command.clone().or(self.custom().api_key_command)
     }

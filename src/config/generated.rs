@@ -47,6 +47,7 @@ fn the_lua_types_are_current() {
                 "table<string, { input: number, output: number, cached?: number, cacheWrite?: number }>"
                     .to_owned()
             }
+            (_, "completionFiletypes") => "table<string, boolean>".to_owned(),
             (_, "providers") => "table<string, misar.Provider>".to_owned(),
             ("object", _) => "table<string, string>".to_owned(),
             (kind, _) => kind.to_owned(),

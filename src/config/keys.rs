@@ -61,7 +61,9 @@ impl Key {
             return Ok((*choice).into());
         }
         match (self.kind(), self.name.as_str()) {
-            ("boolean", _) => ensure!(value.is_boolean(), "must be true or false, not {value}"),
+            ("boolean", _) | (_, "completionFiletypes") => {
+                ensure!(value.is_boolean(), "must be true or false, not {value}")
+            }
             ("number", _) => {
                 ensure!(value.as_f64() >= Some(minimum), "must be a number from {minimum} up, not {value}")
             }

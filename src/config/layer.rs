@@ -205,7 +205,11 @@ impl Layer {
             let at = value.start();
             let value = match Value::from(value) {
                 // Vim script's usual true and false.
-                number if self.level == Level::Editor && key.kind() == "boolean" && number.is_u64() => {
+                number
+                    if self.level == Level::Editor
+                        && (key.kind() == "boolean" || key.name == "completionFiletypes")
+                        && number.is_u64() =>
+                {
                     (number != 0).into()
                 }
                 value => value,

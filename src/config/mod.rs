@@ -258,7 +258,6 @@ impl Config {
             detailed_progress: settings.show_detailed_progress,
             light_theme: settings.theme == Theme::Light,
             key_prefix: settings.key_prefix.clone(),
-            without_keymaps: !settings.keymaps,
         }
     }
 

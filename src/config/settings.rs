@@ -50,7 +50,7 @@ pub struct Settings {
     pub persona: Persona,
     /// Your own instructions, added to every chat.
     pub system_prompt: Option<String>,
-    /// Attach the active file, its diagnostics and the names of the open files to each message.
+    /// Attach the active file, its diagnostics, imported types and tests, and the names of the open files.
     pub auto_context: bool,
     /// Whether an inline edit is reviewed first or applied at once.
     pub inline_edit_mode: InlineEditMode,
@@ -76,17 +76,19 @@ pub struct Settings {
     pub editor: Option<String>,
     /// Colours for `misar -p`. The editor follows its colour scheme.
     pub theme: Theme,
-    /// Map <Leader>me, mf, mr and mt in visual mode, where they are free.
+    /// Map <Leader>me, mf, mr and mt, and the keys that accept a completion, where they are free.
     pub keymaps: bool,
     /// The key that starts every answer to an approval or review.
     pub key_prefix: String,
     /// The misar binary. Read from the editor's options only.
     pub host_path: Option<String>,
-    /// Accepted; this version draws no code lenses.
+    /// Offer Explain, Fix, Refactor and Tests above functions and types, and as code actions.
     pub code_lens: bool,
-    /// Accepted; this version has no inline completions.
+    /// Suggest code as you type, where the provider has a completion endpoint or `completionModel` is set.
     pub inline_completions: bool,
-    /// Accepted; this version has no inline completions.
+    /// Switches completions on or off by filetype; `*` is every other.
+    pub completion_filetypes: BTreeMap<String, bool>,
+    /// The model for completions, as NAME or PROVIDER:NAME.
     pub completion_model: Option<String>,
     /// Accepted; Misar has no telemetry.
     pub telemetry: bool,
@@ -191,6 +193,7 @@ impl Default for Settings {
             host_path: None,
             code_lens: true,
             inline_completions: true,
+            completion_filetypes: BTreeMap::new(),
             completion_model: None,
             telemetry: false,
         }

@@ -211,6 +211,7 @@ fn is_harmless(item: &Item, own: &Settings) -> bool {
         "permissions.fileRead" | "permissions.fileWrite" | "permissions.commandExecution" => {
             item.value != "auto"
         }
+        "inlineCompletions" | "completionFiletypes" => item.value == false,
         name => HARMLESS.contains(&name),
     }
 }

@@ -29,7 +29,7 @@ pub enum Input {
         launch: String,
         chat: String,
     },
-    /// A JSON list of option tables, the weaker first.
+    /// The chat is in use. `options` is a JSON list of option tables, the weaker first.
     Configure {
         options: String,
     },
@@ -68,6 +68,50 @@ pub enum Input {
     Complete {
         text: String,
     },
+}
+
+/// What happens in the user's own buffers. None of it opens a chat.
+#[derive(Deserialize)]
+#[serde(tag = "report", rename_all = "snake_case")]
+pub enum Report {
+    Options {
+        options: String,
+    },
+    Inserting,
+    Typed(Typing),
+    /// The cursor has left the place that was typed at.
+    Left,
+    Viewed(View),
+    /// The answer to a request that took time.
+    Redeemed {
+        ticket: u64,
+        #[serde(default)]
+        answer: Value,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Typing {
+    pub buffer: u64,
+    pub file: PathBuf,
+    pub filetype: String,
+    pub row: usize,
+    /// The cursor's line, in two.
+    pub before: String,
+    pub after: String,
+}
+
+#[derive(Deserialize)]
+pub struct View {
+    pub buffer: u64,
+    pub file: PathBuf,
+    pub tick: u64,
+    pub lines: usize,
+    pub tabstop: usize,
+    /// The first and last row of each window that shows it.
+    pub windows: Vec<(usize, usize)>,
+    /// The keys that run a lens.
+    pub hint: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -147,6 +191,28 @@ pub enum Op {
         path: PathBuf,
         line: usize,
         column: usize,
+    },
+    /// Puts text in the input, and the cursor behind it.
+    Draft {
+        text: String,
+    },
+    Completions {
+        enabled: bool,
+        keys: bool,
+    },
+    /// Ghost text, if the cursor is still as in `typing`.
+    Suggestion {
+        text: String,
+        typing: Typing,
+    },
+    Lensing {
+        enabled: bool,
+    },
+    /// Rows, each with the text to show behind it.
+    Lenses {
+        buffer: u64,
+        tick: u64,
+        items: Vec<(usize, String)>,
     },
     ToggleFold,
     Register {

@@ -1,12 +1,15 @@
 //! The editor frontend: everything between the engine and a shim that only draws and reports.
 
+mod companion;
 mod completion;
+mod lenses;
 mod messages;
 mod navigation;
 pub mod nvim;
 mod presenter;
 mod reviewer;
 mod shim;
+mod suggester;
 pub mod vim;
 
 pub use messages::Launch;

@@ -40,7 +40,7 @@ impl Handler for Inputs {
 pub async fn serve() -> Result<()> {
     let (inputs, incoming) = mpsc::unbounded_channel();
     let (neovim, connection) = nvim_rs::create::tokio::new_parent(Inputs(inputs)).await?;
-    let (shim, mut batches) = Shim::new();
+    let (shim, mut batches) = Shim::new(true);
     // Dropping a pending call would end the connection, so this task makes them all and is never cancelled.
     tokio::spawn(async move {
         while let Some((operations, reply)) = batches.recv().await {
@@ -48,7 +48,7 @@ pub async fn serve() -> Result<()> {
             let _ = reply.send(answer.map(unpacked).map_err(|error| anyhow!("{error}")));
         }
     });
-    presenter::serve(shim, incoming, true, async { drop(connection.await) }).await
+    presenter::serve(shim, incoming, async { drop(connection.await) }).await
 }
 
 fn packed(value: Value) -> Packed {

@@ -52,6 +52,7 @@ struct Presenter {
     engine: engine::Handle,
     reviewer: mpsc::UnboundedSender<reviewer::Order>,
     completer: mpsc::UnboundedSender<completion::Query>,
+    companion: mpsc::UnboundedSender<super::messages::Report>,
     transcript: Transcript,
     history: History,
     question: Option<Arc<Question>>,
@@ -71,7 +72,6 @@ struct Presenter {
 pub async fn serve(
     shim: Shim,
     mut incoming: mpsc::UnboundedReceiver<Incoming>,
-    has_diagnostics: bool,
     closed: impl Future<Output = ()>,
 ) -> Result<()> {
     let Some(first) = incoming.recv().await else { return Ok(()) };
@@ -82,11 +82,11 @@ pub async fn serve(
     let sources = Sources::here(launch.flags)?;
     crate::logging::start(&sources.state, launch.verbose);
     let engine = engine::start(
-        sources,
+        sources.clone(),
         Some(Arc::new(shim.clone())),
         if chat.is_empty() { launch.start } else { Start::Again(chat) },
     );
-    let mut presenter = Presenter::new(engine, &shim, has_diagnostics);
+    let mut presenter = Presenter::new(engine, &shim, sources);
 
     let mut ending = std::pin::pin!(async {
         tokio::select! { () = closed => {}, () = crate::process::termination() => {} }
@@ -121,11 +121,12 @@ pub async fn serve(
 }
 
 impl Presenter {
-    fn new(engine: engine::Handle, shim: &Shim, has_diagnostics: bool) -> Self {
+    fn new(engine: engine::Handle, shim: &Shim, sources: Sources) -> Self {
         let (mode, model, chat) = Default::default();
         Self {
             reviewer: reviewer::start(shim.clone(), engine.workspace.clone(), engine.commands.clone()),
-            completer: completion::start(shim.clone(), &engine, has_diagnostics),
+            completer: completion::start(shim.clone(), &engine),
+            companion: super::companion::start(shim.clone(), sources, &engine),
             history: History::new(engine.store.clone()),
             engine,
             transcript: Transcript::default(),
@@ -166,6 +167,12 @@ impl Presenter {
     }
 
     fn receive(&mut self, Incoming { message, reply }: Incoming) {
+        if message.get("report").is_some() {
+            return serde_json::from_value(message).map_or_else(
+                |error| tracing::error!("an unreadable report: {error}"),
+                |report| drop(self.companion.send(report)),
+            );
+        }
         let is_submission = message["type"] == "submit";
         self.status.submitted += u64::from(is_submission);
         let input = match serde_json::from_value(message) {
@@ -275,7 +282,6 @@ impl Presenter {
                 }
             }
             Event::Profile(profile) => {
-                self.ops.extend(profile.without_keymaps.then_some(Op::Unmap));
                 (self.status.tokens, self.status.cached, self.status.cost) =
                     (profile.spent.context, profile.spent.total.cached, profile.spent.cost());
                 (self.status.mode, self.status.model) = (profile.mode, profile.model);
@@ -305,6 +311,8 @@ impl Presenter {
             // A command left in the input would spoil the next message, and Up brings it back.
             Event::Unsent { text } if crate::commands::split(&text).is_some() && !text.contains('\n') => {}
             Event::Unsent { text } => self.ops.push(Op::Input { text, keep: true }),
+            Event::Draft { text } => self.ops.push(Op::Draft { text }),
+            Event::Jump(place) => self.ops.push(Op::Jump { path: place.file, line: place.line, column: 1 }),
             Event::Locations { title, items } => self.ops.push(Op::SetQuickfix { title, items }),
             _ => {}
         }

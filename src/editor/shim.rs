@@ -4,17 +4,28 @@ use crate::protocol::{Editor, Request};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 
 /// The pause before asking an editor again that was in no state to change text or windows.
 const BUSY_PAUSE: Duration = Duration::from_millis(30);
 
+const LATE_ANSWER: Duration = Duration::from_secs(2);
+
 /// A list of operations, and where the shim's answer goes.
 pub type Batch = (Vec<Value>, oneshot::Sender<Result<Value>>);
 
 #[derive(Clone)]
-pub struct Shim(mpsc::UnboundedSender<Batch>);
+pub struct Shim {
+    batches: mpsc::UnboundedSender<Batch>,
+    has_lsp: bool,
+    /// The last ticket's number, and the requests whose answers the shim will report later.
+    tickets: Arc<Mutex<(u64, Waiting)>>,
+}
+
+type Waiting = HashMap<u64, oneshot::Sender<Value>>;
 
 #[derive(Deserialize)]
 struct Outcome {
@@ -29,9 +40,13 @@ struct Outcome {
 
 impl Shim {
     /// The transport takes batches from the receiver, in order.
-    pub fn new() -> (Self, mpsc::UnboundedReceiver<Batch>) {
+    pub fn new(has_lsp: bool) -> (Self, mpsc::UnboundedReceiver<Batch>) {
         let (batches, receiver) = mpsc::unbounded_channel();
-        (Self(batches), receiver)
+        (Self { batches, has_lsp, tickets: Arc::default() }, receiver)
+    }
+
+    pub fn redeem(&self, ticket: u64, answer: Value) {
+        self.tickets.lock().unwrap().1.remove(&ticket).map(|waiting| waiting.send(answer));
     }
 
     /// Carries out the operations in one go, up to the first failure, and gives the last one's result.
@@ -54,7 +69,7 @@ impl Shim {
     async fn work_off(&self, pending: &mut Vec<Value>) -> Result<Value> {
         loop {
             let (reply, answer) = oneshot::channel();
-            self.0.send((pending.clone(), reply)).ok().context("the editor is gone")?;
+            self.batches.send((pending.clone(), reply)).ok().context("the editor is gone")?;
             let outcome: Outcome = serde_json::from_value(answer.await.context("the editor is gone")??)?;
             pending.drain(..outcome.done);
             let Some(error) = outcome.error else { return Ok(outcome.result) };
@@ -68,7 +83,25 @@ impl Shim {
 #[async_trait::async_trait]
 impl Editor for Shim {
     async fn call(&self, request: Request) -> Result<Value> {
-        self.run([request]).await
+        let (Request::Lsp { wait, .. } | Request::AwaitDiagnostics { wait, .. }) = request else {
+            return self.run([request]).await;
+        };
+        // Waiting inside a batch would hold up the editor.
+        let ((reply, answer), mut operation) = (oneshot::channel(), serde_json::to_value(request)?);
+        operation["ticket"] = {
+            let (last, waiting) = &mut *self.tickets.lock().unwrap();
+            *last += 1;
+            waiting.insert(*last, reply);
+            (*last).into()
+        };
+        self.run([operation]).await?;
+        Ok(tokio::time::timeout(Duration::from_millis(wait) + LATE_ANSWER, answer)
+            .await
+            .context("the editor did not answer")??)
+    }
+
+    fn has_lsp(&self) -> bool {
+        self.has_lsp
     }
 }
 

@@ -44,7 +44,7 @@ pub async fn serve() -> Result<()> {
         }
     });
 
-    let (shim, mut batches) = Shim::new();
+    let (shim, mut batches) = Shim::new(false);
     tokio::spawn(async move {
         while let Some((operations, reply)) = batches.recv().await {
             let _ = lines.send(json!([0, without_nulls(operations.into())]));
@@ -52,5 +52,5 @@ pub async fn serve() -> Result<()> {
             let _ = reply.send(Ok(outcome));
         }
     });
-    presenter::serve(shim, incoming, false, async { drop(closed.await) }).await
+    presenter::serve(shim, incoming, async { drop(closed.await) }).await
 }

@@ -25,7 +25,7 @@ pub struct Compactor<'a> {
 pub fn tool_tokens(gate: &Gate) -> u64 {
     let size = |tools: &[serde_json::Value]| tools.iter().map(|tool| tool.to_string().len()).sum::<usize>();
     static BUILT_IN: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-    let built_in = crate::tools::declarations();
+    let built_in = crate::tools::declarations(crate::tools::Needs::Nothing);
     tokens_in(BUILT_IN.get_or_init(|| size(built_in)) + size(&gate.tools()[built_in.len()..]))
 }
 

@@ -109,6 +109,9 @@ impl Job {
         if needs_model && !gate.config.is_set_up() && choosing::set_up(gate, "").await? {
             return Ok(Ended::Reconfigured(Some(Box::new(prompt))));
         }
+        if prompt.focus.on_definition {
+            super::lookup::select_definition(gate, &mut prompt.focus).await?;
+        }
         let Some((slash, argument)) = command else {
             return run::start(self, prompt, Vec::new(), None).await.map(Ended::Ran);
         };
@@ -132,6 +135,7 @@ impl Job {
             Slash::Mcp => {
                 gate.link.emit(Event::Report { text: servers::command(gate, &self.gates, argument).await? })
             }
+            Slash::Symbols => super::lookup::symbols(gate, argument).await?,
             Slash::SkillCreator => skilled::create(gate).await?,
             Slash::Task(task) => {
                 prompt.text = format!("{} {argument}", task.request).trim_end().to_owned();

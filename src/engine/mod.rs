@@ -11,6 +11,7 @@ pub mod context;
 mod inline_edit;
 mod job;
 mod limits;
+mod lookup;
 mod rewind;
 mod run;
 mod servers;
@@ -28,6 +29,7 @@ use crate::protocol::{
 };
 use crate::rest::Gates;
 use crate::session::{Chat, Frontend, Store};
+use crate::symbols::Index;
 use crate::workspace::Workspace;
 use anyhow::Result;
 use job::{Inbox, Job};
@@ -40,6 +42,7 @@ pub struct Handle {
     pub commands: mpsc::UnboundedSender<Command>,
     pub events: mpsc::UnboundedReceiver<Event>,
     pub workspace: Arc<Workspace>,
+    pub symbols: Arc<Index>,
     pub store: Arc<Store>,
     pub state: std::path::PathBuf,
     pub hub: Arc<Hub>,
@@ -58,6 +61,7 @@ struct Engine {
     sources: Sources,
     link: Arc<Link>,
     workspace: Arc<Workspace>,
+    symbols: Arc<Index>,
     store: Arc<Store>,
     chat: Arc<Chat>,
     grants: Arc<Mutex<Grants>>,
@@ -82,11 +86,13 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
     let workspace = Arc::new(Workspace { folders: sources.folders.clone(), editor });
     let (state, hub) =
         (sources.state.clone(), Arc::new(Hub::new(sources.folders.home.clone(), link.clone())));
+    let symbols = Arc::new(Index::new(workspace.clone()));
     let (gates, gate_requests) = mpsc::unbounded_channel();
     let engine = Engine {
         chat: Arc::new(store.create()),
         inbox: Inbox::new(link.clone()),
         workspace: workspace.clone(),
+        symbols: symbols.clone(),
         store: store.clone(),
         start: Some(start),
         hub: hub.clone(),
@@ -104,6 +110,7 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
         commands,
         events,
         workspace,
+        symbols,
         store,
         state,
         hub,
@@ -128,7 +135,7 @@ impl Engine {
                 },
                 Some(reply) = gate_requests.recv() => {
                     // What comes over REST is no part of the chat, so its gate tells the frontend nothing.
-                    let link = Arc::new(Link::new(mpsc::unbounded_channel().0));
+                    let link = Arc::new(Link::unheard());
                     let _ = reply.send(self.gate().map(|gate| Gate { link, ..gate }));
                 }
                 Some(ended) = async { Some(self.job.as_mut().map(|(_, task)| task)?.await) } => {
@@ -304,6 +311,7 @@ impl Engine {
         Gate {
             link: self.link.clone(),
             workspace: self.workspace.clone(),
+            symbols: self.symbols.clone(),
             chat: self.chat.clone(),
             grants: self.grants.clone(),
             signals: Signals::default(),

@@ -3,10 +3,11 @@
 use super::review::Reviewed;
 use super::writer::{Landed, Writer};
 use super::{Gate, Passage};
-use crate::protocol::{Change, Detail, Event, Seen, ToolResult};
+use crate::protocol::{Change, Detail, Event, Location, Seen, ToolResult};
 use crate::text::{MASK, clip, hunks};
 use anyhow::{Result, ensure};
 
+const MOST_DIAGNOSED: usize = 20;
 const LONGEST_DIFF: usize = 20_000;
 
 impl Gate {
@@ -46,8 +47,37 @@ impl Gate {
             Reviewed::Refused(result) => return Ok(*result),
             Reviewed::Kept(changes, remarks) => (changes, remarks),
         };
+        let known = self.workspace.diagnostics(Vec::new()).await.unwrap_or_default();
         let landed = self.write(&changes).await?;
-        Ok(self.report(&changes, &landed, remarks))
+        let mut result = self.report(&changes, &landed, remarks);
+        let new = self.new_diagnostics(&changes, known).await;
+        if !new.is_empty() {
+            result.output.push_str(&format!("\nNew diagnostics:\n{}", new.join("\n")));
+            result.caveats.push(crate::text::count(new.len(), "new diagnostic"));
+        }
+        Ok(result)
+    }
+
+    async fn new_diagnostics(&self, changes: &[Change], mut known: Vec<Location>) -> Vec<String> {
+        let written = changes
+            .iter()
+            .filter(|change| matches!(change, Change::Write { .. }))
+            .map(|change| change.path().to_owned());
+        let waited = self
+            .signals
+            .stop
+            .run_until_cancelled(self.workspace.diagnostics(written.take(MOST_DIAGNOSED).collect()))
+            .await;
+        let (now, cx) = (waited.and_then(Result::ok).unwrap_or_default(), self.context());
+        // An edit moves the old ones to other lines.
+        let is_new = |item: &&Location| {
+            known
+                .iter()
+                .position(|old| (&old.file, &old.text) == (&item.file, &item.text))
+                .map(|at| known.remove(at))
+                .is_none()
+        };
+        now.iter().filter(is_new).filter_map(|item| cx.remark(item)).take(MOST_DIAGNOSED).collect()
     }
 
     fn report(&self, changes: &[Change], landed: &[Landed], remarks: Vec<String>) -> ToolResult {

@@ -5,9 +5,9 @@ use crate::mcp::Route;
 use crate::mcp::content::Content;
 use crate::protocol::{Entry, ToolResult, ToolState};
 use crate::text::{count, digest, fenced};
+use crate::tools::{Needs, declarations};
 use anyhow::Result;
 use serde_json::{Value, json};
-use std::borrow::Cow;
 use std::time::Duration;
 
 /// The longest that a first request waits for servers' tools.
@@ -27,23 +27,31 @@ impl Gate {
             .unwrap_or_default()
     }
 
-    /// The built-in tools and the servers', as one list.
-    pub fn tools(&self) -> Cow<'static, [Value]> {
-        match &self.hub.tools()[..] {
-            [] => crate::tools::declarations().into(),
-            routes => crate::tools::declarations()
-                .iter()
-                .cloned()
-                .chain(routes.iter().map(Route::declaration))
-                .collect(),
+    pub(super) fn offers(&self, needs: Needs) -> bool {
+        match needs {
+            Needs::Nothing => true,
+            Needs::Lsp => self.workspace.has_lsp(),
         }
     }
 
+    /// The built-in tools and the servers', as one list.
+    pub fn tools(&self) -> Vec<Value> {
+        let built_in = [Needs::Nothing, Needs::Lsp]
+            .into_iter()
+            .filter(|needs| self.offers(*needs))
+            .flat_map(declarations);
+        built_in.cloned().chain(self.hub.tools().iter().map(Route::declaration)).collect()
+    }
+
     /// The same, for a request. A changed list is logged, since it resets the prefix that reasoning is signed to.
-    pub fn offer_tools(&self) -> Cow<'static, [Value]> {
+    pub fn offer_tools(&self) -> Vec<Value> {
         let tools = self.tools();
-        let external = &tools[crate::tools::declarations().len()..];
-        let digest = if external.is_empty() { String::new() } else { digest(json!(external).to_string()) };
+        let further = &tools[declarations(Needs::Nothing).len()..];
+        let digest = if further.is_empty() {
+            String::new()
+        } else {
+            digest(serde_json::to_vec(further).unwrap_or_default())
+        };
         if self.chat.state().external_tools() != digest {
             self.chat.append(Entry::Tools { digest });
         }

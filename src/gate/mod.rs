@@ -35,6 +35,7 @@ pub struct Grants {
 pub struct Gate {
     pub link: Arc<Link>,
     pub workspace: Arc<Workspace>,
+    pub symbols: Arc<crate::symbols::Index>,
     pub chat: Arc<Chat>,
     pub config: Arc<Config>,
     pub grants: Arc<Mutex<Grants>>,
@@ -111,8 +112,8 @@ impl Gate {
     }
 
     pub fn context(&self) -> Context<'_> {
-        let Self { workspace, chat, environment, shell, signals, .. } = self;
-        Context { workspace, policy: Arc::new(self.policy()), chat, environment, shell, signals }
+        let Self { workspace, symbols, chat, environment, shell, signals, .. } = self;
+        Context { workspace, symbols, policy: Arc::new(self.policy()), chat, environment, shell, signals }
     }
 
     pub fn masked(&self, text: &str) -> String {
@@ -133,7 +134,9 @@ impl Gate {
 
     fn parse(&self, call: &ToolCall) -> Result<Box<dyn Call>> {
         if !call.name.starts_with(mcp::PREFIX) {
-            return tools::parse(&call.name, &call.arguments);
+            let parsed = tools::parse(&call.name, &call.arguments)?;
+            ensure!(self.offers(parsed.spec().needs), "there is no tool `{}` here", call.name);
+            return Ok(parsed);
         }
         let Some(route) = self.hub.tools().into_iter().find(|route| route.name == call.name) else {
             let mut servers = self.hub.states().into_iter().map(|(server, _)| server);
@@ -182,6 +185,9 @@ impl Gate {
         let mut result = self.carry_out(passage, cx).await.unwrap_or_else(|error| ToolResult::failed(&error));
         if result.state != crate::protocol::ToolState::Declined {
             self.note_touch(&passage.request);
+        }
+        if !passage.call.spec().read_only {
+            self.symbols.note_change();
         }
         if let Err(error) =
             self.hook(Moment::AfterTool, passage.call, Some(&self.masked(&result.output))).await

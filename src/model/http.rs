@@ -49,7 +49,10 @@ impl Endpoint {
     }
 
     pub async fn get(&self, url: Url) -> Result<Value, Failure> {
-        let mut response = self.send(Method::GET, url, None).await?;
+        self.document(self.send(Method::GET, url, None).await?).await
+    }
+
+    pub(super) async fn document(&self, mut response: Response) -> Result<Value, Failure> {
         let body = self.start_of(&mut response, LARGEST_DOCUMENT).await;
         serde_json::from_str(&body).map_err(|_| Failure::response(self, &response, &body))
     }

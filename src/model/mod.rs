@@ -5,6 +5,7 @@ pub mod conversation;
 mod draft;
 mod failure;
 pub mod http;
+pub mod infill;
 pub mod providers;
 mod quirks;
 mod text_tools;

@@ -1,5 +1,6 @@
 //! The built-in providers, as rows of data over the wire formats.
 
+use super::infill::Infill;
 use super::{Quirk, Wire};
 
 pub struct Preset {
@@ -13,6 +14,9 @@ pub struct Preset {
     /// In tokens, for a model that the provider's list says nothing of.
     pub context_window: Option<u64>,
     pub quirks: &'static [Quirk],
+    pub infill: Infill,
+    /// The model that completes code unasked, where that is no paid chat model. Empty is the chat's own.
+    pub completes_with: Option<&'static str>,
 }
 
 /// The provider whose server Misar runs itself.
@@ -27,6 +31,8 @@ const OPEN: Preset = Preset {
     needs_key: false,
     context_window: None,
     quirks: &[],
+    infill: Infill::Chat,
+    completes_with: None,
 };
 
 const fn hosted(
@@ -84,10 +90,13 @@ pub const PRESETS: &[Preset] = &[
     },
     Preset {
         quirks: &[Quirk::AlwaysReasoningBack],
+        infill: Infill::Suffix("beta/completions"),
         ..hosted("deepseek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-chat", 128_000)
     },
     Preset {
         quirks: &[Quirk::NoReasoningBack, Quirk::NoUsageOption, Quirk::StrictTurns],
+        infill: Infill::Suffix("v1/fim/completions"),
+        completes_with: Some("codestral-latest"),
         ..hosted("mistral", "https://api.mistral.ai", "MISTRAL_API_KEY", "mistral-medium-latest", 128_000)
     },
     Preset {
@@ -98,6 +107,8 @@ pub const PRESETS: &[Preset] = &[
         name: "misar",
         base_url: Some("https://api.misar.dev"),
         model: Some("misar-default"),
+        infill: Infill::Misar,
+        completes_with: Some(""),
         ..TEXT_ONLY
     },
     Preset { name: "mira", base_url: Some("https://api.vmira.ai"), model: Some("mira"), ..TEXT_ONLY },
@@ -105,6 +116,8 @@ pub const PRESETS: &[Preset] = &[
     Preset {
         name: "ollama",
         wire: Wire::Ollama,
+        infill: Infill::Suffix("v1/completions"),
+        completes_with: Some(""),
         base_url: Some("http://127.0.0.1:11434"),
         context_window: Some(32_768),
         ..OPEN
@@ -114,6 +127,8 @@ pub const PRESETS: &[Preset] = &[
         name: "llamacpp",
         base_url: Some("http://127.0.0.1:9931"),
         model: Some("local"),
+        infill: Infill::LlamaCpp,
+        completes_with: Some(""),
         key_variable: Some("LLAMA_API_KEY"),
         ..OPEN
     },

@@ -98,6 +98,11 @@ impl Place {
     }
 }
 
+/// Whether it is likely to hold secrets, whatever the rules allow.
+pub fn is_secret(place: &Place) -> bool {
+    place.spellings().any(protected::is_secret)
+}
+
 impl Folders {
     /// A path as users and models write it: from the root, from `~`, or whole.
     pub fn display(&self, path: &Path) -> String {
@@ -157,7 +162,7 @@ impl Policy {
 
     /// Whether a sweep over many files (grep, a diff, an attached folder) may take in this one.
     pub fn sweeps(&self, place: &Place) -> bool {
-        let secret = place.spellings().any(protected::is_secret);
+        let secret = is_secret(place);
         let named = |rule: &Rule| {
             rule.allows_file("", Use::Read, place) && rule.names(Protection::Secret, &self.folders)
         };

@@ -10,6 +10,9 @@ use std::path::PathBuf;
 pub trait Editor: Send + Sync {
     /// Safe to drop before it returns, though the request may still be carried out.
     async fn call(&self, request: Request) -> Result<Value>;
+
+    /// Whether it has an LSP client and diagnostics.
+    fn has_lsp(&self) -> bool;
 }
 
 impl dyn Editor {
@@ -53,6 +56,20 @@ pub enum Request {
     },
     /// Every diagnostic, as `Location`s.
     Diagnostics,
+    /// Asks the file's language servers, or else all, for up to `wait` milliseconds. `positions` has the
+    /// position in each encoding. Gives a list of `lsp::Answer`s.
+    Lsp {
+        method: String,
+        path: Option<PathBuf>,
+        positions: Value,
+        params: Value,
+        wait: u64,
+    },
+    /// Returns once servers have had their say on these files, or after `wait` milliseconds.
+    AwaitDiagnostics {
+        paths: Vec<PathBuf>,
+        wait: u64,
+    },
     /// The quickfix list, as `Location`s.
     Quickfix,
     /// The last lines of the terminal buffer used last, or null.

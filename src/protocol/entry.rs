@@ -45,7 +45,7 @@ pub enum Entry {
         summary: String,
         kept_from: usize,
     },
-    /// The MCP tools on offer changed to those with this digest, and signed reasoning so far is dropped.
+    /// The tools on offer beyond the basic ones changed to those with this digest, and signed reasoning so far is dropped.
     Tools {
         digest: String,
     },

@@ -35,6 +35,11 @@ impl Link {
         Self { events, floor: Default::default(), open: Mutex::default() }
     }
 
+    /// For work that is no part of the chat.
+    pub fn unheard() -> Self {
+        Self::new(mpsc::unbounded_channel().0)
+    }
+
     pub fn emit(&self, event: Event) {
         // A frontend that has gone is followed by the engine's own end.
         let _ = self.events.send(event);

@@ -57,6 +57,8 @@ pub struct Focus {
     pub selection: Option<Selection>,
     /// The whole buffer as it was when selected. Sent for inline edits.
     pub snapshot: Option<String>,
+    /// The definition at the cursor is to be the selection.
+    pub on_definition: bool,
     pub open_files: Vec<PathBuf>,
     pub diagnostics: Vec<Location>,
 }
@@ -121,6 +123,11 @@ pub enum Event {
     Unsent {
         text: String,
     },
+    /// The start of a message, for the user to finish.
+    Draft {
+        text: String,
+    },
+    Jump(Location),
     /// A slash command's answer, in Markdown.
     Report {
         text: String,
@@ -176,8 +183,6 @@ pub struct Profile {
     pub light_theme: bool,
     #[serde(skip)]
     pub key_prefix: String,
-    #[serde(skip)]
-    pub without_keymaps: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]

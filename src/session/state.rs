@@ -120,13 +120,17 @@ impl State {
 
     /// Whether the model has been shown every line of this text of this file.
     pub fn has_seen(&self, path: &Path, text: &str) -> bool {
-        let whole = Seen::whole(path, text);
-        let mut ranges = self.talk.seen.get(&(whole.path, whole.digest)).cloned().unwrap_or_default();
+        self.has_been_shown(&Seen::whole(path, text))
+    }
+
+    pub fn has_been_shown(&self, part: &Seen) -> bool {
+        let mut ranges =
+            self.talk.seen.get(&(part.path.clone(), part.digest.clone())).cloned().unwrap_or_default();
         ranges.sort_by_key(|range| range.start);
-        let reach = ranges
-            .iter()
-            .fold(0, |reach, range| if range.start <= reach { reach.max(range.end) } else { reach });
-        reach >= whole.lines.end
+        let reach = ranges.iter().fold(part.lines.start, |reach, range| {
+            if range.start <= reach { reach.max(range.end) } else { reach }
+        });
+        reach >= part.lines.end
     }
 }
 

@@ -5,6 +5,8 @@ mod edit;
 mod external;
 mod files;
 pub mod git;
+mod lsp;
+mod map;
 mod notes;
 pub mod read;
 mod search;
@@ -15,7 +17,7 @@ pub use notes::{MEMORY_FILE, SaveMemory};
 
 use crate::policy::{Access, Place, Policy, Use};
 use crate::process::{Environment, Program};
-use crate::protocol::{Change, Signals, ToolResult};
+use crate::protocol::{Change, Location, Signals, ToolResult};
 use crate::session::Chat;
 use crate::text::{clip, suggestion};
 use crate::workspace::Workspace;
@@ -26,13 +28,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 const REGISTRY: &[Registered] = &[
     register::<read::ReadFile>(),
     register::<search::ListDir>(),
     register::<search::Glob>(),
     register::<search::Grep>(),
+    register::<map::RepoMap>(),
     register::<edit::WriteFile>(),
     register::<edit::ReplaceInFile>(),
     register::<edit::ApplyPatch>(),
@@ -47,10 +50,16 @@ const REGISTRY: &[Registered] = &[
     register::<git::Push>(),
     register::<notes::UpdatePlan>(),
     register::<notes::SaveMemory>(),
+    register::<lsp::Diagnostics>(),
+    register::<lsp::Definition>(),
+    register::<lsp::References>(),
+    register::<lsp::Hover>(),
+    register::<lsp::Rename>(),
 ];
 
 pub struct Context<'a> {
     pub workspace: &'a Workspace,
+    pub symbols: &'a Arc<crate::symbols::Index>,
     pub policy: Arc<Policy>,
     pub chat: &'a Chat,
     pub environment: &'a Environment,
@@ -78,6 +87,14 @@ pub struct Spec {
     pub verb: &'static str,
     /// Its calls may run side by side, and always end in [`Action::Done`].
     pub read_only: bool,
+    pub needs: Needs,
+}
+
+/// What must be there for a tool to be offered.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    Nothing,
+    Lsp,
 }
 
 /// A tool's arguments. Their doc comments are what the model reads.
@@ -146,11 +163,15 @@ impl<T: Tool> Call for T {
 
 impl Spec {
     const fn reads(name: &'static str, verb: &'static str) -> Self {
-        Self { name, verb, read_only: true }
+        Self { name, verb, read_only: true, needs: Needs::Nothing }
     }
 
     const fn changes(name: &'static str, verb: &'static str) -> Self {
-        Self { name, verb, read_only: false }
+        Self { name, verb, read_only: false, needs: Needs::Nothing }
+    }
+
+    const fn with(self, needs: Needs) -> Self {
+        Self { needs, ..self }
     }
 }
 
@@ -161,6 +182,18 @@ impl Context<'_> {
         Some(self.workspace.place(word)).filter(|place| {
             place.real.is_file() || is_nested && place.real.parent().is_some_and(Path::is_dir)
         })
+    }
+
+    /// A diagnostic or quickfix item as the model reads it, unless its file is kept from the model.
+    pub fn remark(&self, item: &Location) -> Option<String> {
+        let text = clip::start(&item.text, 500);
+        if item.file.as_os_str().is_empty() {
+            return Some(text.into_owned());
+        }
+        let place = self.workspace.place(&item.file);
+        self.policy
+            .sweeps(&place)
+            .then(|| format!("{}:{}: {text}", self.workspace.name(&place.real), item.line))
     }
 
     fn reading(&self, path: &str) -> Vec<Access> {
@@ -212,8 +245,9 @@ pub fn parse(name: &str, arguments: &str) -> Result<Box<dyn Call>> {
 }
 
 /// Each tool's name, description and parameters. They are the same in every mode, so that caches hold.
-pub fn declarations() -> &'static [Value] {
-    static ALL: LazyLock<Vec<Value>> = LazyLock::new(|| {
+pub fn declarations(needs: Needs) -> &'static [Value] {
+    static ALL: [OnceLock<Vec<Value>>; 3] = [const { OnceLock::new() }; _];
+    ALL[needs as usize].get_or_init(|| {
         let declare = |tool: &Registered| {
             let schema = (tool.schema)();
             let mut parameters =
@@ -223,7 +257,6 @@ pub fn declarations() -> &'static [Value] {
             }
             json!({"name": tool.spec.name, "description": schema["description"], "parameters": parameters})
         };
-        REGISTRY.iter().map(declare).collect()
-    });
-    &ALL
+        REGISTRY.iter().filter(|tool| tool.spec.needs == needs).map(declare).collect()
+    })
 }

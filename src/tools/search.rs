@@ -14,7 +14,7 @@ use tokio::task::spawn_blocking;
 const MOST_NAMES: usize = 500;
 const MOST_MATCHES: usize = 200;
 
-fn here() -> String {
+pub(super) fn here() -> String {
     ".".to_owned()
 }
 
@@ -177,7 +177,7 @@ fn file_glob(pattern: &str) -> Result<GlobMatcher> {
     })
 }
 
-fn listing(total: usize, noun: &str, mut lines: Vec<String>) -> Action {
+pub(super) fn listing(total: usize, noun: &str, mut lines: Vec<String>) -> Action {
     if total == 0 {
         lines.push("Nothing found.".to_owned());
     } else if lines.len() < total {

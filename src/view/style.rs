@@ -3,6 +3,7 @@
 macro_rules! styles {
     ($($name:ident => $link:literal,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq)]
+        #[allow(dead_code, reason = "the shims use some groups by name")]
         pub enum Style { $($name,)* }
 
         impl Style {
@@ -41,6 +42,8 @@ styles! {
     Removed => "DiffDelete",
     AddedWord => "DiffText",
     RemovedWord => "DiffText",
+    Lens => "NonText",
+    Ghost => "Comment",
     Comment => "Comment",
     String => "String",
     Number => "Number",

@@ -1,15 +1,19 @@
 //! The project as the user sees it: the disk, overlaid with unsaved buffers. It only reads.
 
 mod buffers;
+pub mod lsp;
 pub mod paths;
 pub mod search;
+pub mod watch;
 
 pub use buffers::Snapshot;
 
 use crate::policy::{Folders, Place};
+use crate::protocol::Buffer;
 use crate::protocol::{Content, Editor, FileKind};
 use crate::text::document::Document;
 use anyhow::{Context, Result, ensure};
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -52,8 +56,13 @@ impl Workspace {
 
     /// `None` if there is neither a file nor an unsaved buffer.
     pub async fn read(&self, path: &Path) -> Result<Option<Text>> {
+        self.read_among(&self.buffers(true).await?, path).await
+    }
+
+    /// The same, for a caller that reads many files and has asked for the unsaved buffers once.
+    pub async fn read_among(&self, unsaved: &BTreeMap<PathBuf, Buffer>, path: &Path) -> Result<Option<Text>> {
         let read = async {
-            if let Some(buffer) = self.buffers(true).await?.remove(path) {
+            if let Some(buffer) = unsaved.get(path) {
                 return anyhow::Ok(Some(Text {
                     text: self.snapshot(buffer.id).await?.text(),
                     unsaved: true,

@@ -60,6 +60,24 @@ pub fn files(
     found.into_inner().unwrap()
 }
 
+/// The wanted files below `folder`, and all folders, in no order.
+pub fn tree(folder: &Path, wanted: impl Fn(&Path) -> bool + Sync) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let found = Mutex::new((Vec::new(), Vec::new()));
+    walker(folder).build_parallel().run(|| {
+        Box::new(|entry| {
+            match entry {
+                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
+                    found.lock().unwrap().1.push(entry.into_path())
+                }
+                Ok(entry) if wanted(entry.path()) => found.lock().unwrap().0.push(entry.into_path()),
+                _ => {}
+            }
+            WalkState::Continue
+        })
+    });
+    found.into_inner().unwrap()
+}
+
 /// The first matches in path order, and how many there are in all.
 #[derive(Default)]
 pub struct Matches {

@@ -5,8 +5,11 @@ use crate::support::*;
 const FILE: &str = "--- greet.py\ndef greet(name):\n  print('Hello ' + name)\n  pass\n\ngreet('you')";
 
 fn open(project: &Project) -> Editor {
-    let mut editor =
-        Editor::with(project, &["greet.py"], "set statusline=%t noshowmode noshowcmd shortmess+=FW");
+    let mut editor = Editor::with(
+        project,
+        &["greet.py"],
+        "let g:misar.codeLens = 0 | set statusline=%t noshowmode noshowcmd shortmess+=FW",
+    );
     editor.resize(80, 24);
     editor
 }

@@ -1,8 +1,11 @@
 mod approvals;
 mod buffers;
 mod chat;
+mod code;
+mod completions;
 mod context;
 mod extensions;
+mod language_servers;
 mod lifetime;
 mod looks;
 mod models;

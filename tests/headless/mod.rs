@@ -16,5 +16,6 @@ mod rest;
 mod settings;
 mod skills;
 mod streams;
+mod symbols;
 mod trust;
 mod wires;

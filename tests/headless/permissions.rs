@@ -33,7 +33,7 @@ fn no_tool_changes_anything_in_a_read_only_mode() {
         "apply_patch": {"patch": "--- a/p\n+++ b/p\n@@\n-old\n+x\n"}, "move": {"path": "m", "to": "n"}, "remove": {"path": "r"},
         "run_command": {"command": "touch ran"}, "git_status": {}, "git_diff": {}, "git_log": {},
         "git_commit": {"message": "m"}, "git_create_branch": {"name": "b"}, "git_push": {},
-        "update_plan": {"steps": []}, "save_memory": {"text": "fact"},
+        "repo_map": {}, "update_plan": {"steps": []}, "save_memory": {"text": "fact"},
     });
     let project = Project::new("--- a\nold\n--- p\nold\n--- m\nm\n--- r\nr");
     project.sh("git init -q; git add .; git commit -qm first; git init -q --bare ../remote; git remote add origin ../remote; echo >> a; touch m");

@@ -135,6 +135,7 @@ struct State {
     /// Answers to requests other than for a reply, by the start of the path.
     routes: Vec<(String, Reply)>,
     others: Vec<String>,
+    posts: Vec<(String, Value)>,
 }
 
 pub struct Model {
@@ -170,6 +171,11 @@ impl Model {
     /// The heads of the requests that were not for a reply.
     pub fn others(&self) -> Vec<String> {
         self.shared.0.lock().unwrap().others.clone()
+    }
+
+    /// The path and body of those that had one.
+    pub fn posts(&self) -> Vec<(String, Value)> {
+        self.shared.0.lock().unwrap().posts.clone()
     }
 
     pub fn release(&self) {
@@ -245,6 +251,7 @@ fn serve(mut connection: TcpStream, (state, released): &(Mutex<State>, Condvar))
             state.script.pop_front().unwrap_or_else(|| wire.says("Done."))
         } else {
             state.others.push(head);
+            state.posts.extend(serde_json::from_slice(&body).map(|body| (path.to_owned(), body)));
             state
                 .routes
                 .iter()

@@ -23,7 +23,9 @@ endfunction
 "#;
 
 /// Escape is sent in the form that no other key starts with.
-const KEYS: [(&str, &str); 7] = [
+const KEYS: [(&str, &str); 9] = [
+    ("C-Right", "\x1b[1;5C"),
+    ("C-Down", "\x1b[1;5B"),
     ("CR", "\r"),
     ("Esc", "\x1b[27u"),
     ("Tab", "\t"),
@@ -85,7 +87,7 @@ impl Remote for Vim {
         let mut parts = keys.split('<');
         let mut typed = parts.next().unwrap().to_owned();
         for (name, rest) in parts.map(|part| part.split_once('>').unwrap()) {
-            match name.strip_prefix("C-") {
+            match name.strip_prefix("C-").filter(|letter| letter.len() == 1) {
                 Some(letter) => typed.push(char::from(letter.as_bytes()[0] & 0x1f)),
                 None => typed.push_str(KEYS.iter().find(|key| key.0 == name).expect(name).1),
             }

@@ -76,22 +76,52 @@ function! misar#vim#draw#hint(buffer, text) abort
   endif
 endfunction
 
-" Undo can bring properties back, but not once their buffer's own types are gone.
+" Gives a buffer a type afresh. Undo can bring properties back, but not once their buffer's own type is gone.
+function! s:reset_type(buffer, type, group) abort
+  if !empty(prop_type_get(a:type, {'bufnr': a:buffer}))
+    call prop_remove({'bufnr': a:buffer, 'type': a:type, 'all': 1})
+    call prop_type_delete(a:type, {'bufnr': a:buffer})
+  endif
+  if !empty(a:group)
+    call prop_type_add(a:type, {'bufnr': a:buffer, 'highlight': a:group, 'override': 1})
+  endif
+endfunction
+
+" Shows lines at the cursor; [] removes them. Finding a property in a long buffer is slow, so their place is kept.
+function! misar#vim#draw#ghost(buffer, lines) abort
+  if exists('s:ghost_line')
+    let l:near = [max([1, s:ghost_line - 2]), min([s:ghost_line + 15, getbufinfo(a:buffer)[0].linecount])]
+    silent! let l:removed = call('prop_remove', [{'bufnr': a:buffer, 'type': 'MisarGhost', 'all': 1}] + l:near)
+    if !get(l:, 'removed')
+      call prop_remove({'bufnr': a:buffer, 'type': 'MisarGhost', 'all': 1})
+    endif
+    unlet s:ghost_line
+  endif
+  if !empty(a:lines)
+    let s:ghost_line = line('.')
+    call map(filter(a:lines[:0], '!empty(v:val)'), {_, text -> prop_add(line('.'), col('.'), {'type': 'MisarGhost', 'text': text})})
+    call map(a:lines[1:], {_, text -> prop_add(line('.'), 0, {'type': 'MisarGhost', 'text': text . ' ', 'text_align': 'below'})})
+  endif
+endfunction
+
+" `items` are [row, text].
+function! misar#vim#draw#lenses(buffer, items) abort
+  call s:reset_type(a:buffer, 'MisarLensText', empty(a:items) ? '' : 'MisarLens')
+  for [l:row, l:text] in a:items
+    silent! call prop_add(l:row + 1, 0, {'bufnr': a:buffer, 'type': 'MisarLensText', 'text': l:text})
+  endfor
+endfunction
+
 function! misar#vim#draw#clear_review(buffer) abort
   call sign_unplace('misar', {'buffer': a:buffer})
-  for l:type in filter(copy(s:review_types), '!empty(prop_type_get(v:val, {"bufnr": a:buffer}))')
-    call prop_remove({'bufnr': a:buffer, 'type': l:type, 'all': 1})
-    call prop_type_delete(l:type, {'bufnr': a:buffer})
-  endfor
+  call map(copy(s:review_types), {_, type -> s:reset_type(a:buffer, type, '')})
 endfunction
 
 " A virtual line can have only one colour, so it gets that of its band.
 function! misar#vim#draw#review_marks(op) abort
   let l:buffer = a:op.buffer
   call misar#vim#draw#clear_review(l:buffer)
-  for l:type in s:review_types
-    call prop_type_add(l:type, {'bufnr': l:buffer, 'highlight': l:type, 'override': 1})
-  endfor
+  call map(copy(s:review_types), {_, type -> s:reset_type(l:buffer, type, type)})
   " The user may have typed since the host looked; it will look again.
   silent! call s:paint(l:buffer, 0, a:op.spans)
   for [l:from, l:to, l:group, l:_] in a:op.bands

@@ -1,0 +1,67 @@
+" Code lenses: reports what is on screen, and draws what the host puts there.
+
+let s:enabled = 0
+let s:drawn = {}
+
+function! misar#lens#configure(op) abort
+  let s:enabled = a:op.enabled
+  augroup misar_lens
+    autocmd!
+    if s:enabled
+      autocmd BufWinEnter,BufFilePost * call s:adopt(+expand('<abuf>'))
+      autocmd ModeChanged [iR]*:n call s:report(bufnr())
+      autocmd InsertEnter * call misar#lens#clear(bufnr())
+    endif
+  augroup END
+  call map(keys(s:drawn), 'misar#lens#clear(+v:val)')
+  call map(s:enabled ? tabpagebuflist() : [], 's:adopt(v:val)')
+endfunction
+
+" These are the buffer's own, so that the chat's scrolling costs nothing.
+function! s:adopt(buffer) abort
+  if !empty(misar#focus#file_of(a:buffer))
+    execute printf('autocmd! misar_lens * <buffer=%d>', a:buffer)
+    execute printf('autocmd misar_lens TextChanged,WinScrolled,WinEnter <buffer=%d> call s:report(%d)', a:buffer, a:buffer)
+    call s:report(a:buffer)
+  endif
+endfunction
+
+function! s:report(buffer) abort
+  let [l:windows, l:file] = [win_findbuf(a:buffer), misar#focus#file_of(a:buffer)]
+  if !empty(l:windows) && !empty(l:file)
+    let l:is_mapped = maparg('<Leader>me', 'n') ==# '<Plug>(MisarLensExplain)'
+    call misar#host#notify({
+          \ 'report': 'viewed', 'buffer': a:buffer, 'file': l:file, 'lines': line('$', l:windows[0]),
+          \ 'tick': getbufvar(a:buffer, 'changedtick'), 'tabstop': getbufvar(a:buffer, '&tabstop'),
+          \ 'windows': map(l:windows, '[line("w0", v:val) - 1, line("w$", v:val)]'),
+          \ 'hint': l:is_mapped ? keytrans(empty(get(g:, 'mapleader')) ? '\' : g:mapleader) . 'm  ' : '',
+          \ })
+  endif
+endfunction
+
+function! misar#lens#show(op) abort
+  let l:is_busy = mode() =~# '[iR]' && bufnr() == a:op.buffer || misar#review#has(a:op.buffer)
+  if s:enabled && !l:is_busy && getbufvar(a:op.buffer, 'changedtick') is a:op.tick
+    let s:drawn[a:op.buffer] = 1
+    call misar#native#call('draw', 'lenses', a:op.buffer, a:op.items)
+  endif
+endfunction
+
+function! misar#lens#clear(buffer) abort
+  if has_key(s:drawn, a:buffer) && remove(s:drawn, a:buffer) && bufloaded(a:buffer)
+    call misar#native#call('draw', 'lenses', a:buffer, [])
+  endif
+endfunction
+
+function! misar#lens#restore(buffer) abort
+  if s:enabled
+    call s:report(a:buffer)
+  endif
+endfunction
+
+" Runs a slash command on the function or type at the cursor.
+function! misar#lens#run(command) abort
+  if misar#is_supported()
+    call misar#send_with(a:command, extend(misar#focus#gather({}), {'on_definition': v:true}), '')
+  endif
+endfunction

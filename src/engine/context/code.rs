@@ -1,0 +1,155 @@
+//! Definitions and tests that go with a message.
+
+use super::Gatherer;
+use crate::engine::lookup;
+use crate::policy::Place;
+use crate::protocol::Seen;
+use crate::symbols::{self, related};
+use crate::text::{count, lines};
+use anyhow::Result;
+use std::ops::Range;
+use std::path::Path;
+
+const TYPES_BUDGET: usize = 12_000;
+const TESTS_BUDGET: usize = 8_000;
+const MOST_TEST_FILES: usize = 2;
+/// Of a longer definition, its start says enough.
+const MOST_TYPE_LINES: usize = 60;
+const MOST_NAMESAKES: usize = 5;
+
+impl Gatherer<'_> {
+    /// As many of these rows as fit in `room`. Gives whether any did.
+    fn rows(
+        &mut self,
+        label: &str,
+        tag: &str,
+        (path, text): (&Path, &str),
+        mut rows: Range<usize>,
+        room: &mut usize,
+    ) -> bool {
+        let (all, wanted) = (lines(text), rows.len());
+        rows.end = rows.start
+            + all[rows.clone()]
+                .iter()
+                .take_while(|line| room.checked_sub(line.len()).map(|left| *room = left).is_some())
+                .count();
+        let attributes = format!(
+            "path={:?} lines=\"{}-{} of {}\"",
+            self.gate.workspace.name(path),
+            rows.start + 1,
+            rows.end,
+            all.len()
+        );
+        let is_of_use = rows.len() >= wanted.clamp(1, 5);
+        if is_of_use {
+            self.attach(
+                label,
+                tag,
+                &attributes,
+                &all[rows.clone()].concat(),
+                Some(Seen::new(path, text, rows)),
+            );
+        }
+        is_of_use
+    }
+
+    fn is_known(&self, path: &Path, text: &str, rows: Range<usize>) -> bool {
+        let is_attached = self
+            .attachments
+            .iter()
+            .filter_map(|attachment| attachment.seen.as_ref())
+            .any(|seen| seen.path == path && seen.lines.contains(&rows.start));
+        is_attached || self.gate.chat.state().has_been_shown(&Seen::new(path, text, rows))
+    }
+
+    /// The types that the active file imports and its tests, unless the model has seen them.
+    pub(super) async fn related(&mut self, file: &Path, text: &str) {
+        let (gate, policy) = (self.gate, self.policy.clone());
+        let readable = |path: &Path| policy.volunteers(&Place::at(path));
+        let (mut room, mut types) = (self.within_window(TYPES_BUDGET, 16), 0);
+        for found in gate.symbols.imported_types(file, text, readable).await.unwrap_or_default() {
+            for rows in found.rows {
+                // The budget is spent on the same types each time, so that no message brings the next lot.
+                if self.is_known(&found.path, &found.text, rows.start..rows.start + 1) {
+                    room = room.saturating_sub(
+                        found
+                            .text
+                            .lines()
+                            .skip(rows.start)
+                            .take(rows.len().min(MOST_TYPE_LINES))
+                            .map(|line| line.len() + 1)
+                            .sum(),
+                    );
+                } else {
+                    let rows = rows.start..rows.end.min(rows.start + MOST_TYPE_LINES);
+                    types += usize::from(self.rows(
+                        "",
+                        "imported_type",
+                        (&found.path, &found.text),
+                        rows,
+                        &mut room,
+                    ));
+                }
+            }
+        }
+        if let Some(last) = self.attachments.last_mut().filter(|_| types > 0) {
+            last.label = count(types, "imported type");
+        }
+        let mut room = self.within_window(TESTS_BUDGET, 16);
+        for path in related::tests(file, &gate.workspace.folders.root)
+            .iter()
+            .filter(|path| readable(path))
+            .take(MOST_TEST_FILES)
+        {
+            if let Ok(Some(tests)) = gate.workspace.read(path).await
+                && !self.is_known(path, &tests.text, 0..1)
+            {
+                self.rows(
+                    &gate.workspace.name(path),
+                    "related_tests",
+                    (path, &tests.text),
+                    0..tests.text.lines().count(),
+                    &mut room,
+                );
+            }
+        }
+    }
+
+    /// `@name` or `@path#name`. Gives whether there is such a symbol.
+    pub(super) async fn symbol(&mut self, typed: &str, mut room: usize) -> Result<bool> {
+        let gate = self.gate;
+        let (outlines, name) = match typed.rsplit_once('#') {
+            Some((file, name)) => {
+                let path = gate.workspace.place(file).real;
+                (
+                    vec![gate.symbols.outline(&path, &gate.workspace.read_existing(&path).await?.text)]
+                        .into(),
+                    name,
+                )
+            }
+            None if typed.contains('/') || !gate.workspace.folders.is_project() => return Ok(false),
+            None => (lookup::outlines(gate).await?, typed),
+        };
+        let (mut attached, policy) = (false, self.policy.clone());
+        let found =
+            symbols::named(&outlines, name).filter(|(outline, _)| policy.sweeps(&Place::at(&outline.path)));
+        for (outline, symbol) in found.take(MOST_NAMESAKES).collect::<Vec<_>>() {
+            let text = gate.workspace.read_existing(&outline.path).await?.text;
+            let label = format!(
+                "{} ({}:{})",
+                symbol.name,
+                gate.workspace.name(&outline.path),
+                symbol.rows().start + 1
+            );
+            attached |= self.rows(
+                &label,
+                "definition",
+                (&outline.path, &text),
+                symbol.whole(&lines(&text)),
+                &mut room,
+            );
+        }
+        anyhow::ensure!(attached || !typed.contains('#'), "no `{name}` there may be attached");
+        Ok(attached)
+    }
+}

@@ -1,0 +1,170 @@
+//! What goes to the model along with the user's words.
+
+mod code;
+mod mentions;
+
+pub use mentions::SOURCES;
+
+use crate::gate::{Gate, Touch};
+use crate::model::conversation::bytes_for;
+use crate::policy::{Place, Policy};
+use crate::prompt::tagged;
+use crate::protocol::{Attachment, Focus, Level, Location, Message, Prompt, Seen, refuse};
+use crate::text::{clip, count};
+use anyhow::Result;
+use std::path::Path;
+
+const LARGEST_PROMPT: usize = 16 << 20;
+const LARGEST_SELECTION: usize = 1 << 20;
+const ACTIVE_FILE_BUDGET: usize = 24_000;
+const MOST_OPEN_FILES: usize = 20;
+const MOST_LOCATIONS: usize = 100;
+
+struct Gatherer<'a> {
+    gate: &'a Gate,
+    policy: Policy,
+    attachments: Vec<Attachment>,
+}
+
+/// `preface` comes from the command that the user ran, and goes right before their words.
+pub async fn message(gate: &Gate, prompt: &Prompt, preface: Vec<Attachment>) -> Result<Message> {
+    if prompt.text.len() + prompt.piped.len() > LARGEST_PROMPT {
+        refuse!("The message is larger than {} MiB.", LARGEST_PROMPT >> 20);
+    }
+    let mut gatherer = Gatherer { gate, policy: gate.policy(), attachments: Vec::new() };
+    for name in mentions::of(&prompt.text) {
+        if let Err(error) = gatherer.mention(&name).await {
+            gate.link.remark(Level::Warning, format!("@{name} is not attached: {error:#}"));
+        }
+    }
+    if gate.config.settings.auto_context {
+        gatherer.surroundings(&prompt.focus).await;
+    }
+    gatherer.selection(&prompt.focus)?;
+    if !prompt.piped.is_empty() {
+        gatherer.attach("piped input", "stdin", "", &prompt.piped, None);
+    }
+    let seen = gatherer
+        .attachments
+        .iter()
+        .filter_map(|attachment| attachment.seen.as_ref().map(|seen| seen.path.as_path()));
+    let selected = prompt.focus.selection.as_ref().and(prompt.focus.file.as_deref());
+    let paths = seen.chain(selected).map(|path| gatherer.place(path).1).collect();
+    gate.touched.lock().unwrap().push(Touch { paths, ..Touch::default() });
+    gatherer.attachments.extend(preface);
+    Ok(Message { text: gate.masked(&prompt.text), attachments: gatherer.attachments })
+}
+
+impl Gatherer<'_> {
+    fn attach(&mut self, label: &str, tag: &str, attributes: &str, body: &str, seen: Option<Seen>) {
+        let text = self.gate.masked(&tagged(tag, attributes, body));
+        self.attachments.push(Attachment { label: clip::headline(label, 200), text, seen, image: None });
+    }
+
+    /// A budget in bytes, or less where that is over one `part`th of the model's window.
+    fn within_window(&self, budget: usize, part: u64) -> usize {
+        self.gate.config.facts.context.map_or(budget, |window| budget.min(bytes_for(window / part)))
+    }
+
+    fn place(&self, path: &Path) -> (Place, String) {
+        let place = self.gate.workspace.place(path);
+        let name = self.gate.workspace.name(&place.real);
+        (place, name)
+    }
+
+    fn selection(&mut self, focus: &Focus) -> Result<()> {
+        let Some(selection) = &focus.selection else { return Ok(()) };
+        let (place, name) = focus.file.as_deref().map(|file| self.place(file)).unzip();
+        let name = name.unwrap_or_else(|| "unnamed buffer".to_owned());
+        if let Some(rule) = place.and_then(|place| self.policy.hides(&place)) {
+            refuse!("The selection is in {name}, which the rule {rule} keeps from the model.");
+        }
+        let (text, first, last) = (selection.text(), selection.line, selection.last_line());
+        if text.len() > LARGEST_SELECTION {
+            refuse!("The selection is larger than 1 MiB. Select less, or name the file.");
+        }
+        let lines = if first == last { first.to_string() } else { format!("{first}-{last}") };
+        let attributes = format!("file={name:?} lines=\"{lines}\" language={:?}", focus.filetype);
+        self.attach(&format!("{name}:{lines}"), "selection", &attributes, &text, None);
+        Ok(())
+    }
+
+    /// The active file, its related code and diagnostics, and the open files' names, as far as they may be volunteered.
+    async fn surroundings(&mut self, focus: &Focus) {
+        let offered = |path: &Path| Some(self.place(path)).filter(|(place, _)| self.policy.volunteers(place));
+        let others = focus.open_files.iter().filter(|path| Some(*path) != focus.file.as_ref());
+        let open: Vec<String> =
+            others.filter_map(|path| offered(path)).take(MOST_OPEN_FILES).map(|(_, name)| name).collect();
+        if let Some((place, name)) = focus.file.as_deref().and_then(offered) {
+            let line = focus.selection.as_ref().map_or(focus.line, |selection| selection.line);
+            let mentioned = self.attachments.iter().any(|attachment| attachment.label == name);
+            // The active buffer may well be a picture or a folder.
+            if let (false, Ok(Some(file))) = (mentioned, self.gate.workspace.read(&place.real).await) {
+                let attributes = format!("cursor_line=\"{line}\"");
+                if self.gate.chat.state().has_seen(&place.real, &file.text) {
+                    self.attach(
+                        &name,
+                        "active_file",
+                        &format!("path={name:?} {attributes}"),
+                        "As you last saw it.",
+                        None,
+                    );
+                } else {
+                    self.excerpt(
+                        "active_file",
+                        &attributes,
+                        &place.real,
+                        &file.text,
+                        line,
+                        self.within_window(ACTIVE_FILE_BUDGET, 8),
+                    );
+                }
+                self.related(&place.real, &file.text).await;
+            }
+            if !focus.diagnostics.is_empty() {
+                self.locations("diagnostics", "diagnostic", &focus.diagnostics);
+            }
+        }
+        if !open.is_empty() {
+            self.attach(&count(open.len(), "open file"), "open_files", "", &open.join("\n"), None);
+        }
+    }
+
+    /// The whole text if it fits the budget, else the lines around `line`.
+    fn excerpt(&mut self, tag: &str, attributes: &str, path: &Path, text: &str, line: usize, budget: usize) {
+        let (lines, name) = (crate::text::lines(text), self.gate.workspace.name(path));
+        let centre = line.saturating_sub(1).min(lines.len());
+        let (mut shown, mut room) = (centre..centre, budget);
+        let mut take = |at: usize| {
+            lines.get(at).and_then(|line| room.checked_sub(line.len())).map(|left| room = left).is_some()
+        };
+        loop {
+            let (below, above) = (take(shown.end), shown.start > 0 && take(shown.start - 1));
+            shown = shown.start - usize::from(above)..shown.end + usize::from(below);
+            if !below && !above {
+                break;
+            }
+        }
+        let span = format!("{}-{}", shown.start + 1, shown.end);
+        let (label, part) = match shown.len() == lines.len() {
+            true => (name.clone(), String::new()),
+            false => (format!("{name}:{span}"), format!("lines=\"{span} of {}\" ", lines.len())),
+        };
+        let attributes = format!("path={name:?} {part}{attributes}");
+        self.attach(
+            &label,
+            tag,
+            attributes.trim_end(),
+            &lines[shown.clone()].concat(),
+            Some(Seen::new(path, text, shown)),
+        );
+    }
+
+    fn locations(&mut self, tag: &str, noun: &str, items: &[Location]) {
+        let cx = self.gate.context();
+        let lines: Vec<String> =
+            items.iter().filter_map(|item| cx.remark(item)).take(MOST_LOCATIONS).collect();
+        let body = if lines.is_empty() { "None.".to_owned() } else { lines.join("\n") };
+        self.attach(&count(lines.len(), noun), tag, "", &body, None);
+    }
+}

@@ -1,0 +1,76 @@
+//! Asking for the text between a prefix and a suffix.
+
+use super::conversation::Conversation;
+use super::{Endpoint, Failure, Request, Streamed, Wire};
+use crate::protocol::Link;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+const MOST_TOKENS: u64 = 160;
+/// A chat model may think first.
+const MOST_CHAT_TOKENS: u64 = 1024;
+const CURSOR: &str = "<cursor/>";
+
+pub struct Gap {
+    pub prefix: String,
+    pub suffix: String,
+    pub language: String,
+    pub file: String,
+}
+
+/// The ways in which servers fill a gap.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Infill {
+    Misar,
+    LlamaCpp,
+    /// `prompt` and `suffix`, at this path from the server's root.
+    Suffix(&'static str),
+    Chat,
+}
+
+impl Endpoint {
+    pub async fn fill(&self, way: Infill, gap: &Gap) -> Result<String, Failure> {
+        let Gap { prefix, suffix, language, file } = gap;
+        let (route, body) = match way {
+            Infill::Chat => return self.fill_by_chat(gap).await,
+            Infill::Misar => (
+                "complete",
+                json!({"prefix": prefix, "suffix": suffix, "language": language, "file_path": file}),
+            ),
+            Infill::LlamaCpp => {
+                let body = json!({"model": self.model, "input_prefix": prefix, "input_suffix": suffix, "n_predict": MOST_TOKENS, "t_max_predict_ms": 1500, "temperature": 0});
+                ("infill", body)
+            }
+            Infill::Suffix(route) => (
+                route,
+                json!({"model": self.model, "prompt": prefix, "suffix": suffix, "max_tokens": MOST_TOKENS, "temperature": 0}),
+            ),
+        };
+        let mut url = self.wire.url(&self.base_url, "");
+        let root = url
+            .path()
+            .trim_end_matches('/')
+            .trim_end_matches(if self.wire == Wire::Ollama { "/api" } else { "/v1" })
+            .to_owned();
+        url.set_path(&format!("{root}/{route}"));
+        let answer =
+            self.document(self.send(Method::POST, url, Some(body.to_string().into())).await?).await?;
+        let text = ["/completion", "/content", "/choices/0/text", "/choices/0/message/content"]
+            .iter()
+            .find_map(|at| answer.pointer(at).and_then(Value::as_str));
+        text.map(String::from).ok_or_else(|| Failure::broken("The server's answer has no completion."))
+    }
+
+    async fn fill_by_chat(&self, gap: &Gap) -> Result<String, Failure> {
+        let mut conversation =
+            Conversation { system: include_str!("../prompt/tasks/infill.md").to_owned(), turns: Vec::new() };
+        conversation.say(format!("{}\n\n{}{CURSOR}{}", gap.file, gap.prefix, gap.suffix).into());
+        let endpoint = Self { max_tokens: Some(MOST_CHAT_TOKENS), ..self.clone() };
+        let (request, unheard) =
+            (Request { conversation: &conversation, tools: &[], live: false }, Link::unheard());
+        let (Streamed::Whole(reply) | Streamed::Stopped(reply)) =
+            endpoint.stream(&request, &unheard, &Default::default()).await?;
+        let inserted = reply.text.split_once("<insert>").and_then(|(_, rest)| rest.rsplit_once("</insert>"));
+        Ok(inserted.map_or("", |(text, _)| text).to_owned())
+    }
+}
