@@ -87,6 +87,7 @@ async fn matches(gate: &Gate, query: &str) -> Result<Vec<Location>> {
         .map(|(_, item)| item.clone())
         .collect();
     items.extend(served);
+    items.dedup_by(|a, b| (&a.file, a.line, &a.text) == (&b.file, b.line, &b.text));
     items.sort_by_key(|item| item.text != query);
     Ok(items)
 }

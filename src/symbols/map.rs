@@ -35,7 +35,7 @@ pub fn ranked<'a>(
             let (definitions, mentions) = counts[&hash(own)];
             // A plain word in another file is seldom this symbol.
             let is_distinct = own.trim_matches('_').chars().skip(1).any(|c| c == '_' || c.is_uppercase())
-                || symbol.kind == Kind::Type;
+                || symbol.kind == Kind::Type && own.starts_with(char::is_uppercase);
             let weight = if is_distinct { 1.0 } else { 0.1 }
                 * if symbol.kind == Kind::Constant || own.starts_with('_') { 0.3 } else { 1.0 };
             let named = if focus.is_empty() { 1.0 } else { favour(&symbol.name.to_lowercase()) };

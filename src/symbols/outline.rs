@@ -66,13 +66,9 @@ impl Symbol {
 
     /// Its rows, with the comments and attributes right above.
     pub fn whole(&self, lines: &[&str]) -> Range<usize> {
-        let introduces = |line: &&&str| {
-            ["//", "# ", "#[", "@", "/*", "*", "--", "template"]
-                .iter()
-                .any(|mark| line.trim_start().starts_with(mark))
-        };
         let start = self.rows().start.min(lines.len());
-        start - lines[..start].iter().rev().take_while(introduces).count()..self.rows().end.min(lines.len())
+        start - lines[..start].iter().rev().take_while(|line| is_preamble(line)).count()
+            ..self.rows().end.min(lines.len())
     }
 }
 
@@ -83,9 +79,18 @@ impl Outline {
             text.len() <= LARGEST_SOURCE && text.len() <= (text.lines().count() + 10) * LONGEST_USUAL_LINE;
         let symbols =
             Language::of(path).filter(|_| is_written).and_then(|language| definitions(language, text));
-        let words = if symbols.is_some() { words(text) } else { Vec::new() };
+        let code = text.lines().filter(|line| !is_preamble(line));
+        let words = if symbols.is_some() { words(code) } else { Vec::new() };
         Self { path: path.to_owned(), symbols: symbols.unwrap_or_default(), words }
     }
+}
+
+/// Whether it is a comment, an attribute or the like.
+fn is_preamble(line: &str) -> bool {
+    ["//", "# ", "#[", "@", "/*", "* ", "*/", "--", "template"]
+        .iter()
+        .any(|mark| line.trim_start().starts_with(mark))
+        || matches!(line.trim(), "*" | "#")
 }
 
 pub fn hash(name: &str) -> u32 {
@@ -94,8 +99,10 @@ pub fn hash(name: &str) -> u32 {
     hasher.finish() as u32
 }
 
-pub fn words(text: &str) -> Vec<u32> {
-    let names = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.len() > 1);
+pub fn words<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<u32> {
+    let names = lines
+        .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'))
+        .filter(|word| word.len() > 1);
     let mut hashes: Vec<u32> = names.map(hash).collect();
     hashes.sort_unstable();
     hashes.dedup();

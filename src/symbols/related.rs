@@ -49,7 +49,7 @@ impl Index {
                 texts.push((path, read.text));
             }
         }
-        let mentioned = words(text);
+        let mentioned = words(text.lines());
         let types = |(path, text): (PathBuf, String)| {
             let (outline, lines) = (self.outline(&path, &text), crate::text::lines(&text));
             let used = outline.symbols.iter().filter(|symbol| {

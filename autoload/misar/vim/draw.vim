@@ -9,8 +9,10 @@ let s:instead = {
       \ 'MisarAgent': 'Type', 'MisarBar': 'NonText',
       \ }
 let s:bands = {
-      \ 'dark': {'MisarAdded': 'ctermbg=22 guibg=#12401c', 'MisarRemoved': 'ctermbg=52 guibg=#4a1518', 'MisarRemovedWord': 'ctermbg=124 guibg=#8c2228', 'MisarHunk': 'ctermbg=237 guibg=#3a3a3a'},
-      \ 'light': {'MisarAdded': 'ctermbg=194 guibg=#d7ffd7', 'MisarRemoved': 'ctermbg=224 guibg=#ffd7d7', 'MisarRemovedWord': 'ctermbg=217 guibg=#ffafaf', 'MisarHunk': 'ctermbg=254 guibg=#e4e4e4'},
+      \ 'dark': {'MisarGhost': 'ctermfg=244 guifg=#808080', 'MisarLens': 'ctermfg=240 guifg=#585858',
+      \   'MisarAdded': 'ctermbg=22 guibg=#12401c', 'MisarRemoved': 'ctermbg=52 guibg=#4a1518', 'MisarRemovedWord': 'ctermbg=124 guibg=#8c2228', 'MisarHunk': 'ctermbg=237 guibg=#3a3a3a'},
+      \ 'light': {'MisarGhost': 'ctermfg=246 guifg=#949494', 'MisarLens': 'ctermfg=250 guifg=#bcbcbc',
+      \   'MisarAdded': 'ctermbg=194 guibg=#d7ffd7', 'MisarRemoved': 'ctermbg=224 guibg=#ffd7d7', 'MisarRemovedWord': 'ctermbg=217 guibg=#ffafaf', 'MisarHunk': 'ctermbg=254 guibg=#e4e4e4'},
       \ }
 " Where spans overlap, these lie underneath.
 let s:outer = ['MisarHeading', 'MisarMuted', 'MisarWarning', 'MisarFailed', 'MisarLink']
@@ -34,7 +36,7 @@ function! misar#vim#draw#highlights(op) abort
 endfunction
 
 function! s:define_groups() abort
-  " Without a colour scheme, Vim's diff colours make code unreadable.
+  " Without a colour scheme, Vim's diff colours make code unreadable, and nothing is dim.
   let l:plain = !exists('g:colors_name') && (&t_Co >= 256 || has('gui_running')) ? s:bands[&background] : {}
   for [l:group, l:link] in s:links
     let l:look = get(l:plain, l:group, get(s:instead, l:group, l:link))
@@ -102,6 +104,8 @@ function! misar#vim#draw#ghost(buffer, lines) abort
     call map(filter(a:lines[:0], '!empty(v:val)'), {_, text -> prop_add(line('.'), col('.'), {'type': 'MisarGhost', 'text': text})})
     call map(a:lines[1:], {_, text -> prop_add(line('.'), 0, {'type': 'MisarGhost', 'text': text . ' ', 'text_align': 'below'})})
   endif
+  " Vim 9.0 garbles the rows below when it redraws only a part of the window.
+  noautocmd let &l:list = &l:list
 endfunction
 
 " `items` are [row, text].
