@@ -32,6 +32,7 @@ pub enum Slash {
     Cost,
     Task(&'static Task),
     InlineEdit,
+    Workflow(&'static str),
 }
 
 pub struct Row {
@@ -55,6 +56,11 @@ pub const TABLE: &[Row] = &[
     row("mode", "[name]", "choose what needs your approval", Slash::Mode),
     row("explore", "[text]", "switch to read-only", Slash::Enter(Mode::Explore)),
     row("plan", "[text]", "get a plan before anything changes", Slash::Enter(Mode::Plan)),
+    row("swe", "bug", "fix a bug: locate, plan, implement, verify", Slash::Workflow("swe")),
+    row("compose", "change", "plan a change to many files, and review it as one", Slash::Workflow("compose")),
+    row("test", "[file]", "write tests for a file, and run them", Slash::Workflow("test")),
+    row("review-pr", "number", "review a pull or merge request", Slash::Workflow("review-pr")),
+    row("debug", "[text]", "find a fault under the debugger", Slash::Workflow("debug")),
     row("models", "[query]", "browse and switch models", Slash::Models),
     row("model", "name", "switch this chat's model", Slash::Model),
     row("setup", "[name]", "choose your usual model", Slash::Setup),

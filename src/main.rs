@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod config;
+mod debug;
 mod editor;
 mod engine;
 mod gate;
@@ -24,6 +25,7 @@ mod symbols;
 mod text;
 mod tools;
 mod view;
+mod workflows;
 mod workspace;
 
 #[tokio::main(worker_threads = 2)]

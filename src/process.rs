@@ -159,6 +159,17 @@ impl Program {
 }
 
 impl Environment {
+    /// Ends a process and its group once its own stdin closes, which even a SIGKILL of the host brings about.
+    fn watcher(&self, id: u64) -> std::io::Result<Child> {
+        let script =
+            "read -r _; kill -TERM -$0 $0 || kill -0 -$0 || kill -0 $0 || exit; sleep 1; kill -KILL -$0 $0";
+        self.command(&["/bin/sh", "-c", script, &id.to_string()])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+    }
+
     fn command(&self, argv: &[impl AsRef<std::ffi::OsStr>]) -> Command {
         let mut command = Command::new(&argv[0]);
         command.args(&argv[1..]).current_dir(&self.directory);
@@ -183,13 +194,10 @@ impl Environment {
 /// A server that runs beside the host, and never longer.
 pub struct Daemon {
     pub child: Child,
-    /// Ends the server's group once its stdin closes, which even a SIGKILL of the host brings about.
-    _watcher: Child,
+    watchers: Vec<Child>,
 }
 
 impl Daemon {
-    const WATCH: &str = "read -r _; kill -TERM -$0; sleep 1; kill -KILL -$0";
-
     /// `env` is passed whatever the environment withholds: the user has named it for this server.
     pub fn start(
         argv: &[&str],
@@ -205,12 +213,14 @@ impl Daemon {
             .stderr(stderr)
             .spawn();
         let child = spawned.with_context(|| format!("cannot start {}", argv[0]))?;
-        let group = child.id().context("the child has no id")?.to_string();
-        let mut watcher = environment.command(&["/bin/sh", "-c", Self::WATCH, &group]);
-        Ok(Self {
-            child,
-            _watcher: watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
-        })
+        let id = child.id().context("the child has no id")?;
+        Ok(Self { child, watchers: vec![environment.watcher(id.into())?] })
+    }
+
+    /// Makes a process that the server has started end with it.
+    pub fn answer_for(&mut self, id: u64, environment: &Environment) -> Result<()> {
+        self.watchers.push(environment.watcher(id)?);
+        Ok(())
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -225,7 +235,8 @@ pub fn secret() -> Result<String> {
     Ok(crate::text::hex(&bytes))
 }
 
-async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {
+/// Reads to the end, and gives the start.
+pub async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {
     let mut start = Vec::new();
     let _ = (&mut stderr).take(2000).read_to_end(&mut start).await;
     let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;

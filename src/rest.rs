@@ -3,7 +3,7 @@
 use crate::config::SERVE_TOKEN;
 use crate::gate::{Gate, Terms};
 use crate::mcp::{State, entry};
-use crate::policy::{Access, CommandLine, Request as Intent, Verdict};
+use crate::policy::Verdict;
 use crate::protocol::ToolState;
 use crate::text::digest;
 use crate::tools::External;
@@ -148,13 +148,8 @@ async fn configure(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
     let (entries, gate) = (entries.map_err(problem(StatusCode::BAD_REQUEST))?, api.gate().await?);
     for entry in &entries {
         // Starting a server is running a command.
-        let line = CommandLine::of_words(&[std::slice::from_ref(&entry.command), &entry.args].concat());
-        let intent = Intent {
-            tool: "run_command".to_owned(),
-            argument: line.source.clone(),
-            accesses: vec![Access::Run { line, operands: Vec::new() }],
-        };
-        if let Verdict::Deny(reason) = gate.policy().decide(&intent) {
+        let words = [std::slice::from_ref(&entry.command), &entry.args].concat();
+        if let Verdict::Deny(reason) = gate.policy().decide_on_command(&words) {
             return Err(Problem(StatusCode::FORBIDDEN, format!("{} is not started: {reason}", entry.name)));
         }
     }

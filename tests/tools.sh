@@ -57,13 +57,17 @@ vim_9() {
 
 # Prints a PATH with the real programs that the tests drive: MCP servers, a language server, pytest and debuggers.
 peers() {
-  local node=$tools/node python=$tools/python lua
+  local node=$tools/node python=$tools/python lua lldb=
   [ -x "$node/node_modules/.bin/mcp-server-everything" ] ||
     npm install --silent --no-fund --no-audit --prefix "$node" @modelcontextprotocol/server-{filesystem,everything}@2026.8.31 >&2
   [ -x "$python/bin/mcp-server-git" ] ||
     { python3 -m venv "$python" && "$python/bin/pip" install -q mcp-server-git==2026.10.19 pytest debugpy; } >&2
   lua=$(lua_tools)
-  echo "$node/node_modules/.bin:$python/bin:$PATH:$lua"
+  if ! has lldb-dap; then
+    has micromamba || { echo "Install lldb-dap, or micromamba to fetch it." >&2; return 1; }
+    lldb=:$(dirname "$(from_conda lldb lldb-dap lldb)")
+  fi
+  echo "$node/node_modules/.bin:$python/bin:$PATH:$lua$lldb"
 }
 
 # Prints the folder of stylua, selene and lua-language-server.

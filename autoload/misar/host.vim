@@ -48,6 +48,7 @@ function! misar#host#exited(stderr) abort
     return
   endif
   silent! call misar#review#close()
+  call misar#ops#paused({})
   call misar#panel#set_question([], '')
   call misar#panel#set_bar(' stopped')
   call misar#status#host_gone()

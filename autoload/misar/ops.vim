@@ -108,9 +108,26 @@ endfunction
 function! misar#ops#set_quickfix(op) abort
   let l:items = map(a:op.items, '{"filename": fnamemodify(v:val.file, ":."), "lnum": v:val.line, "text": v:val.text}')
   call setqflist([], ' ', {'title': a:op.title, 'items': l:items, 'nr': '$'})
-  call misar#window#stop_typing()
-  call win_gotoid(misar#window#for_files())
-  belowright copen
+  if a:op.opens
+    call misar#window#stop_typing()
+    call win_gotoid(misar#window#for_files())
+    belowright copen
+  endif
+endfunction
+
+" Marks the line that a debugged program is stopped at, and shows it unless the user is working in that window.
+function! misar#ops#paused(op) abort
+  call sign_unplace('misar_paused')
+  if has_key(a:op, 'at')
+    let [l:buffer, l:window] = [misar#files#load(a:op.at.file), misar#focus#window()]
+    call sign_define('MisarPaused', {'text': '=>', 'texthl': 'MisarRunning', 'linehl': 'MisarPaused'})
+    call sign_place(0, 'misar_paused', 'MisarPaused', l:buffer, {'lnum': a:op.at.line, 'priority': 50})
+    let l:window = bufwinid(l:buffer) > 0 ? bufwinid(l:buffer) : l:window
+    if l:window && l:window != win_getid()
+      call misar#window#put(l:window, l:buffer)
+      call win_execute(l:window, ['call cursor(a:op.at.line, 1)', 'normal! zvzz'])
+    endif
+  endif
 endfunction
 
 function! misar#ops#unmap(_) abort

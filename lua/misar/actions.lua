@@ -62,7 +62,7 @@ end
 function M.offer(buffer)
   local function attach()
     if vim.api.nvim_buf_is_loaded(buffer) then
-      local own = require("misar.lsp").clients(buffer)[1]
+      local own = require("misar.clients").clients(buffer)[1]
       local config = {
         name = "misar",
         cmd = server,

@@ -40,7 +40,7 @@ end
 ---@param op { op: string, ticket?: integer }
 ---@return any
 local function carry_out(op)
-  local own = op.ticket and require("misar.lsp")[op.op]
+  local own = op.ticket and require("misar.clients")[op.op]
     or require("misar.buffers").ops[op.op]
     or require("misar.draw").ops[op.op]
   return (own or vim.fn["misar#ops#" .. op.op])(op)

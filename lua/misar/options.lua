@@ -17,6 +17,8 @@
 ---@field alwaysAllowed? string[] # More allow rules.
 ---@field maxTurns? integer # The most requests to the model in one run.
 ---@field maxReadOnlyTurns? integer # Pause after this many turns in a row that only read; 0 never does.
+---@field testCommand? string # The command that /swe and /test run. Unset is found from the project's files.
+---@field sweMinutes? number # How long /swe may work, not counting its waits for you.
 ---@field persona? "default"|"senior_dev"|"code_reviewer"|"tutor"|"architect"|"quick" # The agent's manner and focus.
 ---@field systemPrompt? string # Your own instructions, added to every chat.
 ---@field autoContext? boolean # Attach the active file, its diagnostics, imported types and tests, and the names of the open files.

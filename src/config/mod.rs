@@ -251,6 +251,7 @@ impl Config {
         let settings = &self.settings;
         Profile {
             spent: chat.spent,
+            phase: chat.stage().map(|stage| format!("{}: {}", stage.workflow, stage.phases[stage.at])),
             mode: chat.mode.unwrap_or(settings.permission_mode),
             model: self.model().unwrap_or_default(),
             persona: chat.persona.unwrap_or(settings.persona),

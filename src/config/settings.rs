@@ -46,6 +46,11 @@ pub struct Settings {
     pub max_turns: u32,
     /// Pause after this many turns in a row that only read; 0 never does.
     pub max_read_only_turns: u32,
+    /// The command that /swe and /test run. Unset is found from the project's files.
+    pub test_command: Option<String>,
+    /// How long /swe may work, not counting its waits for you.
+    #[schemars(range(min = 0))]
+    pub swe_minutes: f64,
     /// The agent's manner and focus.
     pub persona: Persona,
     /// Your own instructions, added to every chat.
@@ -175,6 +180,8 @@ impl Default for Settings {
             always_allowed: Vec::new(),
             max_turns: 40,
             max_read_only_turns: 10,
+            test_command: None,
+            swe_minutes: 30.0,
             persona: Persona::Default,
             system_prompt: None,
             auto_context: true,

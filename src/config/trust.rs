@@ -3,11 +3,13 @@
 use super::layer::{Item, Level};
 use super::settings::Stance;
 use super::{Settings, Sources, instructions, merged, report, writing};
+use crate::debug::launch;
 use crate::hooks::Script;
 use crate::mcp::entry::Entry;
 use crate::protocol::{Mode, Refusal};
 use crate::skills::{Rigour, Skill};
 use crate::text::{clip, digest, fenced};
+use crate::workspace::saved_text;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -44,6 +46,8 @@ pub struct Trust {
     record: Record,
     wishes: Vec<Wish>,
     complete: bool,
+    /// `.vscode/launch.json` matters to `/debug` alone, so it holds nothing else back. With whether it is trusted.
+    launch: Option<(String, bool)>,
 }
 
 impl Trust {
@@ -95,12 +99,30 @@ impl Trust {
         let complete =
             sources.flags.trust || wishes.iter().all(|wish| record.reviewed.contains(&wish.fingerprint));
         items.retain(|item| complete || !needs_trust(item));
-        Ok(Self { file, record, wishes, complete })
+        let launch = saved_text(&sources.folders.root.join(launch::FILE))
+            .ok()
+            .flatten()
+            .filter(|text| text.len() <= LONGEST_SHOWN_SCRIPT);
+        let launch = launch.map(|text| {
+            let shown = format!("Debug configurations in {}:\n{}", launch::FILE, fenced("json", &text));
+            let is_trusted = sources.flags.trust || record.reviewed.contains(&digest(&shown));
+            wishes.push(Wish { name: launch::FILE.to_owned(), fingerprint: digest(&shown), shown });
+            (text, is_trusted)
+        });
+        Ok(Self { file, record, wishes, complete, launch })
     }
 
     /// Nothing is held back.
     pub fn is_complete(&self) -> bool {
         self.complete
+    }
+
+    pub fn has_untrusted_launch_file(&self) -> bool {
+        matches!(self.launch, Some((_, false)))
+    }
+
+    pub fn launch_file(&self) -> Option<&str> {
+        self.launch.as_ref().filter(|(_, is_trusted)| *is_trusted).map(|(text, _)| text.as_str())
     }
 
     /// Unchanged hooks keep guarding while a changed setting waits for its review.

@@ -221,6 +221,10 @@ pub enum Op {
     SetQuickfix {
         title: String,
         items: Vec<Location>,
+        opens: bool,
+    },
+    Paused {
+        at: Option<Location>,
     },
     Unmap,
     /// Gets a file ready for review; `lines` makes it a scratch buffer, and `buffer` is the one it had. Gives a `Canvas`.

@@ -313,7 +313,10 @@ impl Presenter {
             Event::Unsent { text } => self.ops.push(Op::Input { text, keep: true }),
             Event::Draft { text } => self.ops.push(Op::Draft { text }),
             Event::Jump(place) => self.ops.push(Op::Jump { path: place.file, line: place.line, column: 1 }),
-            Event::Locations { title, items } => self.ops.push(Op::SetQuickfix { title, items }),
+            Event::Locations { title, items, opens } => {
+                self.ops.push(Op::SetQuickfix { title, items, opens })
+            }
+            Event::Paused { at } => self.ops.push(Op::Paused { at }),
             _ => {}
         }
         self.draw_by(due);

@@ -83,7 +83,9 @@ impl Shim {
 #[async_trait::async_trait]
 impl Editor for Shim {
     async fn call(&self, request: Request) -> Result<Value> {
-        let (Request::Lsp { wait, .. } | Request::AwaitDiagnostics { wait, .. }) = request else {
+        let (Request::Lsp { wait, .. } | Request::AwaitDiagnostics { wait, .. } | Request::Dap { wait, .. }) =
+            request
+        else {
             return self.run([request]).await;
         };
         // Waiting inside a batch would hold up the editor.

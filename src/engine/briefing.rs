@@ -6,6 +6,7 @@ use crate::hooks::Moment;
 use crate::prompt::{self, tagged};
 use crate::protocol::{Entry, Level};
 
+pub const PHASE: &str = "phase";
 const SESSION_START: &str = "session_start";
 
 pub async fn at_start(gate: &Gate) {
@@ -47,6 +48,9 @@ pub fn each_turn(gate: &Gate) {
     let persona = gate.chat.state().persona.unwrap_or(gate.config.settings.persona);
     brief(gate, "persona", prompt::persona(persona));
     brief(gate, "mode", prompt::mode(gate.mode()));
+    if gate.chat.state().stage().is_none() {
+        brief(gate, PHASE, "");
+    }
 }
 
 async fn session_start(gate: &Gate) {
@@ -71,7 +75,7 @@ async fn session_start(gate: &Gate) {
     gate.chat.append(Entry::Briefing { topic: SESSION_START.to_owned(), text });
 }
 
-fn brief(gate: &Gate, topic: &str, body: &str) {
+pub fn brief(gate: &Gate, topic: &str, body: &str) {
     let text = tagged(
         topic,
         "",

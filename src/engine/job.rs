@@ -2,6 +2,8 @@
 
 use super::compaction::Compactor;
 use super::connect::connect;
+use super::flow::{self, Flow};
+use super::run::Course;
 use super::{accounts, choosing, inline_edit, rewind, run, servers, skilled};
 use crate::commands::{self, Slash};
 use crate::config::{instructions, trust};
@@ -104,8 +106,10 @@ impl Job {
     async fn dispatch(&self, mut prompt: Prompt) -> Result<Ended> {
         let (gate, text) = (&self.gate, prompt.text.clone());
         let command = commands::parse(&text);
-        let needs_model =
-            matches!(command, None | Some((Slash::Task(_) | Slash::InlineEdit | Slash::Other, _)));
+        let needs_model = matches!(
+            command,
+            None | Some((Slash::Task(_) | Slash::InlineEdit | Slash::Workflow(_) | Slash::Other, _))
+        );
         if needs_model && !gate.config.is_set_up() && choosing::set_up(gate, "").await? {
             return Ok(Ended::Reconfigured(Some(Box::new(prompt))));
         }
@@ -113,7 +117,9 @@ impl Job {
             super::lookup::select_definition(gate, &mut prompt.focus).await?;
         }
         let Some((slash, argument)) = command else {
-            return run::start(self, prompt, Vec::new(), None).await.map(Ended::Ran);
+            return run::start(self, prompt, Vec::new(), Flow::resume(gate).await?.into())
+                .await
+                .map(Ended::Ran);
         };
         let instructions = |text| {
             vec![Attachment { text: crate::prompt::tagged("task", "", text), ..Attachment::default() }]
@@ -130,7 +136,7 @@ impl Job {
                     }
                     None => Vec::new(),
                 };
-                return run::start(self, prompt, preface, None).await.map(Ended::Ran);
+                return run::start(self, prompt, preface, Course::Free).await.map(Ended::Ran);
             }
             Slash::Mcp => {
                 gate.link.emit(Event::Report { text: servers::command(gate, &self.gates, argument).await? })
@@ -139,14 +145,41 @@ impl Job {
             Slash::SkillCreator => skilled::create(gate).await?,
             Slash::Task(task) => {
                 prompt.text = format!("{} {argument}", task.request).trim_end().to_owned();
-                return run::start(self, prompt, instructions(task.instructions), None).await.map(Ended::Ran);
+                return run::start(self, prompt, instructions(task.instructions), Course::Free)
+                    .await
+                    .map(Ended::Ran);
             }
             Slash::InlineEdit => {
                 prompt.text = argument.to_owned();
                 let target = inline_edit::Target::of(gate, &mut prompt).await?;
-                return run::start(self, prompt, instructions(crate::prompt::INLINE_EDIT), Some(target))
-                    .await
-                    .map(Ended::Ran);
+                return run::start(
+                    self,
+                    prompt,
+                    instructions(crate::prompt::INLINE_EDIT),
+                    Course::InlineEdit(target),
+                )
+                .await
+                .map(Ended::Ran);
+            }
+            Slash::Workflow(name) => {
+                let is_under_way = gate.chat.state().stage().is_some_and(|stage| stage.workflow == name);
+                match (argument, crate::workflows::named(name)) {
+                    ("cancel", _) => flow::leave(gate),
+                    ("", _) if is_under_way && prompt.piped.is_empty() => {
+                        return run::retry(self).await.map(Ended::Ran);
+                    }
+                    (_, workflow) => {
+                        gate.config.endpoint()?;
+                        let flow = Flow::begin(
+                            gate,
+                            workflow.expect("the table names a workflow"),
+                            argument,
+                            &prompt,
+                        )
+                        .await?;
+                        return run::start(self, prompt, Vec::new(), Some(flow).into()).await.map(Ended::Ran);
+                    }
+                }
             }
             Slash::Retry => return run::retry(self).await.map(Ended::Ran),
             Slash::Models | Slash::Model | Slash::Setup => {
@@ -230,7 +263,7 @@ impl Job {
             "" if !trust.has_wishes() => {
                 link.remark(Level::Info, "This project asks for nothing that needs trust.")
             }
-            "" if trust.is_complete() => {
+            "" if trust.is_complete() && !trust.has_untrusted_launch_file() => {
                 link.emit(Event::Report {
                     text: format!("Trusted; `/trust revoke` takes that back.\n\n{}", trust.description()),
                 });

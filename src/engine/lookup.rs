@@ -29,7 +29,7 @@ pub async fn symbols(gate: &Gate, query: &str) -> Result<()> {
         refuse!("No symbol matches `{query}`.");
     }
     if gate.workspace.editor.is_none() {
-        gate.link.emit(Event::Locations { title: query.to_owned(), items });
+        gate.link.emit(Event::Locations { title: query.to_owned(), items, opens: true });
         return Ok(());
     }
     let label = |item: &Location| {

@@ -8,6 +8,7 @@ mod choosing;
 mod compaction;
 mod connect;
 pub mod context;
+mod flow;
 mod inline_edit;
 mod job;
 mod limits;
@@ -22,6 +23,7 @@ pub use chats::Start;
 
 use crate::commands::{self, Slash};
 use crate::config::{Config, Sources, writing};
+use crate::debug::Debugger;
 use crate::gate::{Gate, Grants};
 use crate::mcp::Hub;
 use crate::protocol::{
@@ -69,6 +71,7 @@ struct Engine {
     start: Option<Start>,
     inbox: Inbox,
     hub: Arc<Hub>,
+    debugger: Arc<Debugger>,
     gates: Gates,
     job: Option<(Signals, JoinHandle<Result<job::Ended>>)>,
     job_is_unprompted: bool,
@@ -83,7 +86,8 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
     let link = Arc::new(Link::new(outgoing));
     let frontend = if editor.is_some() { Frontend::Editor } else { Frontend::Headless };
     let store = Arc::new(Store::new(&sources.state, &sources.folders.root, frontend, link.clone()));
-    let workspace = Arc::new(Workspace { folders: sources.folders.clone(), editor });
+    let workspace =
+        Arc::new(Workspace { folders: sources.folders.clone(), editor, staged: Mutex::default() });
     let (state, hub) =
         (sources.state.clone(), Arc::new(Hub::new(sources.folders.home.clone(), link.clone())));
     let symbols = Arc::new(Index::new(workspace.clone()));
@@ -96,6 +100,7 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
         store: store.clone(),
         start: Some(start),
         hub: hub.clone(),
+        debugger: Arc::new(Debugger::new(link.clone())),
         gates,
         sources,
         link,
@@ -218,7 +223,7 @@ impl Engine {
                 prompt.text = rest.to_owned();
                 self.queue(prompt);
             }
-            Some((Slash::New | Slash::Resume | Slash::Rewind, _)) => {
+            Some((Slash::New | Slash::Resume | Slash::Rewind, _) | (Slash::Workflow(_), "cancel")) => {
                 self.inbox.hand_back();
                 self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
                 self.queue(prompt);
@@ -302,6 +307,9 @@ impl Engine {
             self.link.remark(Level::Warning, warning);
         }
         let gate = self.gate_with(config);
+        if self.job.is_none() && gate.chat.state().stage().is_none() {
+            self.debugger.end();
+        }
         self.hub.follow(&gate.config.servers, &gate.environment);
         gate.announce();
         Ok(gate)
@@ -318,6 +326,7 @@ impl Engine {
             environment: config.environment(),
             shell: config.shell(),
             hub: self.hub.clone(),
+            debugger: self.debugger.clone(),
             rigour: Mutex::default(),
             touched: Mutex::default(),
             config,
@@ -326,6 +335,7 @@ impl Engine {
 
     fn adopt(&mut self, chat: Chat, gate: Gate) {
         (self.chat, self.grants) = (Arc::new(chat), Arc::default());
+        self.debugger.end();
         let gate = self.gate_with(gate.config);
         self.chat.show();
         chats::settle(&gate);

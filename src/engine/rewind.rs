@@ -75,7 +75,11 @@ pub async fn list_changes(gate: &Gate) -> Result<()> {
     }
     match items.is_empty() {
         true => gate.link.remark(Level::Info, "This chat has changed no files."),
-        false => gate.link.emit(Event::Locations { title: "Misar: this chat's changes".to_owned(), items }),
+        false => gate.link.emit(Event::Locations {
+            title: "Misar: this chat's changes".to_owned(),
+            items,
+            opens: true,
+        }),
     }
     Ok(())
 }

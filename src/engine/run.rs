@@ -3,6 +3,7 @@
 use super::chats::close_open_calls;
 use super::compaction::Compactor;
 use super::connect::connect;
+use super::flow::{self, Flow, Next};
 use super::inline_edit::Target;
 use super::job::Job;
 use super::limits::Stall;
@@ -17,7 +18,7 @@ use crate::protocol::{
 use crate::protocol::{ToolResult, refuse};
 use crate::text::clip;
 use crate::{prompt, tools};
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::StreamExt;
 
 const MOST_CONCURRENT_READS: usize = 8;
@@ -26,10 +27,23 @@ const MOST_REMEDIES: u32 = 2;
 const CUT_OFF: &str =
     "Not run: the token limit cut your reply off, so nothing was changed. Send less at a time.";
 
+/// What a run works towards, beyond an answer.
+pub enum Course<'a> {
+    Free,
+    InlineEdit(Target),
+    Flow(Box<Flow<'a>>),
+}
+
+impl<'a> From<Option<Flow<'a>>> for Course<'a> {
+    fn from(flow: Option<Flow<'a>>) -> Self {
+        flow.map_or(Self::Free, |flow| Self::Flow(Box::new(flow)))
+    }
+}
+
 struct Run<'a> {
     job: &'a Job,
     gate: &'a Gate,
-    inline_edit: Option<Target>,
+    course: Course<'a>,
     stall: Stall,
     turns_left: u32,
     /// Shortening has not helped in this run, so only an overflow tries it again.
@@ -37,42 +51,61 @@ struct Run<'a> {
 }
 
 /// An error means that the prompt was not taken; later failures are logged, and end in an outcome.
-pub async fn start(
-    job: &Job,
+pub async fn start<'a>(
+    job: &'a Job,
     prompt: Prompt,
     preface: Vec<crate::protocol::Attachment>,
-    inline_edit: Option<Target>,
+    course: Course<'a>,
 ) -> Result<Outcome> {
     let gate = &job.gate;
     let endpoint = gate.config.endpoint()?;
     let message = context::message(gate, &prompt, preface).await?;
-    Ok(run(job, endpoint, Some(message), inline_edit).await)
+    if matches!(&course, Course::Flow(flow) if flow.is_new()) || matches!(course, Course::Free) {
+        flow::leave(gate);
+    }
+    Ok(run(job, endpoint, Some(message), course).await)
 }
 
 /// Goes on from where a run failed or was stopped, with no new message.
 pub async fn retry(job: &Job) -> Result<Outcome> {
-    let (endpoint, entries) = (job.gate.config.endpoint()?, job.gate.chat.state().entries.clone());
-    if matches!(Conversation::of("", &entries, "").turns.last(), None | Some(Turn::Assistant { .. })) {
+    let (endpoint, flow) = (job.gate.config.endpoint()?, Flow::resume(&job.gate).await?);
+    if flow.is_none() && is_answered(&job.gate) {
         refuse!("Nothing is waiting for an answer. Send a message, or /rewind to change one.");
     }
-    Ok(run(job, endpoint, None, None).await)
+    // Some APIs refuse a request that ends with the model's own words.
+    let entries = job.gate.chat.state().entries.clone();
+    if !is_answered(&job.gate)
+        && matches!(Conversation::of("", &entries, "").turns.last(), Some(Turn::Assistant { .. }))
+    {
+        job.gate.chat.append(Entry::Briefing {
+            topic: "resumed".to_owned(),
+            text: "You were cut short. Go on.".to_owned(),
+        });
+    }
+    Ok(run(job, endpoint, None, flow.into()).await)
 }
 
-async fn run(
-    job: &Job,
-    endpoint: Endpoint,
-    message: Option<Message>,
-    inline_edit: Option<Target>,
-) -> Outcome {
+/// Whether the model has had the last word, and finished it. Misar's own calls since then do not count.
+fn is_answered(gate: &Gate) -> bool {
+    let answered = |entry: &std::sync::Arc<Entry>| match &**entry {
+        Entry::Assistant(reply) => Some(reply.calls.is_empty() && !reply.cut_off && !reply.stopped),
+        Entry::User(_) => Some(false),
+        Entry::Briefing { topic, .. } => (topic == briefing::PHASE).then_some(false),
+        _ => None,
+    };
+    gate.chat.state().entries.iter().rev().find_map(answered).unwrap_or(true)
+}
+
+async fn run<'a>(job: &'a Job, endpoint: Endpoint, message: Option<Message>, course: Course<'a>) -> Outcome {
     let gate = &job.gate;
     gate.link.emit(Event::RunStarted);
     briefing::at_start(gate).await;
     super::skilled::inject(gate);
     message.into_iter().for_each(|message| gate.chat.append(Entry::User(message)));
-
+    let clock = if let Course::Flow(flow) = &course { Some(flow.clock()) } else { None };
     let turns_left = gate.config.settings.max_turns;
-    let mut run = Run { job, gate, inline_edit, stall: Stall::default(), turns_left, cannot_shorten: false };
-    let ended = async {
+    let mut run = Run { job, gate, course, stall: Stall::default(), turns_left, cannot_shorten: false };
+    let work = async {
         let endpoint = connect(gate, &gate.config, endpoint).await?;
         for late in gate.await_servers().await {
             gate.link.remark(
@@ -80,15 +113,33 @@ async fn run(
                 format!("The MCP server {late} has not started yet, so the run goes on without its tools."),
             );
         }
+        if let Course::Flow(flow) = &mut run.course {
+            let next = flow.open(is_answered(gate)).await?;
+            if let Some(outcome) = run.follow(next).await {
+                return Ok(outcome);
+            }
+        }
         run.turns(&endpoint).await
     };
-    let outcome = match ended.await {
-        Ok(outcome) if outcome != Outcome::Stopped => outcome,
+    let ended = tokio::select! {
+        ended = work => ended,
+        Some(never) = async { Some(clock?.enforce(gate).await) } => never,
+    };
+    let outcome = match ended {
+        Ok(outcome) if outcome != Outcome::Stopped || !gate.signals.stop.is_cancelled() => outcome,
         Err(error) if !gate.signals.stop.is_cancelled() => {
             run.end(Outcome::Failed, Level::Error, &format!("{error:#}"))
         }
+        _ if clock.is_some_and(|clock| clock.is_up(gate)) => run.end(
+            Outcome::Limit,
+            Level::Warning,
+            &format!("Stopped at the limit of {} minutes (`sweMinutes`).", gate.config.settings.swe_minutes),
+        ),
         _ => run.end(Outcome::Stopped, Level::Info, "Stopped."),
     };
+    if let Course::Flow(flow) = run.course {
+        flow.pause();
+    }
     gate.link.emit(Event::RunFinished { outcome });
     outcome
 }
@@ -103,7 +154,7 @@ impl Run<'_> {
             let reply = match self.ask(endpoint).await? {
                 Streamed::Whole(reply) => reply,
                 Streamed::Stopped(partial) => {
-                    gate.chat.append(Entry::Assistant(partial));
+                    gate.chat.append(Entry::Assistant(Reply { stopped: true, ..partial }));
                     return Ok(Outcome::Stopped);
                 }
             };
@@ -152,7 +203,7 @@ impl Run<'_> {
         if reply.cut_off {
             return close_open_calls(&gate.chat, "cut off by the token limit", CUT_OFF);
         }
-        let terms = if self.inline_edit.is_some() { Terms::ReadOnly } else { Terms::Usual };
+        let terms = self.terms();
         let both_read =
             |a: &ToolCall, b: &ToolCall| tools::is_read_only(&a.name) && tools::is_read_only(&b.name);
         for batch in reply.calls.chunk_by(both_read).take_while(|_| !gate.signals.stop.is_cancelled()) {
@@ -172,7 +223,7 @@ impl Run<'_> {
             let text = "The reply was cut off by the token limit (`maxTokens`) or the server's filter. Send a message to go on.";
             return Ok(Some(self.end(Outcome::Limit, Level::Warning, text)));
         }
-        if let Some(target) = &self.inline_edit {
+        if let Course::InlineEdit(target) = &self.course {
             if answered {
                 return target.apply(self.gate, &reply.text).await;
             }
@@ -182,11 +233,43 @@ impl Run<'_> {
         if !answered {
             return Ok(self.check_stall(&reply.calls).await);
         }
+        if let Course::Flow(flow) = &mut self.course {
+            ensure!(
+                !reply.text.trim().is_empty() || flow.terms() != Terms::ReadOnly,
+                "The model's reply was empty."
+            );
+            let next = flow.proceed().await?;
+            return Ok(self.follow(next).await);
+        }
         if reply.text.trim().is_empty() && self.turns_left + 1 == self.gate.config.settings.max_turns {
             bail!("The model's reply was empty. /retry asks again.");
         }
         let goes_on = self.gate.mode() == Mode::Plan && self.offer_plan().await;
         Ok((!goes_on).then_some(Outcome::Finished))
+    }
+
+    fn terms(&self) -> Terms {
+        match &self.course {
+            Course::Free => Terms::Usual,
+            Course::InlineEdit(_) => Terms::ReadOnly,
+            Course::Flow(flow) => flow.terms(),
+        }
+    }
+
+    /// Each step of a workflow has the turns of a whole run.
+    async fn follow(&mut self, next: Next) -> Option<Outcome> {
+        (self.stall, self.turns_left) = (Stall::default(), self.gate.config.settings.max_turns);
+        match next {
+            Next::End(outcome) => Some(outcome),
+            Next::Amend(comment) if !(self.take_comment(comment.clone()) || self.deliver_queued().await) => {
+                // A command that is typed at the question only puts the answer off.
+                if self.job.inbox.is_empty() {
+                    flow::leave(self.gate);
+                }
+                Some(Outcome::Stopped)
+            }
+            _ => None,
+        }
     }
 
     async fn deliver_queued(&mut self) -> bool {
@@ -214,7 +297,7 @@ impl Run<'_> {
     }
 
     async fn check_stall(&mut self, calls: &[ToolCall]) -> Option<Outcome> {
-        let may_write = !self.gate.mode().is_read_only() && self.inline_edit.is_none();
+        let may_write = !self.gate.mode().is_read_only() && self.terms() != Terms::ReadOnly;
         let report =
             self.stall.after_turn(calls, may_write, self.gate.config.settings.max_read_only_turns)?;
         self.gate.chat.append(Entry::Notice(Notice { level: Level::Warning, text: report }));

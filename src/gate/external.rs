@@ -31,12 +31,13 @@ impl Gate {
         match needs {
             Needs::Nothing => true,
             Needs::Lsp => self.workspace.has_lsp(),
+            Needs::Debugger => self.chat.state().stage().is_some_and(|stage| stage.workflow == "debug"),
         }
     }
 
     /// The built-in tools and the servers', as one list.
     pub fn tools(&self) -> Vec<Value> {
-        let built_in = [Needs::Nothing, Needs::Lsp]
+        let built_in = [Needs::Nothing, Needs::Lsp, Needs::Debugger]
             .into_iter()
             .filter(|needs| self.offers(*needs))
             .flat_map(declarations);

@@ -1,11 +1,13 @@
 //! The one way from a tool call to its effect: decide, hook, ask, recheck, apply, hook, log.
 
 mod approval;
+mod debugging;
 mod disk;
 mod editing;
 mod external;
 mod review;
 mod running;
+mod staging;
 pub mod writer;
 
 use crate::config::Config;
@@ -43,6 +45,7 @@ pub struct Gate {
     pub environment: Environment,
     pub shell: String,
     pub hub: Arc<Hub>,
+    pub debugger: Arc<crate::debug::Debugger>,
     /// What this run's skills say about permissions.
     pub rigour: Mutex<Rigour>,
     /// What has been touched since skills were last matched against it.
@@ -62,6 +65,10 @@ pub enum Terms {
     Usual,
     ReadOnly,
     Unreviewed,
+    /// Edits are collected for one review, and nothing else may change.
+    Staging,
+    /// Only tests may change.
+    TestsOnly,
     /// The caller speaks for the user, so what would ask is allowed.
     Approved,
 }
@@ -113,7 +120,16 @@ impl Gate {
 
     pub fn context(&self) -> Context<'_> {
         let Self { workspace, symbols, chat, environment, shell, signals, .. } = self;
-        Context { workspace, symbols, policy: Arc::new(self.policy()), chat, environment, shell, signals }
+        Context {
+            workspace,
+            symbols,
+            policy: Arc::new(self.policy()),
+            chat,
+            environment,
+            shell,
+            signals,
+            launch_file: self.config.trust.launch_file(),
+        }
     }
 
     pub fn masked(&self, text: &str) -> String {
@@ -208,6 +224,18 @@ impl Gate {
         match action.unwrap_or_else(|| Err(anyhow!("the user stopped it"))) {
             Ok(Action::Done(result)) => Ok(result),
             Ok(Action::Invoke { route }) => self.invoke(passage, &route).await,
+            Ok(Action::Debug { order, shown }) => self.debug(passage, order, &shown).await,
+            Ok(Action::Change(changes)) if passage.terms == Terms::Staging => {
+                self.stage(passage, changes).await
+            }
+            Ok(Action::Change(changes))
+                if passage.terms == Terms::TestsOnly
+                    && !changes.iter().all(|change| {
+                        crate::symbols::testing::is_to_tests(change, &self.workspace.folders.root)
+                    }) =>
+            {
+                Ok(denied("only tests may change here. If the code is at fault, say so"))
+            }
             Ok(Action::Change(changes)) => self.edit(passage, changes).await,
             Ok(Action::Run { programs, shown }) => match self
                 .approve(passage, Some(("Run this command?".to_owned(), crate::text::fenced("sh", &shown))))
@@ -240,7 +268,11 @@ impl Gate {
         let mut policy = self.policy();
         policy.by_default.writes |= passage.terms == Terms::Unreviewed;
         if passage.terms == Terms::ReadOnly && !passage.call.spec().read_only {
-            return Verdict::Deny("this request allows no tool to change anything".to_owned());
+            return Verdict::Deny("nothing may change at this point".to_owned());
+        }
+        let runs = passage.request.accesses.iter().any(|access| !matches!(access, Access::File(..)));
+        if runs && matches!(passage.terms, Terms::Staging | Terms::TestsOnly) {
+            return Verdict::Deny("this phase only reads and edits".to_owned());
         }
         match policy.decide(&passage.request) {
             Verdict::Ask { .. } if passage.terms == Terms::Approved => Verdict::Allow,

@@ -104,6 +104,7 @@ impl Printer {
             }
             Entry::Notice(notice) => self.progress(&parts::notice(notice)),
             _ if self.json => Ok(()),
+            Entry::Phase(stage) => self.progress(&parts::phases(stage)),
             Entry::Assistant(reply) if self.live || reply.text.trim().is_empty() => self.end_line(),
             Entry::Assistant(reply) if reply.calls.is_empty() => {
                 self.answer(&reply.text).and_then(|()| self.end_line())

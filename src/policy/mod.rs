@@ -155,6 +155,16 @@ impl Policy {
         Verdict::Ask { reason: gravest.reason.clone(), rules }
     }
 
+    /// For a program that Misar starts at the user's word.
+    pub fn decide_on_command(&self, words: &[String]) -> Verdict {
+        let line = CommandLine::of_words(words);
+        self.decide(&Request {
+            tool: "run_command".to_owned(),
+            argument: line.source.clone(),
+            accesses: vec![Access::Run { line, operands: Vec::new() }],
+        })
+    }
+
     /// The deny rule, if any, that keeps this file from the model.
     pub fn hides(&self, place: &Place) -> Option<&Rule> {
         self.deny.iter().find(|rule| rule.denies_file(Use::Read, place))

@@ -3,7 +3,8 @@
 use super::FileKind;
 use std::path::{Path, PathBuf};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Change {
     /// `before` is the text that `after` was worked out from; `None` creates the file.
     Write {
@@ -19,6 +20,7 @@ pub enum Change {
         to: PathBuf,
     },
     /// Puts back a stored version, whatever is there now.
+    #[serde(skip)]
     Restore {
         path: PathBuf,
         content: Content,
@@ -38,6 +40,23 @@ impl Change {
             Self::Write { path, .. } | Self::Remove { path } | Self::Restore { path, .. } => path,
             Self::Move { from, .. } => from,
         }
+    }
+}
+
+/// Adds a change to a set that has not been made yet, so that each file is written once.
+pub fn combine(set: &mut Vec<Change>, mut change: Change) {
+    let origin =
+        |path: &Path| set.iter().position(|earlier| matches!(earlier, Change::Move { to, .. } if to == path));
+    let mut place = set.len();
+    if let (Some(at), Change::Write { path, .. }) = (origin(change.path()), &mut change) {
+        (place, *path) = (at, set[at].path().to_owned());
+    }
+    let written =
+        set.iter().position(|earlier| matches!(earlier, Change::Write { path, .. } if path == change.path()));
+    match (written.map(|at| (at, &mut set[at])), change) {
+        (Some((_, Change::Write { after, .. })), Change::Write { after: newer, .. }) => *after = newer,
+        (Some((at, _)), removal @ Change::Remove { .. }) => set[at] = removal,
+        (_, change) => set.insert(place, change),
     }
 }
 

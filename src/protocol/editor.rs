@@ -70,6 +70,12 @@ pub enum Request {
         paths: Vec<PathBuf>,
         wait: u64,
     },
+    /// A request in the session that nvim-dap is stopped in. With no `command`, gives that thread's id, or null.
+    Dap {
+        command: Option<String>,
+        arguments: Value,
+        wait: u64,
+    },
     /// The quickfix list, as `Location`s.
     Quickfix,
     /// The last lines of the terminal buffer used last, or null.

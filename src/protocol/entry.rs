@@ -54,6 +54,12 @@ pub enum Entry {
         usage: Usage,
         cost: Option<f64>,
     },
+    /// Where a workflow now stands.
+    Phase(Stage),
+    /// Edits that wait for one review. They add to those before; none at all clears them.
+    Staged {
+        changes: Vec<super::Change>,
+    },
     Notice(Notice),
     /// The conversation went back to where it had this many user messages.
     Rewound {
@@ -118,6 +124,8 @@ pub struct Reply {
     pub cost: Option<f64>,
     /// The token limit ended it.
     pub cut_off: bool,
+    /// The user ended it.
+    pub stopped: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -200,6 +208,30 @@ pub enum Progress {
     Active,
     #[serde(alias = "completed")]
     Done,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Stage {
+    pub workflow: String,
+    pub argument: String,
+    pub phases: Vec<String>,
+    pub at: usize,
+    /// How often this phase has been repeated.
+    pub round: usize,
+    /// Seconds spent, without the waits for the user.
+    pub worked: f64,
+    pub standing: Standing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Begun,
+    Going,
+    Paused,
+    Done,
+    /// It ended short of its goal.
+    Left,
 }
 
 /// One file going from one version to another; `None` is no file.

@@ -2,6 +2,7 @@
 
 use super::{Answer, Event, Level, Notice, Question, QuestionKind};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -28,11 +29,13 @@ pub struct Link {
     /// The last question's id. Holding the lock is having the floor.
     floor: tokio::sync::Mutex<u64>,
     open: Mutex<Option<(Arc<Question>, oneshot::Sender<Answer>)>>,
+    /// The time spent on answered questions, and when the open one was put.
+    waits: Mutex<(Duration, Option<Instant>)>,
 }
 
 impl Link {
     pub fn new(events: mpsc::UnboundedSender<Event>) -> Self {
-        Self { events, floor: Default::default(), open: Mutex::default() }
+        Self { events, floor: Default::default(), open: Mutex::default(), waits: Mutex::default() }
     }
 
     /// For work that is no part of the chat.
@@ -60,10 +63,19 @@ impl Link {
         let (reply, answer) = oneshot::channel();
         *self.open.lock().unwrap() = Some((question.clone(), reply));
         self.emit(Event::Asked(question));
+        self.waits.lock().unwrap().1 = Some(Instant::now());
         let answer = signals.stop.run_until_cancelled(answer).await.and_then(Result::ok);
+        let waited = self.waited();
+        *self.waits.lock().unwrap() = (waited, None);
         self.open.lock().unwrap().take();
         self.emit(Event::Answered { question: *floor });
         answer.unwrap_or_default()
+    }
+
+    /// How long questions have been open, all told.
+    pub fn waited(&self) -> Duration {
+        let (past, since) = *self.waits.lock().unwrap();
+        past + since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// An answer to a question that is no longer open is dropped.

@@ -137,6 +137,13 @@ pub enum Event {
     Locations {
         title: String,
         items: Vec<Location>,
+        /// The user is waiting for the list, so it may take the focus.
+        #[serde(skip)]
+        opens: bool,
+    },
+    /// Where the debugged program is stopped, if it is.
+    Paused {
+        at: Option<Location>,
     },
     RunFinished {
         outcome: Outcome,
@@ -175,6 +182,8 @@ pub struct Profile {
     pub model: String,
     pub persona: Persona,
     pub spent: Spent,
+    /// "swe: plan", while a workflow is under way.
+    pub phase: Option<String>,
     #[serde(skip)]
     pub context_window: Option<u64>,
     #[serde(skip)]

@@ -1,6 +1,8 @@
 //! What a chat's entries add up to.
 
-use crate::protocol::{Entry, Mode, ModelChoice, Persona, Seen, Spent, Step, ToolCall, Usage};
+use crate::protocol::{
+    Change, Entry, Mode, ModelChoice, Persona, Seen, Spent, Stage, Standing, Step, ToolCall, Usage, combine,
+};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -31,6 +33,8 @@ struct Talk {
     seen: HashMap<(PathBuf, String), Vec<Range<usize>>>,
     open_calls: Vec<ToolCall>,
     external_tools: String,
+    stage: Option<Stage>,
+    staged: Vec<Change>,
 }
 
 impl State {
@@ -104,6 +108,26 @@ impl State {
         self.talk.briefings.get(topic).map(String::as_str)
     }
 
+    /// The workflow that is under way.
+    pub fn stage(&self) -> Option<&Stage> {
+        self.talk.stage.as_ref()
+    }
+
+    pub fn staged(&self) -> &[Change] {
+        &self.talk.staged
+    }
+
+    /// The entries from the message on that began the last workflow.
+    pub fn since_workflow(&self) -> &[Arc<Entry>] {
+        let begun = self
+            .entries
+            .iter()
+            .rposition(|entry| matches!(&**entry, Entry::Phase(stage) if stage.standing == Standing::Begun));
+        let asked =
+            self.entries[..begun.unwrap_or(0)].iter().rposition(|entry| matches!(**entry, Entry::User(_)));
+        &self.entries[asked.unwrap_or(0)..]
+    }
+
     pub fn external_tools(&self) -> &str {
         &self.talk.external_tools
     }
@@ -147,6 +171,14 @@ impl Talk {
                     .for_each(|seen| self.see(seen));
             }
             Entry::Pruned { before: 1.. } | Entry::Compacted { .. } => self.seen.clear(),
+            Entry::Phase(stage) if matches!(stage.standing, Standing::Done | Standing::Left) => {
+                (self.stage, self.staged) = (None, Vec::new())
+            }
+            Entry::Phase(stage) => self.stage = Some(stage.clone()),
+            Entry::Staged { changes } if changes.is_empty() => self.staged.clear(),
+            Entry::Staged { changes } => {
+                changes.iter().for_each(|change| combine(&mut self.staged, change.clone()))
+            }
             Entry::Tools { digest } => self.external_tools.clone_from(digest),
             Entry::Assistant(reply) => self.open_calls.clone_from(&reply.calls),
             Entry::ToolResult(result) => {

@@ -5,6 +5,8 @@ mod languages;
 pub mod map;
 mod outline;
 pub mod related;
+pub mod testing;
+pub mod traces;
 
 pub use languages::{Family, Language};
 pub use outline::{Kind, LARGEST_SOURCE, Outline, Symbol};

@@ -187,3 +187,53 @@ impl Tool for ApplyPatch {
         Ok(Action::Change(changes))
     }
 }
+
+/// Changes that were worked out earlier. Rules and hooks see an `apply_patch`.
+#[derive(Serialize)]
+pub struct ChangeSet {
+    patch: String,
+    #[serde(skip)]
+    changes: Vec<Change>,
+}
+
+impl ChangeSet {
+    pub fn of(changes: Vec<Change>, workspace: &crate::workspace::Workspace) -> Self {
+        let section = |change: &Change| {
+            let name = workspace.name(change.path());
+            match change {
+                Change::Write { before, after, .. } => format!(
+                    "--- {name}\n+++ {name}\n{}",
+                    crate::text::hunks::unified(before.as_deref().unwrap_or_default(), after)
+                ),
+                Change::Move { to, .. } => format!("--- {name}\n+++ {}\n", workspace.name(to)),
+                _ => format!("--- {name}\n+++ /dev/null\n"),
+            }
+        };
+        Self { patch: changes.iter().map(section).collect(), changes }
+    }
+}
+
+impl Tool for ChangeSet {
+    const SPEC: Spec = Spec::changes(ApplyPatch::SPEC.name, "Apply");
+
+    fn subject(&self) -> String {
+        count(self.changes.iter().map(Change::path).collect::<BTreeSet<_>>().len(), "file")
+    }
+
+    fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
+        accesses_of(cx, &self.changes)
+    }
+
+    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+        Ok(Action::Change(self.changes.clone()))
+    }
+}
+
+pub(super) fn accesses_of(cx: &Context, changes: &[Change]) -> Result<Vec<Access>> {
+    let accesses = |change: &Change| match (change, change.path().to_string_lossy()) {
+        (Change::Move { to, .. }, from) => files::moving(cx, &from, &to.to_string_lossy()),
+        (Change::Remove { .. }, path) => files::removing(cx, &path),
+        (_, path) => Ok(writing(cx, &path)),
+    };
+    Ok(changes.iter().map(accesses).collect::<Result<Vec<_>>>()?.concat())
+}

@@ -2,7 +2,7 @@
 
 use super::search::listing;
 use super::{Action, Context, Needs, Spec, Tool, files};
-use crate::policy::{Access, Place, Use};
+use crate::policy::{Access, Place};
 use crate::protocol::{Change, ToolResult};
 use crate::text::{clip, count};
 use crate::workspace::lsp::{self, Answer};
@@ -150,6 +150,7 @@ impl Tool for Rename {
             "{} may not be read unasked",
             self.spot.path
         );
+        ensure!(cx.chat.state().staged().is_empty(), "the language server cannot see staged edits");
         let asked = self.spot.ask(cx, "rename", json!({"newName": self.new_name}));
         let Answer { encoding, result, .. } =
             cx.signals.stop.run_until_cancelled(asked).await.context("the user stopped it")??;
@@ -195,13 +196,7 @@ impl Tool for Rename {
     }
 
     fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
-        let accesses = |change: &Change| match change {
-            Change::Move { from, to } => files::moving(cx, &from.to_string_lossy(), &to.to_string_lossy()),
-            _ => Ok([Use::Read, Use::Edit]
-                .map(|usage| Access::File(usage, cx.workspace.place(change.path())))
-                .into()),
-        };
-        Ok(self.changes.iter().map(accesses).collect::<Result<Vec<_>>>()?.concat())
+        super::edit::accesses_of(cx, &self.changes)
     }
 
     async fn act(&self, _: &Context<'_>) -> Result<Action> {

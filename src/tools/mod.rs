@@ -1,6 +1,7 @@
 //! The model's tools. A tool declares what it touches and describes what it wants done; it never writes.
 
 mod command;
+mod debug;
 mod edit;
 mod external;
 mod files;
@@ -11,7 +12,7 @@ mod notes;
 pub mod read;
 mod search;
 
-pub use edit::RangeEdit;
+pub use edit::{ChangeSet, RangeEdit};
 pub use external::External;
 pub use notes::{MEMORY_FILE, SaveMemory};
 
@@ -55,6 +56,12 @@ const REGISTRY: &[Registered] = &[
     register::<lsp::References>(),
     register::<lsp::Hover>(),
     register::<lsp::Rename>(),
+    register::<debug::Launch>(),
+    register::<debug::Breakpoints>(),
+    register::<debug::Step>(),
+    register::<debug::Inspect>(),
+    register::<debug::Evaluate>(),
+    register::<debug::End>(),
 ];
 
 pub struct Context<'a> {
@@ -64,6 +71,8 @@ pub struct Context<'a> {
     pub chat: &'a Chat,
     pub environment: &'a Environment,
     pub shell: &'a str,
+    /// The text of `.vscode/launch.json`, if it is trusted.
+    pub launch_file: Option<&'a str>,
     pub signals: &'a Signals,
 }
 
@@ -73,6 +82,11 @@ pub enum Action {
     /// Programs to run in turn while they succeed. `shown` is what an approval displays.
     Run {
         programs: Vec<Program>,
+        shown: String,
+    },
+    /// An order for the debugger. `shown` is what an approval displays.
+    Debug {
+        order: crate::debug::Order,
         shown: String,
     },
     Invoke {
@@ -95,6 +109,7 @@ pub struct Spec {
 pub enum Needs {
     Nothing,
     Lsp,
+    Debugger,
 }
 
 /// A tool's arguments. Their doc comments are what the model reads.
@@ -102,14 +117,18 @@ pub trait Tool: Serialize + Send + Sync + 'static {
     const SPEC: Spec;
 
     /// The argument that says most about the call.
-    fn subject(&self) -> String;
+    fn subject(&self) -> String {
+        String::new()
+    }
 
     /// Fills in the defaults that hooks and rules should see.
     fn complete(&mut self, _: &Context) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }
 
-    fn accesses(&self, cx: &Context) -> Result<Vec<Access>>;
+    fn accesses(&self, _: &Context) -> Result<Vec<Access>> {
+        Ok(Vec::new())
+    }
 
     fn act(&self, cx: &Context) -> impl Future<Output = Result<Action>> + Send;
 }

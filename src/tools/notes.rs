@@ -19,14 +19,6 @@ pub struct UpdatePlan {
 impl Tool for UpdatePlan {
     const SPEC: Spec = Spec::reads("update_plan", "Plan");
 
-    fn subject(&self) -> String {
-        String::new()
-    }
-
-    fn accesses(&self, _: &Context) -> Result<Vec<Access>> {
-        Ok(Vec::new())
-    }
-
     async fn act(&self, _: &Context<'_>) -> Result<Action> {
         let done = self.steps.iter().filter(|task| task.status == Progress::Done).count();
         let result = ToolResult::done(format!("{done} of {} done", self.steps.len()), "The plan is shown.");

@@ -43,7 +43,7 @@ impl Tool for ListDir {
         ensure!(folder.is_dir(), "{} is a file: use read_file", self.path);
         let on_disk =
             search::walker(&folder).max_depth(Some(1)).build().flatten().map(ignore::DirEntry::into_path);
-        let unsaved = cx.workspace.buffers(true).await?.into_keys();
+        let unsaved = cx.workspace.unsaved_paths().await?.into_iter();
         let inside = on_disk.chain(unsaved).filter(|path| path.parent() == Some(&folder));
         let names: BTreeSet<String> = inside
             .filter(|path| cx.policy.hides(&Place::at(path)).is_none())
@@ -89,7 +89,7 @@ impl Tool for Glob {
         let (folder, rest) = self.split();
         let glob = if folder.is_empty() { file_glob(rest)? } else { path_glob(rest)? };
         let folder = cx.workspace.place(folder).real;
-        let unsaved = cx.workspace.buffers(true).await?.into_keys();
+        let unsaved = cx.workspace.unsaved_paths().await?.into_iter();
         let (policy, kill) = (cx.policy.clone(), cx.signals.kill.clone());
         let found = spawn_blocking(move || {
             let wanted = |path: &Path| {

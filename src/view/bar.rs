@@ -32,6 +32,7 @@ pub fn format(profile: &Profile, activity: Activity, elapsed: Duration) -> Strin
     );
     let mut about = vec![if profile.model.is_empty() { "no model" } else { &profile.model }.to_owned()];
     about.extend((profile.persona != Persona::Default).then(|| profile.persona.name().to_owned()));
+    about.splice(..0, profile.phase.clone());
     let about = about.join(" · ");
     let figures = [
         (tokens > 0).then(|| {

@@ -4,7 +4,8 @@ use super::keys::{Binding, Key};
 use super::markdown::{Markdown, prose};
 use super::{Line, Style};
 use crate::protocol::{
-    Detail, FileReview, Level, Message, Notice, Progress, Question, ReviewKind, ToolResult, ToolState,
+    Detail, FileReview, Level, Message, Notice, Progress, Question, ReviewKind, Stage, Standing, ToolResult,
+    ToolState,
 };
 use crate::text::{clip, count, hunks};
 
@@ -129,6 +130,22 @@ pub fn diff_line(text: &str) -> Line {
         Some(' ') => Line::plain(text),
         _ => Line::styled(&text, Style::Muted),
     }
+}
+
+/// A workflow's phases, with the current one marked.
+pub fn phases(stage: &Stage) -> Vec<Line> {
+    let head = Line::styled(&format!("/{}", stage.workflow), Style::Key);
+    let line = stage.phases.iter().enumerate().fold(head, |line, (at, name)| match at.cmp(&stage.at) {
+        order if order.is_lt() || stage.standing == Standing::Done => {
+            line.with(" ✓", Style::Done).with(name, Style::Muted)
+        }
+        order if order.is_gt() => line.with(&format!(" ·{name}"), Style::Muted),
+        _ if stage.round > 0 => {
+            line.with(" ▸", Style::Running).with(&format!("{name} ({})", stage.round + 1), Style::Bold)
+        }
+        _ => line.with(" ▸", Style::Running).with(name, Style::Bold),
+    });
+    if matches!(stage.standing, Standing::Paused | Standing::Left) { Vec::new() } else { vec![line] }
 }
 
 pub fn reasoning(text: &str) -> Vec<Line> {

@@ -42,6 +42,7 @@ styles! {
     Removed => "DiffDelete",
     AddedWord => "DiffText",
     RemovedWord => "DiffText",
+    Paused => "Visual",
     Lens => "NonText",
     Ghost => "Comment",
     Comment => "Comment",

@@ -97,6 +97,10 @@ impl Transcript {
                     self.settle(Kind::Call, parts::result(result));
                 }
             }
+            Entry::Phase(stage) => {
+                self.introduce_agent();
+                self.settle(Kind::Other, parts::phases(stage));
+            }
             Entry::Notice(notice) => {
                 self.discard_reply();
                 self.settle(Kind::Other, parts::notice(notice));

@@ -76,7 +76,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// The text of every unsaved buffer at or below `folder`.
+    /// The text of every unsaved buffer and staged file at or below `folder`.
     pub async fn unsaved_texts(&self, folder: &std::path::Path) -> Result<BTreeMap<PathBuf, String>> {
         let mut texts = BTreeMap::new();
         for (path, buffer) in
@@ -88,6 +88,28 @@ impl Workspace {
                 self.snapshot(buffer.id).await.map(|snapshot| snapshot.text()).unwrap_or_default(),
             );
         }
+        let staged = self.staged.lock().unwrap();
+        texts.extend(
+            staged
+                .iter()
+                .filter(|(path, _)| path.starts_with(folder))
+                .map(|(path, text)| (path.clone(), text.clone().unwrap_or_default())),
+        );
         Ok(texts)
+    }
+
+    /// The files that may be on no disk yet.
+    pub async fn unsaved_paths(&self) -> Result<Vec<PathBuf>> {
+        let buffers = self.buffers(true).await?.into_keys();
+        Ok(buffers
+            .chain(
+                self.staged
+                    .lock()
+                    .unwrap()
+                    .iter()
+                    .filter(|(_, text)| text.is_some())
+                    .map(|(path, _)| path.clone()),
+            )
+            .collect())
     }
 }

@@ -17,13 +17,15 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub const LARGEST_FILE: u64 = 64 << 20;
 
 pub struct Workspace {
     pub folders: Folders,
     pub editor: Option<Arc<dyn Editor>>,
+    /// Files as they will be once the staged edits are made; `None` for one that will be gone.
+    pub staged: Mutex<BTreeMap<PathBuf, Option<String>>>,
 }
 
 /// A file's text with LF endings.
@@ -62,6 +64,9 @@ impl Workspace {
     /// The same, for a caller that reads many files and has asked for the unsaved buffers once.
     pub async fn read_among(&self, unsaved: &BTreeMap<PathBuf, Buffer>, path: &Path) -> Result<Option<Text>> {
         let read = async {
+            if let Some(text) = self.staged.lock().unwrap().get(path) {
+                return Ok(text.clone().map(|text| Text { text, unsaved: false }));
+            }
             if let Some(buffer) = unsaved.get(path) {
                 return anyhow::Ok(Some(Text {
                     text: self.snapshot(buffer.id).await?.text(),

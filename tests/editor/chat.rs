@@ -238,7 +238,7 @@ fn commands_switch_modes_and_start_afresh() {
     editor.send("/mode");
     editor.pick("Permission mode", 2);
     editor.until("misar#status().mode ==# 'acceptEdits'");
-    editor.ask("/nwe");
+    editor.ask("/neww");
     has(editor.transcript(), "Did you mean `new`?");
     assert_eq!(editor.input(), "");
     editor.ask("/ne");

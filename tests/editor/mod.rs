@@ -11,3 +11,4 @@ mod looks;
 mod models;
 mod review;
 mod selections;
+mod workflows;

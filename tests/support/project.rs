@@ -115,7 +115,8 @@ impl Project {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", &self.home)
-            .env("LANG", "C.UTF-8");
+            .env("LANG", "C.UTF-8")
+            .env("PYTHONDONTWRITEBYTECODE", "1");
         // Whatever looks for a local server or a download finds this project's own mock.
         let url = &self.model.url;
         command
@@ -135,6 +136,14 @@ impl Project {
         let run = Run::of(self.command("sh").args(["-ec", script]).spawn().unwrap());
         assert_eq!(run.status, 0, "{script}: {}", run.stderr);
         run.stdout
+    }
+
+    /// Commits the project, and gives it a remote on disk whose request 7 is what `edit` does.
+    pub fn pull_request(&self, kind: &str, edit: &str) {
+        self.sh(&format!(
+            "git init -q; git add .; git commit -qm first; git clone -q . ../remote; git remote add origin ../remote; cd ../remote
+            git checkout -qb topic; {edit}; git add .; git commit -qm 'The subject'; git update-ref refs/{kind}/7/head HEAD; git checkout -q main; git branch -qD topic"
+        ));
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Child {
@@ -163,6 +172,12 @@ impl Project {
     #[track_caller]
     pub fn yolo(&self, replies: impl IntoIterator<Item = Reply>) -> Run {
         self.play(&["--yolo"], replies)
+    }
+
+    /// A headless run of this prompt, however it ends.
+    pub fn run(&self, flags: &[&str], prompt: &str, replies: impl IntoIterator<Item = Reply>) -> Run {
+        self.model.script(replies);
+        self.misar(&[flags, &["-p", prompt]].concat())
     }
 
     pub fn config(&self, flags: &[&str]) -> Value {
@@ -215,3 +230,7 @@ pub fn scripted_server(faults: &[&str]) -> Value {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/mcp_server.py");
     serde_json::json!({"command": "python3", "args": ([&[script], faults].concat())})
 }
+
+/// A Python project whose one test fails until `-` becomes `+`.
+pub const BUGGY: &str = "--- pytest.ini\n--- cart.py\ndef total(a, b):\n    result = a - b\n    return result\n\
+    --- test_cart.py\nfrom cart import total\ndef test_total(): assert total(2, 3) == 5\n--- main.py\nfrom cart import total\nprint(total(2, 3))";

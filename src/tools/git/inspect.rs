@@ -17,10 +17,6 @@ pub struct Status {}
 impl Tool for Status {
     const SPEC: Spec = Spec::reads("git_status", "Git status");
 
-    fn subject(&self) -> String {
-        String::new()
-    }
-
     fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
         Ok(cx.reading("."))
     }

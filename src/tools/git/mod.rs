@@ -2,6 +2,7 @@
 
 mod inspect;
 mod publish;
+pub mod pull_request;
 mod repository;
 
 pub use inspect::{Diff, Log, Status, uncommitted_changes};

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+const NETWORK_TIMEOUT: Duration = Duration::from_secs(600);
 const LARGEST_ANSWER: usize = 16 << 20;
 
 /// Settings through which a read would start a program or write to `.git`.
@@ -21,10 +22,15 @@ const INERT: [(&str, &str); 7] = [
     ("status.submoduleSummary", "false"),
 ];
 
+const FETCH_HELPERS: [&str; 7] =
+    [".sshcommand", ".gitproxy", ".askpass", ".helper", ".uploadpack", ".vcs", ".alternaterefscommand"];
+
 pub struct Repository<'a> {
     cx: &'a Context<'a>,
     top: PathBuf,
     overrides: Vec<(String, String)>,
+    /// The keys of the repository's own config through which a fetch would start a program.
+    pub fetch_helpers: Vec<String>,
 }
 
 /// A line of `git status`.
@@ -39,12 +45,16 @@ impl<'a> Repository<'a> {
         let top = cx.workspace.folders.root.ancestors().find(|folder| folder.join(".git").exists());
         let top = top.context("the project is not in a git repository")?.to_owned();
         let overrides = INERT.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
-        let mut repository = Self { cx, top, overrides };
+        let mut repository = Self { cx, top, overrides, fetch_helpers: Vec::new() };
         // Filters run on any comparison with the work tree. The user's own, such as LFS, may stay.
         let settings = repository.ask(&["config", "--list", "--show-scope", "--name-only", "-z"]).await?;
         let mut fields = settings.split('\0');
         while let (Some(scope), Some(key)) = (fields.next(), fields.next()) {
-            if key.starts_with("filter.") && !matches!(scope, "global" | "system") {
+            let is_own = !matches!(scope, "global" | "system" | "command");
+            repository.fetch_helpers.extend(
+                (is_own && FETCH_HELPERS.iter().any(|ending| key.ends_with(ending))).then(|| key.to_owned()),
+            );
+            if key.starts_with("filter.") && is_own {
                 ensure!(
                     !key.contains('\u{fffd}'),
                     "the repository's config has a filter with an unreadable name"
@@ -59,13 +69,22 @@ impl<'a> Repository<'a> {
 
     /// git's standard output.
     pub async fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let mut program = Program::new(["git", "--no-pager"].iter().chain(arguments).copied(), TIMEOUT);
+        self.run("git", arguments, "").await
+    }
+
+    /// The same for git or a program that calls it, with these protocols open.
+    pub async fn run(&self, name: &str, arguments: &[&str], protocols: &str) -> Result<String> {
+        let mut program = Program::new(
+            [name].iter().chain(arguments).copied(),
+            if protocols.is_empty() { TIMEOUT } else { NETWORK_TIMEOUT },
+        );
         let top = self.top.to_string_lossy();
         let fixed = [
             ("GIT_WORK_TREE", &*top),
             ("GIT_OPTIONAL_LOCKS", "0"),
             ("GIT_NO_LAZY_FETCH", "1"),
-            ("GIT_ALLOW_PROTOCOL", ""),
+            ("GIT_ALLOW_PROTOCOL", protocols),
+            ("GIT_PAGER", "cat"),
         ];
         program.env.extend(fixed.map(|(name, value)| (name.to_owned(), value.to_owned())));
         program.env.push(("GIT_CONFIG_COUNT".to_owned(), self.overrides.len().to_string()));
@@ -76,9 +95,9 @@ impl<'a> Repository<'a> {
             ]);
         }
         (program.output_limit, program.stdout_only) = (LARGEST_ANSWER, true);
-        let finished = program.run(self.cx.environment, &self.cx.signals.kill, |_| {}).await?;
+        let finished = program.run(self.cx.environment, &self.cx.signals.stop, |_| {}).await?;
         if !finished.ending.is_success() {
-            bail!("git {} failed ({}): {}", arguments[0], finished.ending, finished.errors.trim());
+            bail!("{name} {} failed ({}): {}", arguments[0], finished.ending, finished.errors.trim());
         }
         ensure!(finished.output.is_whole(), "git printed over {} MiB. Name a path", LARGEST_ANSWER >> 20);
         Ok(finished.output.text())

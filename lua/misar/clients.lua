@@ -1,4 +1,4 @@
--- Requests to the user's language servers. They return at once, and report their answer later by ticket.
+-- Requests to the user's language servers and debugger. They return at once, and report their answer later by ticket.
 local M = {}
 
 local POLL_MS = 25
@@ -102,6 +102,23 @@ function M.await_diagnostics(op)
     return not next(awaited) and (not heard or vim.uv.now() - heard > QUIET_MS)
   end, function()
     return listener and vim.api.nvim_del_autocmd(listener)
+  end)
+end
+
+---@param op { ticket: integer, wait: integer, command?: string, arguments?: table }
+function M.dap(op)
+  local session = package.loaded.dap and package.loaded.dap.session()
+  local answer, pending = session and session.stopped_thread_id, false
+  if answer and op.command then
+    answer, pending = nil, true
+    session:request(op.command, op.arguments, function(_, body)
+      answer, pending = body, false
+    end)
+  end
+  pursue(op, function()
+    return not pending
+  end, function()
+    return answer
   end)
 end
 

@@ -1,0 +1,28 @@
+//! The debugger's orders on their way through the gate.
+
+use super::{Gate, Passage, denied};
+use crate::debug::Order;
+use crate::protocol::ToolResult;
+use crate::text::{clip, fenced};
+use anyhow::{Context, Result};
+
+impl Gate {
+    pub(super) async fn debug(&self, passage: &Passage<'_>, order: Order, shown: &str) -> Result<ToolResult> {
+        let runs = matches!(order, Order::Launch { .. } | Order::Resume { .. });
+        if runs && self.mode().is_read_only() {
+            return Ok(denied("a read-only mode runs no program"));
+        }
+        let title = if runs { "Run this under the debugger?" } else { "Evaluate this in the program?" };
+        if let Some(refusal) = self.approve(passage, Some((title.to_owned(), fenced("", shown)))).await? {
+            return Ok(refusal);
+        }
+        let policy = self.policy();
+        let obeyed =
+            self.signals.kill.run_until_cancelled(self.debugger.obey(order, &self.environment, &policy));
+        let text = self.patiently(obeyed).await.context("the user ended the program")??;
+        Ok(ToolResult {
+            irreversible: runs,
+            ..ToolResult::done(clip::start(text.lines().next().unwrap_or_default(), 100), &text)
+        })
+    }
+}

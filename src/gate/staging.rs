@@ -1,0 +1,78 @@
+//! Collecting edits for one review. Until then, only the model's reads see them.
+
+use super::{Gate, Passage, Terms};
+use crate::protocol::{Change, Entry, Seen, ToolResult, combine};
+use crate::text::count;
+use crate::tools::ChangeSet;
+use anyhow::{Result, ensure};
+use std::collections::{BTreeMap, HashSet};
+
+const MOST_FILES: usize = 20;
+
+impl Gate {
+    pub(super) async fn stage(&self, passage: &Passage<'_>, changes: Vec<Change>) -> Result<ToolResult> {
+        if let Some(refusal) = self.approve(&passage.reads_only(), None).await? {
+            return Ok(refusal);
+        }
+        let mut set = self.chat.state().staged().to_vec();
+        for change in &changes {
+            let is_gone = self.workspace.staged.lock().unwrap().get(change.path()) == Some(&None);
+            ensure!(
+                !is_gone,
+                "{} is moved or removed earlier in this change",
+                self.workspace.name(change.path())
+            );
+            combine(&mut set, change.clone());
+        }
+        let files = set.iter().map(Change::path).collect::<HashSet<_>>().len();
+        ensure!(
+            files <= MOST_FILES,
+            "one change may have {MOST_FILES} files. Finish these, and say what is left"
+        );
+        self.writer().check(&set).await?;
+        let seen = changes.iter().filter_map(|change| match change {
+            Change::Write { path, before, after }
+                if self.chat.state().has_seen(path, before.as_deref().unwrap_or_default()) =>
+            {
+                Some(Seen::whole(path, after))
+            }
+            _ => None,
+        });
+        let seen = seen.collect();
+        self.chat.append(Entry::Staged { changes });
+        self.overlay_staged().await;
+        Ok(ToolResult {
+            seen,
+            ..ToolResult::done("staged", format!("Staged; the change now has {}.", count(files, "file")))
+        })
+    }
+
+    /// Makes reads see the staged edits.
+    pub async fn overlay_staged(&self) {
+        self.drop_overlay();
+        let (set, mut files) = (self.chat.state().staged().to_vec(), BTreeMap::new());
+        for change in set {
+            match change {
+                Change::Write { path, after, .. } => drop(files.insert(path, Some(after))),
+                Change::Move { from, to } => {
+                    let saved = self.workspace.read(&from).await.ok().flatten().map(|file| file.text);
+                    let text = files.insert(from, None).flatten().or(saved);
+                    files.insert(to, text);
+                }
+                other => drop(files.insert(other.path().to_owned(), None)),
+            }
+        }
+        *self.workspace.staged.lock().unwrap() = files;
+    }
+
+    pub fn drop_overlay(&self) {
+        self.workspace.staged.lock().unwrap().clear();
+    }
+
+    /// Puts all that is staged through the gate as one call.
+    pub async fn commit_staged(&self) -> ToolResult {
+        self.drop_overlay();
+        let set = ChangeSet::of(self.chat.state().staged().to_vec(), &self.workspace);
+        self.pass("", Box::new(set), Terms::Usual).await
+    }
+}

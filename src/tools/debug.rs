@@ -1,0 +1,209 @@
+//! The debugger's tools, offered in `/debug` only.
+
+use super::{Action, Context, Needs, Spec, Tool};
+use crate::debug::{Order, launch};
+use crate::policy::{Access, CommandLine};
+use anyhow::{Context as _, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const USUAL_WAIT: u64 = 10;
+const LONGEST_WAIT: u64 = 600;
+
+const fn spec(name: &'static str, verb: &'static str) -> Spec {
+    Spec::changes(name, verb).with(Needs::Debugger)
+}
+
+fn unasked(order: Order) -> Result<Action> {
+    Ok(Action::Debug { order, shown: String::new() })
+}
+
+fn wait(seconds: Option<u64>) -> Duration {
+    Duration::from_secs(seconds.unwrap_or(USUAL_WAIT).clamp(1, LONGEST_WAIT))
+}
+
+fn points(lines: impl IntoIterator<Item = u64>) -> Vec<Value> {
+    lines.into_iter().map(|line| json!({"line": line})).collect()
+}
+
+/// Start a program under the debugger, and run it to a breakpoint, an uncaught error or its end.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Launch {
+    /// A .py file, "-m MODULE", or a binary built with debug information.
+    program: String,
+    args: Vec<String>,
+    /// A name in .vscode/launch.json.
+    configuration: String,
+    /// Each as path:line.
+    breakpoints: Vec<String>,
+    /// Seconds until a running program is paused; 10 unless given.
+    wait: Option<u64>,
+}
+
+impl Launch {
+    fn launch(&self, cx: &Context) -> Result<launch::Launch> {
+        let root = &cx.workspace.folders.root;
+        match self.configuration.as_str() {
+            "" => launch::Launch::preset(&self.program, &self.args, root),
+            name => launch::Launch::named(
+                name,
+                cx.launch_file.context("there is no trusted .vscode/launch.json. The user can /trust it")?,
+                &self.program,
+                root,
+            ),
+        }
+    }
+}
+
+impl Tool for Launch {
+    const SPEC: Spec = spec("debug_launch", "Debug");
+
+    fn subject(&self) -> String {
+        [&self.configuration, &self.program]
+            .into_iter()
+            .chain(&self.args)
+            .filter(|word| !word.is_empty())
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
+        let words = self.launch(cx)?.words;
+        Ok(vec![Access::Run {
+            line: CommandLine::of_words(&words),
+            operands: words.iter().filter_map(|word| cx.operand(word.as_ref())).collect(),
+        }])
+    }
+
+    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+        let (launch, mut breakpoints) = (self.launch(cx)?, BTreeMap::<PathBuf, Vec<Value>>::new());
+        for place in &self.breakpoints {
+            let (path, line) = place
+                .rsplit_once(':')
+                .and_then(|(path, line)| Some((path, line.parse().ok()?)))
+                .context("a breakpoint is path:line")?;
+            let path = cx.workspace.place(path).real;
+            anyhow::ensure!(path.is_file(), cx.workspace.missing(&path));
+            breakpoints.entry(path).or_default().extend(points([line]));
+        }
+        let shown = CommandLine::of_words(&launch.words).source;
+        Ok(Action::Debug { order: Order::Launch { launch, breakpoints, wait: wait(self.wait) }, shown })
+    }
+}
+
+/// Replace a file's breakpoints.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Breakpoints {
+    path: String,
+    lines: Vec<u64>,
+}
+
+impl Tool for Breakpoints {
+    const SPEC: Spec = spec("debug_breakpoints", "Break in");
+
+    fn subject(&self) -> String {
+        self.path.clone()
+    }
+
+    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+        unasked(Order::Breakpoints(cx.workspace.place(&self.path).real, points(self.lines.clone())))
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum How {
+    Continue,
+    Over,
+    Into,
+    Out,
+}
+
+/// Go on, or take one step. Gives the stack and variables where it stops.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    how: How,
+    wait: Option<u64>,
+}
+
+impl Tool for Step {
+    const SPEC: Spec = spec("debug_step", "Step");
+
+    fn subject(&self) -> String {
+        ["on", "over", "into", "out"][self.how as usize].to_owned()
+    }
+
+    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+        unasked(Order::Resume {
+            request: ["continue", "next", "stepIn", "stepOut"][self.how as usize],
+            wait: wait(self.wait),
+        })
+    }
+}
+
+/// The stack, and the variables of the frame with this number.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Inspect {
+    frame: Option<usize>,
+}
+
+impl Tool for Inspect {
+    const SPEC: Spec = spec("debug_inspect", "Inspect");
+
+    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+        unasked(Order::Inspect { frame: self.frame })
+    }
+}
+
+/// An expression's value and members. More than names, fields and indexes needs the user's approval.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Evaluate {
+    expression: String,
+    frame: Option<usize>,
+}
+
+impl Tool for Evaluate {
+    const SPEC: Spec = spec("debug_evaluate", "Evaluate");
+
+    fn subject(&self) -> String {
+        self.expression.clone()
+    }
+
+    /// A call or an assignment can do all that a command can.
+    fn accesses(&self, _: &Context) -> Result<Vec<Access>> {
+        let only_reads =
+            self.expression.replace("->", ".").chars().all(|c| c.is_alphanumeric() || "_.[]*'\"".contains(c));
+        let line = CommandLine::of_words(&[Self::SPEC.name.to_owned(), self.expression.clone()]);
+        Ok((!only_reads).then_some(Access::Run { line, operands: Vec::new() }).into_iter().collect())
+    }
+
+    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+        Ok(Action::Debug {
+            order: Order::Evaluate { expression: self.expression.clone(), frame: self.frame },
+            shown: self.expression.clone(),
+        })
+    }
+}
+
+/// End the debugged program.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct End {}
+
+impl Tool for End {
+    const SPEC: Spec = spec("debug_end", "End the program");
+
+    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+        unasked(Order::End)
+    }
+}
