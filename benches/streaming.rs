@@ -1,26 +1,13 @@
 //! What streaming costs the editor and the host, in an empty chat and in long ones.
-//! `MISAR_TEST_EDITOR` names the editor. It reads CPU times from /proc, so it needs Linux.
 
-#[path = "../tests/support/mod.rs"]
-#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-mod support;
-
+use crate::measure::{SECTION, cpu_seconds as cpu, median};
+use crate::support::*;
 use std::time::Duration;
-use support::*;
 
 const HISTORIES: [usize; 3] = [0, 5_000, 50_000];
 const ROUNDS: usize = 3;
 const DELTAS: usize = 2_000;
 const PACE: Duration = Duration::from_millis(5);
-const SECTION: &str = "### A heading\n\nSome **prose** with `code()` in it, long enough to wrap once or twice in a narrow window.\n\n\
-    - one point\n\n```lua\nlocal value = compute(1, 'text') -- why\nreturn value\n```\n";
-
-/// Seconds on a CPU, over all of a process's threads.
-fn cpu(pid: &str) -> f64 {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
-    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-    stats.map(|stat| stat.split(' ').next().unwrap().parse::<f64>().unwrap()).sum::<f64>() / 1e9
-}
 
 /// The editor's and the host's CPU seconds for one paced reply after this many lines.
 fn measure(history: usize) -> [f64; 2] {
@@ -45,20 +32,15 @@ fn measure(history: usize) -> [f64; 2] {
     [0, 1].map(|at| cpu(&pids[at]) - before[at])
 }
 
-fn main() {
+pub fn paced() {
     let rounds: Vec<_> = (0..ROUNDS).map(|_| HISTORIES.map(measure)).collect();
-    let median = |history: usize, process: usize| {
-        let mut values: Vec<f64> = rounds.iter().map(|round| round[history][process]).collect();
-        values.sort_by(f64::total_cmp);
-        values[ROUNDS / 2]
-    };
-    println!("{DELTAS} deltas in {}, CPU seconds, medians of {ROUNDS}", editor_program());
+    let used =
+        |history: usize| [0, 1].map(|process| median(rounds.iter().map(|round| round[history][process])));
     for (at, lines) in HISTORIES.iter().enumerate() {
-        let ratio = (median(at, 0) + median(at, 1)) / (median(0, 0) + median(0, 1));
+        let ([editor, host], empty) = (used(at), used(0));
         println!(
-            "after {lines:>6} lines: editor {:.2}, host {:.2}, together {ratio:.2}x the empty chat",
-            median(at, 0),
-            median(at, 1)
+            "  {DELTAS} deltas after {lines} lines: editor {editor:.2} CPU s, host {host:.2}; {:.2}x the empty chat",
+            (editor + host) / (empty[0] + empty[1])
         );
     }
 }

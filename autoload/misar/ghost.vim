@@ -1,4 +1,5 @@
 " Inline completions: reports typing, and shows and inserts what the host suggests.
+scriptencoding utf-8
 
 let s:enabled = 0
 let s:wants_keys = 0
@@ -11,6 +12,8 @@ let s:keys = {'<Tab>': 'all', '<C-l>': 'all', '<C-Down>': 'line', '<C-Right>': '
 let s:parts = {'all': '.*', 'line': "^[[:space:]]*[^\n]*", 'word': '^[[:space:]]*\%(\k\+\|.\)'}
 
 function! misar#ghost#begin() abort
+  " What is typed into a block is copied to its other lines, which works for one line only.
+  let s:in_block = visualmode() ==# "\<C-v>" && line("'<") == line('.') && line("'>") > line('.')
   if !empty(misar#focus#file_of(bufnr())) && !empty(misar#host#option('inlineCompletions', 1))
         \ && (has('nvim-0.10') || has('patch-9.0.0438') && has('job') && has('textprop')) && misar#host#start_quietly()
     call misar#host#notify({'report': 'inserting'})
@@ -39,7 +42,7 @@ function! s:here() abort
 endfunction
 
 function! s:is_typing() abort
-  return mode() ==# 'i' && !pumvisible() && !&paste && get(b:, 'misar_completions', 1) && !empty(misar#focus#file_of(bufnr()))
+  return mode() ==# 'i' && !pumvisible() && !&paste && empty(reg_recording()) && get(b:, 'misar_completions', 1) && !empty(misar#focus#file_of(bufnr()))
 endfunction
 
 " Takes what has been typed off the suggestion. Gives whether any of it is left.
@@ -71,19 +74,25 @@ endfunction
 function! misar#ghost#show(op) abort
   let l:typing = filter(copy(a:op.typing), 'v:key !~# "^file"')
   if s:is_typing() && l:typing ==# s:here() && l:typing ==# s:place
-    let s:text = a:op.text
+    let s:text = s:in_block ? split(a:op.text, "\n", 1)[0] : a:op.text
     call s:draw()
   endif
 endfunction
 
 function! s:draw() abort
   let s:drawn_in = bufnr()
-  call misar#native#call('draw', 'ghost', s:drawn_in, split(substitute(s:text, "\t", repeat(' ', &tabstop), 'g'), "\n", 1))
-  for [l:key, l:part] in items(s:wants_keys && empty(s:mapped) ? s:keys : {})
+  let l:lines = split(substitute(s:text, "\t", repeat(' ', &tabstop), 'g'), "\n", 1)
+  " Rows below the window cannot be seen, and make Vim hide the cursor's line too.
+  let l:room = winheight(0) - winline() + 1
+  if len(l:lines) > l:room
+    let l:lines = l:lines[: l:room - 1][: -2] + [printf('%s … %d more', l:lines[l:room - 1], len(l:lines) - l:room)]
+  endif
+  call misar#native#call('draw', 'ghost', s:drawn_in, l:lines)
+  for l:key in keys(s:wants_keys && empty(s:mapped) ? s:keys : {})
     " Neovim has a map of its own for Tab, which only matters inside a snippet.
     let l:map = maparg(l:key, 'i', 0, 1)
     if empty(l:map) || get(l:map, 'desc', '') =~# '^vim\.snippet' && !luaeval('vim.snippet.active()')
-      call misar#keys#map('i', l:key, printf('call misar#ghost#accept("%s")', l:part), 'Misar: accept the completion')
+      call misar#keys#map('i', l:key, printf('call misar#ghost#press(%d)', index(keys(s:keys), l:key)), 'Misar: accept the completion')
       call add(s:mapped, l:key)
     endif
   endfor
@@ -109,17 +118,33 @@ function! misar#ghost#is_shown() abort
   return !empty(s:text)
 endfunction
 
-" `part` is 'all', 'line' or 'word'. Typing the text would let indenting and abbreviations change it.
+" A key whose suggestion has just gone does its usual job.
+function! misar#ghost#press(index) abort
+  let l:key = keys(s:keys)[a:index]
+  if !misar#ghost#accept(s:keys[l:key])
+    call feedkeys(eval('"\' . l:key . '"'), 'in')
+  endif
+endfunction
+
+" `part` is 'all', 'line' or 'word'. Gives whether there was a suggestion.
 function! misar#ghost#accept(part) abort
   if !s:advance(s:here())
     return s:hide()
   endif
-  let l:lines = split(s:place.before . matchstr(s:text, s:parts[a:part]), "\n", 1)
+  let l:taken = matchstr(s:text, s:parts[a:part])
+  call misar#native#call('draw', 'ghost', bufnr(), [])
+  if l:taken !~# "\n"
+    " As if typed, so that `.` repeats it. Ctrl-V keeps abbreviations and 'expandtab' out of it.
+    call feedkeys(substitute(l:taken, '[[:punct:][:space:]]', "\<C-v>&", 'g'), 'in')
+    return 1
+  endif
+  " Typing a line break would add indent and comment leaders.
+  let l:lines = split(s:place.before . l:taken, "\n", 1)
   let [l:row, l:column] = [line('.'), len(l:lines[-1]) + 1]
   let l:lines[-1] .= s:place.after
-  call misar#native#call('draw', 'ghost', bufnr(), [])
   call setline(l:row, l:lines[0])
   call append(l:row, l:lines[1:])
   call cursor(l:row + len(l:lines) - 1, l:column)
   call s:follow()
+  return 1
 endfunction

@@ -1,8 +1,10 @@
 " The transcript's buffer: its keys, its folds, and windows that follow its end.
 
 let s:buffer = -1
-" The first and last line of each fold, kept for windows that open later.
+" The first and last line of each fold, kept for windows that open later. They count from below the
+" `s:above` lines that were put on top, so that those need not move every fold.
 let s:folds = []
+let s:above = 0
 
 " The buffer, or -1 while there is none.
 function! misar#transcript#existing() abort
@@ -52,17 +54,17 @@ function! misar#transcript#follow() abort
   call map(misar#transcript#windows(), 's:scroll_to_end(v:val)')
 endfunction
 
-" Makes the folds from the `first` on; from 0, they replace the window's own.
-function! s:add_folds(window, first) abort
+" Makes some of the folds. All of them replace the window's own.
+function! s:add_folds(window, first, last) abort
   if getwinvar(a:window, '&foldmethod') ==# 'manual'
-    let l:commands = map(s:folds[a:first :], 'v:val[0] . "," . v:val[1] . "fold"')
-    call win_execute(a:window, (a:first ? [] : ['normal! zE']) + l:commands, 'silent!')
+    let l:commands = map(s:folds[a:first : a:last], '(s:above + v:val[0]) . "," . (s:above + v:val[1]) . "fold"')
+    call win_execute(a:window, (a:first || a:last >= 0 ? [] : ['normal! zE']) + l:commands, 'silent!')
   endif
 endfunction
 
 function! misar#transcript#adopt(window) abort
   if !empty(s:folds)
-    call s:add_folds(a:window, 0)
+    call s:add_folds(a:window, 0, -1)
   endif
   call s:scroll_to_end(a:window)
 endfunction
@@ -75,13 +77,18 @@ endfunction
 " For what the shim must say while there is no host.
 function! misar#transcript#append(lines) abort
   if bufloaded(s:buffer)
-    call misar#transcript#splice({'from': s:line_count(), 'lines': a:lines, 'marks': [], 'bands': [], 'folds': []})
+    call misar#transcript#splice({'from': s:line_count(), 'above': v:false, 'lines': a:lines, 'marks': [], 'bands': [], 'folds': []})
   endif
 endfunction
 
 function! s:follows(window, count) abort
-  let l:end = !empty(s:folds) && s:folds[-1][1] == a:count ? s:folds[-1][0] : a:count
+  let l:end = !empty(s:folds) && s:above + s:folds[-1][1] == a:count ? s:above + s:folds[-1][0] : a:count
   return line('.', a:window) >= l:end && (a:window != win_getid() || mode() !~# "[vV\<C-v>]")
+endfunction
+
+function! s:placed(op) abort
+  let l:first = a:op.from + 1 - s:above
+  return map(copy(a:op.folds), '[l:first + v:val[0], l:first + v:val[1]]')
 endfunction
 
 function! misar#transcript#splice(op) abort
@@ -99,14 +106,19 @@ function! misar#transcript#splice(op) abort
     noautocmd call setbufvar(s:buffer, '&modifiable', 0)
   endtry
 
+  if a:op.above
+    let s:above += len(a:op.lines)
+    call extend(s:folds, s:placed(a:op), 0)
+    return map(empty(a:op.folds) ? [] : l:windows, 's:add_folds(v:val, 0, len(a:op.folds) - 1)')
+  endif
   let l:had = len(s:folds)
-  while !empty(s:folds) && s:folds[-1][1] > a:op.from
+  while !empty(s:folds) && s:above + s:folds[-1][1] > a:op.from
     call remove(s:folds, -1)
   endwhile
   let l:kept = len(s:folds)
-  call extend(s:folds, map(copy(a:op.folds), '[a:op.from + v:val[0] + 1, a:op.from + v:val[1] + 1]'))
+  call extend(s:folds, s:placed(a:op))
   if l:kept < max([l:had, len(s:folds)])
-    call map(l:windows, 's:add_folds(v:val, l:kept < l:had ? 0 : l:kept)')
+    call map(l:windows, 's:add_folds(v:val, l:kept < l:had ? 0 : l:kept, -1)')
   endif
   for l:window in l:following
     call s:scroll_to_end(l:window)

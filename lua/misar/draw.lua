@@ -16,13 +16,15 @@ function M.ops.highlights(op)
   end
 end
 
----Replaces a modifiable buffer's lines from a row on.
+---Replaces a modifiable buffer's lines from a row on, or puts lines above its first.
 ---@param buffer integer
----@param op { from: integer, lines: string[], marks: any[][], bands: any[][] }
+---@param op { from: integer, above: boolean, lines: string[], marks: any[][], bands: any[][] }
 function M.lines(buffer, op)
   local from = op.from
-  api.nvim_buf_clear_namespace(buffer, transcript, from, -1)
-  api.nvim_buf_set_lines(buffer, from, -1, false, op.lines)
+  if not op.above then
+    api.nvim_buf_clear_namespace(buffer, transcript, from, -1)
+  end
+  api.nvim_buf_set_lines(buffer, from, op.above and 0 or -1, false, op.lines)
   for _, mark in ipairs(op.marks) do
     local options = { end_col = mark[3], hl_group = mark[4], conceal = mark[4] == "MisarMarkup" and "" or nil }
     api.nvim_buf_set_extmark(buffer, transcript, from + mark[1], mark[2], options)

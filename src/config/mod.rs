@@ -201,6 +201,15 @@ impl Config {
                 if item.is("permissions.deny") || item.value == "deny" { &mut deny } else { &mut allow };
             list.extend(rule_of(item, sources)?);
         }
+        // A link must not be a way round a rule.
+        let is_denied = |skill: &Skill| {
+            let real = paths::resolved(&skill.file);
+            real != skill.file
+                && deny
+                    .iter()
+                    .any(|rule| rule.denies_file(crate::policy::Use::Read, &crate::policy::Place::at(&real)))
+        };
+        skills.retain(|skill| !is_denied(skill));
         let items = ownership::for_chosen_provider(items, &mut warnings);
         let settings = merged(&items)?;
         let hooks = Hooks { scripts, timeout: Duration::from_secs(settings.hook_timeout_seconds) };
@@ -251,7 +260,10 @@ impl Config {
         let settings = &self.settings;
         Profile {
             spent: chat.spent,
-            phase: chat.stage().map(|stage| format!("{}: {}", stage.workflow, stage.phases[stage.at])),
+            phase: chat.stage().map(|stage| match &stage.phases[..] {
+                [_] => stage.workflow.clone(),
+                phases => format!("{}: {}", stage.workflow, phases[stage.at]),
+            }),
             mode: chat.mode.unwrap_or(settings.permission_mode),
             model: self.model().unwrap_or_default(),
             persona: chat.persona.unwrap_or(settings.persona),

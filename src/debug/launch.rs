@@ -68,7 +68,7 @@ impl Launch {
         let (program, module) = (text("program"), text("module"));
         ensure!(
             program.as_ref().map_or(module.is_some(), |program| root.join(program).is_file()),
-            "there is no program {}. Build it first, with debug information",
+            "there is no file {}. A native program must be built first, with debug information",
             program.unwrap_or_default()
         );
         let (adapter, mut words, defaults) = match text("type").unwrap_or_default().as_str() {

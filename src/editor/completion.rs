@@ -19,6 +19,7 @@ const MOST_ITEMS: usize = 50;
 const MOST_MENTIONED_SYMBOLS: usize = 10;
 /// Shorter words are not worth an index.
 const SHORTEST_SYMBOL: usize = 3;
+const MOST_PATHS_TO_INDEX_UNASKED: usize = 20_000;
 /// A new `@` lists the files again if the list is older than this.
 const FRESH: Duration = Duration::from_secs(3);
 /// How long the old list is held back for the new one.
@@ -145,7 +146,9 @@ impl Completer {
                 .chain(paths.into_iter().map(|path| (path, if path.ends_with('/') { "folder" } else { "" }))),
         );
         if typed.len() >= SHORTEST_SYMBOL && !typed.contains('/') {
-            self.symbols.prepare();
+            if self.paths.len() <= MOST_PATHS_TO_INDEX_UNASKED {
+                self.symbols.prepare();
+            }
             // Symbols go below the files that have the word as it was typed, and above the looser matches.
             let close = items
                 .iter()

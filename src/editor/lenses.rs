@@ -23,10 +23,15 @@ pub fn start(shim: Shim, workspace: Arc<Workspace>, symbols: Arc<Index>) -> mpsc
         let (mut known, mut batch): (HashMap<u64, (u64, Vec<Lens>)>, _) = (HashMap::new(), Vec::new());
         while waiting.recv_many(&mut batch, usize::MAX).await > 0 {
             let latest: HashMap<u64, View> = batch.drain(..).map(|view| (view.buffer, view)).collect();
-            for view in latest
-                .into_values()
-                .filter(|view| view.lines <= MOST_LINES && Language::of(&view.file).is_some())
-            {
+            for view in latest.into_values() {
+                if view.lines > MOST_LINES || Language::of(&view.file).is_none() {
+                    if known.remove(&view.buffer).is_some() {
+                        let _ = shim
+                            .run([Op::Lenses { buffer: view.buffer, tick: view.tick, items: Vec::new() }])
+                            .await;
+                    }
+                    continue;
+                }
                 if known.get(&view.buffer).is_none_or(|(tick, _)| *tick != view.tick) {
                     let Ok(lenses) = of(&view, &workspace, &symbols).await else { continue };
                     if known.len() >= MOST_REMEMBERED {

@@ -138,6 +138,8 @@ pub enum Op {
     /// Replaces the transcript from a row on. `marks` are (row, start, end, style), with rows from `from`.
     Splice {
         from: usize,
+        /// The lines go above the first instead.
+        above: bool,
         lines: Vec<String>,
         marks: Vec<(usize, usize, usize, Style)>,
         bands: Vec<(usize, Style)>,
@@ -330,6 +332,6 @@ impl From<Frame> for Op {
                 line.text
             });
         }
-        Self::Splice { from: frame.from, lines, marks, bands, folds }
+        Self::Splice { from: frame.from, above: frame.above, lines, marks, bands, folds }
     }
 }

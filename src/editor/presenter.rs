@@ -308,8 +308,9 @@ impl Presenter {
                 let _ = self.reviewer.send(reviewer::Order::Close);
                 self.now(Op::Question { keys: Vec::new(), notice: String::new() });
             }
-            // A command left in the input would spoil the next message, and Up brings it back.
-            Event::Unsent { text } if crate::commands::split(&text).is_some() && !text.contains('\n') => {}
+            // A short command left in the input would spoil the next message, and Up brings it back.
+            Event::Unsent { text }
+                if crate::commands::split(&text).is_some() && text.split_whitespace().nth(3).is_none() => {}
             Event::Unsent { text } => self.ops.push(Op::Input { text, keep: true }),
             Event::Draft { text } => self.ops.push(Op::Draft { text }),
             Event::Jump(place) => self.ops.push(Op::Jump { path: place.file, line: place.line, column: 1 }),
@@ -374,6 +375,7 @@ impl Presenter {
 
             return ops;
         }
+        let is_news = !ops.is_empty();
         self.status.question = self.question.as_ref().map(|question| question.id);
         self.status.state = match (&self.question, self.busy_since) {
             (Some(_), _) => Activity::Waiting,
@@ -392,6 +394,13 @@ impl Presenter {
         ops.append(&mut self.ops);
         (self.last_frame, self.due) =
             (now, (self.status.state == Activity::Running).then_some(now + bar::SPIN));
+        // The end of a reopened chat is on screen before its past is drawn.
+        if !is_news {
+            ops.extend(self.transcript.earlier_frame(FRAME_LINES).map(Op::from));
+        }
+        if self.transcript.has_backlog() {
+            self.due = Some(now);
+        }
         ops
     }
 }

@@ -64,6 +64,9 @@ pub fn settle(gate: &Gate) {
         "interrupted",
         "Misar stopped before this call had a result. It may have run in part or whole: check before repeating it.",
     );
+    if gate.workspace.editor.is_some() {
+        super::flow::remind(gate);
+    }
     let (mode, persona, switched) = {
         let state = chat.state();
         (state.mode, state.persona, state.model.is_some())

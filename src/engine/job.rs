@@ -164,7 +164,8 @@ impl Job {
             Slash::Workflow(name) => {
                 let is_under_way = gate.chat.state().stage().is_some_and(|stage| stage.workflow == name);
                 match (argument, crate::workflows::named(name)) {
-                    ("cancel", _) => flow::leave(gate),
+                    (word, _) if word.eq_ignore_ascii_case("cancel") && is_under_way => flow::leave(gate),
+                    (word, _) if word.eq_ignore_ascii_case("cancel") => refuse!("No /{name} is under way."),
                     ("", _) if is_under_way && prompt.piped.is_empty() => {
                         return run::retry(self).await.map(Ended::Ran);
                     }
@@ -201,7 +202,7 @@ impl Job {
             Slash::Resume => return self.resume(argument).await,
             Slash::Trust => return self.trust(argument).await,
             Slash::Memory => return self.memory(argument).await,
-            Slash::Rewind => rewind::rewind(gate, argument).await?,
+            Slash::Rewind => return rewind::rewind(gate, argument).await.map(|()| Ended::Reconfigured(None)),
             Slash::Diff => rewind::list_changes(gate).await?,
             Slash::Mode => {
                 self.pick("Permission mode").await.into_iter().for_each(|mode| gate.switch_mode(mode))

@@ -223,7 +223,10 @@ impl Engine {
                 prompt.text = rest.to_owned();
                 self.queue(prompt);
             }
-            Some((Slash::New | Slash::Resume | Slash::Rewind, _) | (Slash::Workflow(_), "cancel")) => {
+            Some((slash, argument))
+                if matches!(slash, Slash::New | Slash::Resume | Slash::Rewind)
+                    || self.cancels(slash, argument) =>
+            {
                 self.inbox.hand_back();
                 self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
                 self.queue(prompt);
@@ -231,6 +234,11 @@ impl Engine {
             _ => self.queue(prompt),
         }
         Ok(())
+    }
+
+    fn cancels(&self, slash: Slash, argument: &str) -> bool {
+        argument.eq_ignore_ascii_case("cancel")
+            && matches!(slash, Slash::Workflow(name) if self.chat.state().stage().is_some_and(|stage| stage.workflow == name))
     }
 
     fn queue(&self, prompt: Prompt) {
@@ -337,6 +345,7 @@ impl Engine {
         (self.chat, self.grants) = (Arc::new(chat), Arc::default());
         self.debugger.end();
         let gate = self.gate_with(gate.config);
+        gate.announce();
         self.chat.show();
         chats::settle(&gate);
     }

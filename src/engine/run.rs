@@ -63,7 +63,7 @@ pub async fn start<'a>(
     if matches!(&course, Course::Flow(flow) if flow.is_new()) || matches!(course, Course::Free) {
         flow::leave(gate);
     }
-    Ok(run(job, endpoint, Some(message), course).await)
+    Ok(Box::pin(run(job, endpoint, Some(message), course)).await)
 }
 
 /// Goes on from where a run failed or was stopped, with no new message.
@@ -82,7 +82,7 @@ pub async fn retry(job: &Job) -> Result<Outcome> {
             text: "You were cut short. Go on.".to_owned(),
         });
     }
-    Ok(run(job, endpoint, None, flow.into()).await)
+    Ok(Box::pin(run(job, endpoint, None, flow.into())).await)
 }
 
 /// Whether the model has had the last word, and finished it. Misar's own calls since then do not count.
@@ -122,7 +122,7 @@ async fn run<'a>(job: &'a Job, endpoint: Endpoint, message: Option<Message>, cou
         run.turns(&endpoint).await
     };
     let ended = tokio::select! {
-        ended = work => ended,
+        ended = Box::pin(work) => ended,
         Some(never) = async { Some(clock?.enforce(gate).await) } => never,
     };
     let outcome = match ended {

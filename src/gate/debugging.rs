@@ -19,10 +19,13 @@ impl Gate {
         let policy = self.policy();
         let obeyed =
             self.signals.kill.run_until_cancelled(self.debugger.obey(order, &self.environment, &policy));
-        let text = self.patiently(obeyed).await.context("the user ended the program")??;
-        Ok(ToolResult {
-            irreversible: runs,
-            ..ToolResult::done(clip::start(text.lines().next().unwrap_or_default(), 100), &text)
-        })
+        let work = async {
+            let text = self.patiently(obeyed).await.context("the user ended the program")??;
+            Ok(ToolResult {
+                irreversible: runs,
+                ..ToolResult::done(clip::start(text.lines().next().unwrap_or_default(), 100), &text)
+            })
+        };
+        if runs { self.squared(work).await } else { work.await }
     }
 }

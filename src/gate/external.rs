@@ -67,7 +67,10 @@ impl Gate {
         {
             return Ok(refusal);
         }
-        let params = json!({"name": own, "arguments": arguments});
+        self.squared(self.call_server(route, json!({"name": own, "arguments": arguments}))).await
+    }
+
+    async fn call_server(&self, route: &Route, params: Value) -> Result<ToolResult> {
         let answer = self
             .patiently(self.hub.request(
                 &route.server,

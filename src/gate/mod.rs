@@ -176,7 +176,11 @@ impl Gate {
         let outcome = async {
             completed?;
             let request = Request { tool: call.name(), argument, accesses: call.touches(&cx)? };
-            self.see_through(&Passage { id, label: label.clone(), call: &*call, request, terms }, &cx).await
+            // On the heap, or every caller's future would carry all that any tool can do.
+            Box::pin(
+                self.see_through(&Passage { id, label: label.clone(), call: &*call, request, terms }, &cx),
+            )
+            .await
         };
         let result = outcome.await.unwrap_or_else(|error| ToolResult::failed(&error));
         let (output, summary) = (self.masked(&result.output), self.masked(&result.summary));
@@ -198,7 +202,8 @@ impl Gate {
                 format!("A hook blocked this call. {error:#}"),
             ));
         }
-        let mut result = self.carry_out(passage, cx).await.unwrap_or_else(|error| ToolResult::failed(&error));
+        let mut result =
+            Box::pin(self.carry_out(passage, cx)).await.unwrap_or_else(|error| ToolResult::failed(&error));
         if result.state != crate::protocol::ToolState::Declined {
             self.note_touch(&passage.request);
         }
@@ -242,7 +247,7 @@ impl Gate {
                 .await?
             {
                 Some(refusal) => Ok(refusal),
-                None => self.run(passage, &programs).await,
+                None => self.squared(Box::pin(self.run(passage, &programs))).await,
             },
             // Why an edit fails can tell what a file holds, so the right to read it comes first.
             Err(error) if !passage.call.spec().read_only => {

@@ -27,9 +27,6 @@ impl Gate {
     }
 
     pub(super) async fn run(&self, passage: &Passage<'_>, programs: &[Program]) -> Result<ToolResult> {
-        let loaded = self.workspace.buffers(false).await?;
-        anyhow::ensure!(!self.signals.stop.is_cancelled(), "the user stopped the run before it began");
-        let stamps: Vec<_> = loaded.keys().map(|path| (path, stamp(path))).collect();
         let live = |output: &Ends| {
             let text = self.masked(&clip::as_displayed(&output.text()));
             let last: Vec<_> =
@@ -49,7 +46,15 @@ impl Gate {
             }
         }
         result.output.push_str(&format!("[{}]", result.summary));
+        Ok(result)
+    }
 
+    /// Does work that may change files, and then brings the editor's buffers up to date.
+    pub(super) async fn squared(&self, work: impl Future<Output = Result<ToolResult>>) -> Result<ToolResult> {
+        let loaded = self.workspace.buffers(false).await?;
+        anyhow::ensure!(!self.signals.stop.is_cancelled(), "the user stopped the run before it began");
+        let stamps: Vec<_> = loaded.keys().map(|path| (path, stamp(path))).collect();
+        let outcome = work.await;
         let changed: Vec<_> = stamps
             .into_iter()
             .filter(|(path, before)| stamp(path) != *before)
@@ -62,23 +67,23 @@ impl Gate {
                 let name = self.workspace.name(path);
                 self.link.remark(
                     Level::Warning,
-                    format!("The command changed {name} on disk. Your unsaved buffer is as you left it."),
+                    format!("{name} was changed on disk. Your unsaved buffer is as you left it."),
                 );
             }
             if let Err(error) = self.workspace.reload(&buffers).await {
                 self.link.remark(Level::Warning, format!("A buffer could not be reloaded: {error:#}"));
             }
         }
+        let mut result = outcome?;
         let unsaved: Vec<String> = loaded
             .iter()
             .filter(|(_, buffer)| buffer.unsaved)
             .map(|(path, _)| self.workspace.name(path))
             .collect();
         if !unsaved.is_empty() {
-            result.output.push_str(&format!(
-                "\n[The command did not see the unsaved changes in: {}]",
-                unsaved.join(", ")
-            ));
+            result
+                .output
+                .push_str(&format!("\n[This did not see the unsaved changes in: {}]", unsaved.join(", ")));
         }
         Ok(result)
     }

@@ -15,6 +15,8 @@ use crate::protocol::{Mode, Named};
 use protected::Protection;
 use std::path::{Path, PathBuf};
 
+const LONGEST_OFFERED_RULE: usize = 2000;
+
 /// A path as it was named, made absolute, and where that really leads.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Place {
@@ -152,6 +154,9 @@ impl Policy {
         let mut rules: Vec<String> =
             doubts.iter().map(|doubt| doubt.rule.clone()).collect::<Option<_>>().unwrap_or_default();
         rules.dedup();
+        if rules.iter().any(|rule| rule.len() > LONGEST_OFFERED_RULE) {
+            rules.clear();
+        }
         Verdict::Ask { reason: gravest.reason.clone(), rules }
     }
 

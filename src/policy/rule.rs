@@ -3,9 +3,9 @@
 use super::protected::Protection;
 use super::shell::Part;
 use super::{Access, Folders, Place, Request, Use};
+use crate::text::globs::Globs;
 use crate::text::{same_name, suggestion};
 use anyhow::{Context, Result, bail, ensure};
-use globset::{GlobBuilder, GlobSet};
 use std::path::{Path, PathBuf};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -44,25 +44,25 @@ enum Target {
     },
     /// `literal` is the command, if the pattern has no wildcard. `wide` is for denying: it has no quotes.
     Commands {
-        patterns: GlobSet,
-        wide: GlobSet,
+        patterns: Globs,
+        wide: Globs,
         literal: Option<String>,
     },
     /// Calls of one tool, by their first argument.
-    Calls(GlobSet),
+    Calls(Globs),
     /// Calls of MCP tools, by name and first argument.
     External {
-        names: GlobSet,
-        arguments: GlobSet,
+        names: Globs,
+        arguments: Globs,
     },
 }
 
 #[derive(Debug, Clone)]
 struct Paths {
     /// What it allows: just what it says.
-    narrow: GlobSet,
+    narrow: Globs,
     /// What it denies: all that it might mean, in any letter case.
-    wide: GlobSet,
+    wide: Globs,
     /// The pattern without its wildcards, which shows what kind of place it names.
     sample: PathBuf,
 }
@@ -163,7 +163,7 @@ impl Rule {
         matches!(&self.target, Target::Files { paths: Some(paths), .. } if guard.covers(&paths.sample, folders))
     }
 
-    pub(super) fn denies_file(&self, usage: Use, place: &Place) -> bool {
+    pub fn denies_file(&self, usage: Use, place: &Place) -> bool {
         let Target::Files { denies, paths, .. } = &self.target else { return false };
         let hit = |paths: &Paths| place.spellings().any(|path| paths.wide.is_match(path));
         // With no path, a tool's name denies that tool, and a kind's name the kind.
@@ -259,12 +259,8 @@ fn commands(pattern: &str) -> Result<Target> {
     })
 }
 
-fn globs(patterns: impl IntoIterator<Item = String>, paths: bool, any_case: bool) -> Result<GlobSet> {
-    let build = |pattern: String| {
-        GlobBuilder::new(&pattern).literal_separator(paths).case_insensitive(any_case).build()
-    };
-    let globs: Result<Vec<_>, _> = patterns.into_iter().map(build).collect();
-    Ok(GlobSet::new(globs.map_err(|error| anyhow::anyhow!("{}", error.kind()))?)?)
+fn globs(patterns: impl IntoIterator<Item = String>, paths: bool, any_case: bool) -> Result<Globs> {
+    Globs::new(patterns, paths, any_case).map_err(anyhow::Error::msg)
 }
 
 fn escape(literal: &str) -> String {

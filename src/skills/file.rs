@@ -1,8 +1,8 @@
 //! A skill's file: YAML front matter between `---` lines, then Markdown.
 
 use super::{Rigour, Skill};
+use crate::text::globs::Globs;
 use crate::text::{nearest, same_name};
-use globset::{GlobBuilder, GlobSet};
 use serde_json::{Map, Value, json};
 use std::path::Path;
 
@@ -31,7 +31,8 @@ pub(super) fn parse(text: &str, path: &Path, reserved: &dyn Fn(&str) -> bool) ->
         let cause = error.to_string();
         (
             error.location().map_or(opening + 1, |place| place.line() as usize),
-            cause.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned(),
+            cause.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+                + if cause.contains("mapping values") { ". Put a value that has `: ` in quotes" } else { "" },
         )
     })?;
     let wrong = |name: &str, cause: String| {
@@ -116,20 +117,14 @@ pub fn check_trigger(typed: &str, reserved: &dyn Fn(&str) -> bool) -> Result<Str
 }
 
 /// A path pattern with no `/` matches at any depth.
-pub fn check_patterns(patterns: &[String], for_paths: bool) -> Result<GlobSet, String> {
+pub fn check_patterns(patterns: &[String], for_paths: bool) -> Result<Globs, String> {
     let glob = |pattern: &String| {
         let pattern = pattern.split_whitespace().collect::<Vec<_>>().join(" ");
         let pattern = if for_paths && !pattern.contains('/') { format!("**/{pattern}") } else { pattern };
-        GlobBuilder::new(if for_paths { pattern.trim_start_matches("./") } else { &pattern })
-            .literal_separator(for_paths)
-            .build()
+        if for_paths { pattern.trim_start_matches("./").to_owned() } else { pattern }
     };
-    patterns
-        .iter()
-        .map(glob)
-        .collect::<Result<Vec<_>, _>>()
-        .and_then(GlobSet::new)
-        .map_err(|error| format!("has a bad pattern: {}", error.kind()))
+    Globs::new(patterns.iter().map(glob), for_paths, false)
+        .map_err(|cause| format!("has a bad pattern: {cause}"))
 }
 
 /// A new skill, as the wizard collects it.

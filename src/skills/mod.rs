@@ -5,8 +5,8 @@ mod file;
 pub use file::{Draft, check_patterns, check_trigger};
 
 use crate::policy::Folders;
+use crate::text::globs::Globs;
 use crate::workspace::{files_in, paths, saved_text};
-use globset::GlobSet;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -29,8 +29,8 @@ pub struct Skill {
     pub rigour: Rigour,
     /// Lower goes first.
     pub priority: f64,
-    paths: GlobSet,
-    commands: GlobSet,
+    paths: Globs,
+    commands: Globs,
     pub body: String,
     pub file: PathBuf,
     /// A repository's, and so subject to trust.

@@ -14,7 +14,7 @@ pub struct Runner {
 }
 
 /// `path` is from the project's root.
-fn is_test_file(path: &Path) -> bool {
+pub fn is_test_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (stem, rest) = name.split_once('.').unwrap_or((&name, ""));
     stem.starts_with("test_")
@@ -25,6 +25,19 @@ fn is_test_file(path: &Path) -> bool {
         || rest.starts_with("test.")
         || rest.starts_with("spec.")
         || path.iter().any(|part| FOLDERS.iter().any(|name| part == *name))
+}
+
+/// Whether a run that passed shows that it ran no test in the `written` files. It knows pytest, cargo and go.
+pub fn ran_none(output: &str, written: &[PathBuf]) -> bool {
+    let passed_some = |line: &str| {
+        line.contains(" passed") && !line.contains(" 0 passed")
+            || line.starts_with("ok ") && !line.contains("no tests")
+    };
+    let counts = [" skipped", " 0 passed", "no test files", "no tests to run"]
+        .iter()
+        .any(|sign| output.contains(sign));
+    written.iter().all(|file| file.ends_with("conftest.py") || file.ends_with("__init__.py"))
+        || counts && !output.lines().any(passed_some)
 }
 
 /// Whether it leaves all that is no test as it is.

@@ -1,10 +1,15 @@
 //! Fuzzy matching, on nucleo.
 
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
-use nucleo_matcher::{Config, Matcher, Utf32Str};
+use nucleo_matcher::{Config, Matcher, Utf32Str, Utf32String};
 use rayon::prelude::*;
 use std::cell::RefCell;
 use std::cmp::Reverse;
+
+/// Finding a match's best alignment is slow, so only this many get it.
+const FINALISTS: usize = 400;
+
+thread_local!(static MATCHER: RefCell<(Matcher, Vec<char>)> = RefCell::new((Matcher::new(Config::DEFAULT.match_paths()), Vec::new())));
 
 /// Which ASCII letters a text has. Comparing these rules most candidates out at once.
 #[derive(Clone, Copy)]
@@ -21,7 +26,6 @@ impl Letters {
 }
 
 fn scorer(query: &str) -> impl Fn(&str) -> Option<u32> + Sync + use<> {
-    thread_local!(static MATCHER: RefCell<(Matcher, Vec<char>)> = RefCell::new((Matcher::new(Config::DEFAULT.match_paths()), Vec::new())));
     let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
     move |name| {
         MATCHER.with_borrow_mut(|(matcher, scratch)| pattern.score(Utf32Str::new(name, scratch), matcher))
@@ -46,21 +50,26 @@ pub fn best<'a, T: Send>(
     candidates: impl ParallelIterator<Item = (&'a str, T)>,
     limit: usize,
 ) -> Vec<T> {
-    let score = scorer(query);
+    let (needle, score) = (Utf32String::from(query.to_lowercase()), scorer(query));
+    let roughly = |name: &str| {
+        MATCHER.with_borrow_mut(|(matcher, scratch)| {
+            let whole = matcher.fuzzy_match_greedy(Utf32Str::new(name, scratch), needle.slice(..))?;
+            // A greedy match starts at the first fitting letter, but a file's own name is what users type.
+            let own = name.trim_end_matches('/').rsplit_once('/').and_then(|(_, own)| {
+                matcher.fuzzy_match_greedy(Utf32Str::new(own, scratch), needle.slice(..))
+            });
+            Some(whole.max(own.unwrap_or(0)))
+        })
+    };
+    let mut found: Vec<_> =
+        candidates.filter_map(|(name, item)| Some((Reverse(roughly(name)?), name, item))).collect();
+    if found.len() > FINALISTS {
+        found.select_nth_unstable_by_key(FINALISTS, |(score, name, _)| (*score, name.len()));
+        found.truncate(FINALISTS);
+    }
     let is_exact = |name: &str| {
         name.strip_suffix(query).is_some_and(|start| start.is_empty() || start.ends_with(['.', ':', '/']))
     };
-    let keep = |mut kept: Vec<(_, T)>, next: (_, T)| {
-        if kept.len() < limit || kept.last().is_some_and(|last| next.0 < last.0) {
-            kept.insert(kept.partition_point(|other| other.0 <= next.0), next);
-            kept.truncate(limit);
-        }
-        kept
-    };
-    let scored = candidates.filter_map(|(name, item)| {
-        score(name).map(|score| ((Reverse((is_exact(name), score)), name.len()), item))
-    });
-    let best =
-        scored.fold(Vec::new, keep).reduce(Vec::new, |first, second| second.into_iter().fold(first, keep));
-    best.into_iter().map(|(_, item)| item).collect()
+    found.sort_by_cached_key(|(_, name, _)| (Reverse((is_exact(name), score(name))), name.len()));
+    found.into_iter().take(limit).map(|(.., item)| item).collect()
 }

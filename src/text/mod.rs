@@ -3,6 +3,7 @@
 pub mod clip;
 pub mod document;
 pub mod fuzzy;
+pub mod globs;
 pub mod hunks;
 pub mod patch;
 pub mod replace;

@@ -145,7 +145,11 @@ pub fn phases(stage: &Stage) -> Vec<Line> {
         }
         _ => line.with(" ▸", Style::Running).with(name, Style::Bold),
     });
-    if matches!(stage.standing, Standing::Paused | Standing::Left) { Vec::new() } else { vec![line] }
+    if matches!(stage.standing, Standing::Paused | Standing::Left) || stage.phases.len() == 1 {
+        Vec::new()
+    } else {
+        vec![line]
+    }
 }
 
 pub fn reasoning(text: &str) -> Vec<Line> {

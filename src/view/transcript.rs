@@ -5,9 +5,13 @@ use super::{Line, Style, keys, parts};
 use crate::protocol::{Entry, Event, Level, Named, Notice, Profile, Question, Reply};
 use std::sync::Arc;
 
+const ENTRIES_AT_ONCE: usize = 60;
+
 #[derive(Default)]
 pub struct Transcript {
     pub profile: Profile,
+    /// What comes before `settled` in a reopened chat. It is drawn afterwards, from the bottom up.
+    backlog: Backlog,
     settled: Vec<Line>,
     last: Kind,
     reply: Option<Streaming>,
@@ -22,6 +26,31 @@ pub struct Transcript {
     drawn_tail: Vec<Line>,
     /// It may hold lines beyond those.
     overhang: bool,
+}
+
+#[derive(Default)]
+struct Backlog {
+    /// Not laid out yet.
+    entries: Vec<Arc<Entry>>,
+    /// Laid out, the lowest first.
+    lines: Vec<Line>,
+    /// How many of those the frontend has.
+    drawn: usize,
+}
+
+impl Backlog {
+    /// The last few entries, from a place where the layout does not depend on what is before.
+    fn take_last(&mut self) -> Vec<Arc<Entry>> {
+        let starts_afresh = |pair: &[Arc<Entry>]| {
+            matches!(
+                (&*pair[0], &*pair[1]),
+                (_, Entry::User(_)) | (Entry::ToolResult(_), Entry::Assistant(_))
+            )
+        };
+        let earlier = &self.entries[..self.entries.len().saturating_sub(ENTRIES_AT_ONCE)];
+        let start = earlier.windows(2).rposition(starts_afresh).map_or(0, |at| at + 1);
+        self.entries.split_off(start)
+    }
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -47,6 +76,8 @@ struct Streaming {
 pub struct Frame {
     pub from: usize,
     pub lines: Vec<Line>,
+    /// They go above all that is there, and replace nothing.
+    pub above: bool,
 }
 
 impl Transcript {
@@ -55,7 +86,8 @@ impl Transcript {
             Event::Opened { entries, .. } => {
                 let (profile, queued) = (self.profile.clone(), std::mem::take(&mut self.queued));
                 *self = Self { profile, queued, overhang: true, ..Self::default() };
-                entries.iter().for_each(|entry| self.enter(entry));
+                self.backlog.entries.clone_from(entries);
+                self.backlog.take_last().iter().for_each(|entry| self.enter(entry));
             }
             Event::Logged(entry) => self.enter(entry),
             Event::Profile(profile) => self.profile = profile.clone(),
@@ -264,9 +296,40 @@ impl Transcript {
         let mut lines = [&self.settled[self.drawn..end], &tail].concat();
         let same = lines.iter().zip(&self.drawn_tail).take_while(|(new, old)| new == old).count();
         let changed = same < lines.len().max(self.drawn_tail.len()) || self.overhang;
-        let frame = Frame { from: self.drawn + same, lines: lines.split_off(same) };
+        let frame = Frame {
+            from: self.backlog.drawn + self.drawn + same,
+            lines: lines.split_off(same),
+            above: false,
+        };
         (self.drawn, self.drawn_tail, self.overhang) = (end, tail, false);
         changed.then_some(frame)
+    }
+
+    /// The next lines of a reopened chat's earlier part.
+    pub fn earlier_frame(&mut self, limit: usize) -> Option<Frame> {
+        while self.backlog.lines.len() < self.backlog.drawn + limit && !self.backlog.entries.is_empty() {
+            let mut part = Self { profile: self.profile.clone(), ..Self::default() };
+            self.backlog.take_last().iter().for_each(|entry| part.enter(entry));
+            part.settle(Kind::Other, Vec::new());
+            self.backlog.lines.extend(part.settled.into_iter().rev());
+        }
+        let Backlog { lines, drawn, .. } = &mut self.backlog;
+        let mut end = lines.len().min(*drawn + limit);
+        // A fold's first line comes with the rest of it.
+        if let Some((distance, _)) = lines[end..]
+            .iter()
+            .enumerate()
+            .find(|(_, line)| line.folds > 0 || !line.text.starts_with(' '))
+            .filter(|(distance, line)| line.folds > *distance)
+        {
+            end += distance + 1;
+        }
+        let lines: Vec<Line> = lines[std::mem::replace(drawn, end)..end].iter().rev().cloned().collect();
+        (!lines.is_empty()).then_some(Frame { from: 0, lines, above: true })
+    }
+
+    pub fn has_backlog(&self) -> bool {
+        !self.backlog.entries.is_empty() || self.backlog.drawn < self.backlog.lines.len()
     }
 
     pub fn is_behind(&self) -> bool {
@@ -275,11 +338,14 @@ impl Transcript {
 
     /// For a frontend that has lost what it was sent.
     pub fn forget_drawing(&mut self) {
-        (self.drawn, self.drawn_tail, self.overhang) = (0, Vec::new(), true);
+        (self.backlog.drawn, self.drawn, self.drawn_tail, self.overhang) = (0, 0, Vec::new(), true);
     }
 
     /// The line that the frontend shows at this row, from 0.
     pub fn line(&self, row: usize) -> Option<&Line> {
+        let Some(row) = row.checked_sub(self.backlog.drawn) else {
+            return self.backlog.lines.get(self.backlog.drawn - 1 - row);
+        };
         if row < self.drawn { self.settled.get(row) } else { self.drawn_tail.get(row - self.drawn) }
     }
 

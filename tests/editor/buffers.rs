@@ -121,7 +121,7 @@ fn buffers_follow_moves_removals_and_commands() {
     editor.ex("set noautoread | edit clean | edit dirty | call setline(1, 'mine') | edit gone | split moved | call setline(1, 'unsaved')");
     editor.ask("go");
     assert_eq!(["clean", "dirty", "fresh"].map(|name| editor.buffer(name)), ["22\n", "mine\n", "22\n"]);
-    has(editor.transcript(), "changed dirty on disk");
+    has(editor.transcript(), "dirty was changed on disk");
     assert_eq!(
         editor.eval("[bufexists('gone'), winnr('$'), &modified, expand('%:.')]"),
         json!([0, 4, 1, "dir/a %#|b"])

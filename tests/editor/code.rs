@@ -57,16 +57,16 @@ fn imported_types_and_tests_go_along_once_in_each_language() {
         editor.ask("one");
         ["WANTED", "TESTED"].iter().for_each(|part| has(project.model.prompt(), part));
         lacks(project.model.prompt(), "Spare");
-        has(editor.transcript(), &format!("1 imported type · {tests}"));
+        ["1 type from ", tests].iter().for_each(|part| has(editor.transcript(), part));
         editor.ask("two");
         ["WANTED", "TESTED"].iter().for_each(|part| lacks(project.model.prompt(), part));
     }
 }
 
 #[test]
-fn denied_types_and_tests_stay_out() {
+fn denied_or_ignored_types_and_tests_stay_out() {
     let project = Project::new(
-        "--- app.py\nfrom shapes import Used\n--- shapes.py\nclass Used: HIDDEN\n--- test_app.py\nHIDDEN",
+        "--- app.py\nfrom shapes import Used\nfrom local import Mine\n--- .gitignore\nlocal.py\n--- local.py\nclass Mine: HIDDEN\n--- shapes.py\nclass Used: HIDDEN\n--- test_app.py\nHIDDEN",
     );
     project.settings(json!({"permissions": {"deny": ["Read(shapes.py)", "Read(test_*)"]}}));
     Editor::open(&project, &["app.py"]).ask("about @Used");
@@ -81,7 +81,7 @@ fn symbols_follow_the_disk_and_unsaved_text_and_can_be_visited_or_attached() {
     editor.keys(":Misar<CR>/symbols unsth");
     editor.until_shown("a.py:2");
     editor.keys("<Tab><CR><CR>");
-    editor.pick("unsaved_thing", 2);
+    editor.pick("unsaved_thing  a.py:2", 2);
     editor.until("getbufline('misar://input', 1) ==# ['@a.py#unsaved_thing ']");
     editor.until_state("idle");
     editor.keys("why<CR>");

@@ -134,3 +134,18 @@ fn a_failing_endpoint_says_so_once_and_backs_off() {
     editor.until("reltimefloat(reltime(g:since)) > 0.3");
     assert_eq!((project.model.posts().len(), editor.messages().matches("no completions").count()), (1, 1));
 }
+
+#[test]
+fn one_line_repeats_with_dot_and_a_stale_tab_is_a_tab() {
+    let project = served_by("llamacpp", "--- a.py\ntop");
+    project.model.route("/infill", document(json!({"content": "f(é, gamma 2)"})));
+    let mut editor = Editor::with(&project, &["a.py"], "filetype plugin indent off | iabbrev gamma WRONG");
+    editor.keys("ox = ");
+    editor.until_shown("x = f(é");
+    editor.keys("<Tab>;<Esc>.");
+    editor.until("getline(2, '$') ==# ['x = f(é, gamma 2);', 'x = f(é, gamma 2);']");
+    editor.keys("oy");
+    editor.until_shown("yf(é");
+    editor.keys("z<Tab>!");
+    editor.until("getline('.') ==# \"yz\\t!\"");
+}

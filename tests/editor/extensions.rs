@@ -12,19 +12,22 @@ fn real_servers_work_from_the_chat_and_over_its_rest_api() {
     }));
     project.model.script([
         call("mcp__files__read_text_file", json!({"path": "note"})),
+        call("mcp__files__write_file", json!({"path": "note", "content": "rewritten"})),
         call("mcp__git__git_status", json!({"repo_path": project.root})),
     ]);
-    let mut editor = Editor::open(&project, &[]);
+    let mut editor = Editor::open(&project, &["note"]);
     editor.ask("/mcp");
     has(editor.transcript(), "**files** is running, with 14 tools");
     editor.send("go");
-    for question in ["Let files run read_text_file?", "Let git run git_status?"] {
+    for question in ["Let files run read_text_file?", "Let files run write_file?", "Let git run git_status?"]
+    {
         editor.until_said(question);
         editor.until_state("waiting");
         editor.ex("MisarAccept");
     }
     editor.until_said("Done.");
     assert!(project.model.results()[0].contains("hello") && project.model.result().contains("Untracked"));
+    assert_eq!(editor.text(), "rewritten\n");
     editor.keys(":Misar<CR>/mcpallsimp");
     editor.until("pumvisible() && complete_info().items[0].word ==# '/mcp__all__simple-prompt'");
     editor.ask("/mcp disable all");

@@ -149,3 +149,29 @@ fn plain_misar_opens_the_editor_with_its_own_copy_of_the_plugin() {
     assert_eq!(editor.eval("$MISAR_LAUNCH"), "");
     editor.ex("help misar-setting-list");
 }
+
+#[test]
+fn a_long_chat_reopens_as_it_was_with_its_folds_and_targets() {
+    let project = Project::new("--- a\none\ntwo\nthree");
+    project.settings(json!({"maxTurns": 200, "maxReadOnlyTurns": 0}));
+    let mut editor = Editor::open(&project, &[]);
+    for round in 0..3 {
+        project.model.script((0..40).map(|_| {
+            [vec![raw(STREAM), content(&format!("Round {round}, a:2."))], reads("a")[1..].to_vec()].concat()
+        }));
+        editor.ask("go");
+    }
+    let folds =
+        "win_execute(bufwinid('misar://chat'), 'echo map(range(1, line(\"$\")), \"foldclosed(v:val)\")')";
+    let before = (editor.transcript(), editor.eval(folds));
+    editor.quit();
+    let mut editor = Editor::open(&project, &[]);
+    for reopen in ["Misar", "MisarToggle | Misar", "bwipeout! misar://chat | Misar"] {
+        editor.ex(reopen);
+        assert!(eventually(|| editor.transcript() == before.0), "{}", editor.transcript());
+        assert_eq!(editor.eval(folds), before.1);
+        editor.until_shown("Done.");
+    }
+    editor.keys("<C-\\><C-n><C-w>kgg/a:2<CR><CR>");
+    editor.until("bufname() ==# 'a' && line('.') == 2");
+}

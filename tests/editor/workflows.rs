@@ -132,3 +132,19 @@ fn a_program_that_nvim_dap_has_stopped_is_the_context() {
         is_neovim()
     );
 }
+
+#[test]
+fn no_pass_is_claimed_for_code_that_is_not_saved() {
+    let project = Project::new(BUGGY);
+    project.settings(json!({"permissionMode": "bypassPermissions"}));
+    project
+        .model
+        .script([writes("test_zero.py", "from cart import total\ndef test_it(): assert total(1, 0) == 1\n")]);
+    let mut editor = Editor::open(&project, &["cart.py"]);
+    editor.ex("call append(0, '# mine')");
+    editor.ask("/test");
+    has(editor.transcript(), "unsaved changes in cart.py");
+    editor.ex("silent write");
+    editor.ask("/test");
+    has(editor.transcript(), "1 passed");
+}

@@ -11,9 +11,16 @@ fn a_request_is_fetched_with_git_and_reviewed_file_by_file() {
         let run = project.run(
             &[],
             "/review-pr #7",
-            [says("- [low] a.py:3: odd"), says("- **[High]** `big:12`: wrong")],
+            [
+                says("- [low] a.py:3: odd"),
+                says("- **[High]** `big:12`: wrong\n## Critical\n- `big:13` loses data at 10:30"),
+            ],
         );
-        assert!(run.status == 0 && run.stderr.contains("2 findings. Nothing was posted."), "{}", run.stderr);
+        assert!(
+            run.status == 0 && run.stderr.contains("3 findings with a place. Nothing was posted."),
+            "{}",
+            run.stderr
+        );
         let sent = project.model.everything();
         ["The subject", "3\\t+three", "9000\\t+9000", "big, continued"]
             .iter()

@@ -157,6 +157,11 @@ fn test_reports_failure_honestly() {
     for (flags, replies, told) in [
         (&["--yolo"][..], (0..5).flat_map(failing).collect::<Vec<_>>(), "still fail after 3 repairs"),
         (&["--yolo"], failing(0).into(), "no repair was made"),
+        (
+            &["--yolo"],
+            vec![writes("test_skipped.py", "import pytest\n@pytest.mark.skip\ndef test_it(): pass\n")],
+            "no repair was made",
+        ),
         (&[], failing(0).into(), "Nothing was changed"),
         (&["--mode", "acceptEdits"], failing(0).into(), "nothing is verified"),
     ] {
@@ -178,4 +183,18 @@ fn the_test_command_follows_the_nearest_manifest() {
         project.run(&[], &format!("/test {file}"), []);
         has(project.model.prompt(), &format!("Command: {command}\n"));
     }
+}
+
+#[test]
+fn swe_verifies_the_part_of_the_project_that_it_edited() {
+    let project = Project::new(&format!(
+        "--- package.json\n{{\"scripts\": {{\"test\": \"true\"}}}}\n{}",
+        BUGGY.replace("--- ", "--- api/")
+    ));
+    let run = project.run(
+        &["--yolo"],
+        "/swe wrong total",
+        thinking().into_iter().chain([replaces("api/cart.py", "-", "*")]),
+    );
+    assert!(run.status == 1 && run.stderr.contains("✗ Run cd ./api && python3 -m pytest"), "{}", run.stderr);
 }

@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
+use std::time::Instant;
 
 #[derive(Clone)]
 pub enum Step {
@@ -126,6 +127,15 @@ pub struct Request {
     pub body: Value,
 }
 
+/// When a request had arrived, when its answer began, and its size.
+#[derive(Clone, Copy)]
+#[allow(dead_code, reason = "the benchmarks read it")]
+pub struct Exchange {
+    pub arrived: Instant,
+    pub answered: Instant,
+    pub bytes: usize,
+}
+
 #[derive(Default)]
 struct State {
     script: VecDeque<Reply>,
@@ -136,6 +146,7 @@ struct State {
     routes: Vec<(String, Reply)>,
     others: Vec<String>,
     posts: Vec<(String, Value)>,
+    times: Vec<Exchange>,
 }
 
 pub struct Model {
@@ -176,6 +187,11 @@ impl Model {
     /// The path and body of those that had one.
     pub fn posts(&self) -> Vec<(String, Value)> {
         self.shared.0.lock().unwrap().posts.clone()
+    }
+
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn take_exchanges(&self) -> Vec<Exchange> {
+        std::mem::take(&mut self.shared.0.lock().unwrap().times)
     }
 
     pub fn release(&self) {
@@ -242,6 +258,7 @@ fn serve(mut connection: TcpStream, (state, released): &(Mutex<State>, Condvar))
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
     let (path, head) = (head.first()?.split(' ').nth(1)?, head.join("\n"));
+    let arrived = Instant::now();
     let reply = {
         let mut state = state.lock().unwrap();
         if let Some(wire) = Wire::of(path) {
@@ -259,6 +276,7 @@ fn serve(mut connection: TcpStream, (state, released): &(Mutex<State>, Condvar))
                 .map_or(status(404, "", ""), |route| route.1.clone())
         }
     };
+    state.lock().unwrap().times.push(Exchange { arrived, answered: Instant::now(), bytes: body.len() });
     for step in reply {
         match step {
             Step::Send(bytes) => connection.write_all(&bytes).ok()?,

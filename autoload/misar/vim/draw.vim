@@ -55,13 +55,16 @@ function! s:paint(buffer, from, marks) abort
   endfor
 endfunction
 
-" Replaces a modifiable buffer's lines from a row on. Bands are left out: signs grow slower with their number.
+" Replaces a modifiable buffer's lines from a row on, or puts lines above its first.
+" Bands are left out: signs grow slower with their number.
 function! misar#vim#draw#lines(buffer, op) abort
   let l:end = a:op.from + len(a:op.lines)
-  if !empty(a:op.lines)
+  if a:op.above
+    call appendbufline(a:buffer, 0, a:op.lines)
+  elseif !empty(a:op.lines)
     call setbufline(a:buffer, a:op.from + 1, a:op.lines)
   endif
-  if !empty(getbufline(a:buffer, l:end + 1))
+  if !a:op.above && !empty(getbufline(a:buffer, l:end + 1))
     silent call deletebufline(a:buffer, l:end + 1, '$')
   endif
   call s:paint(a:buffer, a:op.from, a:op.marks)

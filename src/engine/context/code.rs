@@ -65,8 +65,20 @@ impl Gatherer<'_> {
     /// The types that the active file imports and its tests, unless the model has seen them.
     pub(super) async fn related(&mut self, file: &Path, text: &str) {
         let (gate, policy) = (self.gate, self.policy.clone());
-        let readable = |path: &Path| policy.volunteers(&Place::at(path));
-        let (mut room, mut types) = (self.within_window(TYPES_BUDGET, 16), 0);
+        let ignores = std::sync::OnceLock::new();
+        // What a project keeps out of git, or calls secret, is nothing to send unasked.
+        let readable = |path: &Path| {
+            let ignores = ignores.get_or_init(|| {
+                std::sync::Mutex::new(
+                    crate::workspace::search::walker(&gate.workspace.folders.root).build_matchers(),
+                )
+            });
+            let is_ignored = |inside: &Path| ignores.lock().unwrap()[0].matched(inside, false).is_ignore();
+            policy.volunteers(&Place::at(path))
+                && path.file_stem().is_some_and(|stem| stem != "secrets")
+                && !path.strip_prefix(&gate.workspace.folders.root).is_ok_and(is_ignored)
+        };
+        let (mut room, mut sources) = (self.within_window(TYPES_BUDGET, 16), Vec::new());
         for found in gate.symbols.imported_types(file, text, readable).await.unwrap_or_default() {
             for rows in found.rows {
                 // The budget is spent on the same types each time, so that no message brings the next lot.
@@ -82,18 +94,22 @@ impl Gatherer<'_> {
                     );
                 } else {
                     let rows = rows.start..rows.end.min(rows.start + MOST_TYPE_LINES);
-                    types += usize::from(self.rows(
-                        "",
-                        "imported_type",
-                        (&found.path, &found.text),
-                        rows,
-                        &mut room,
-                    ));
+                    let is_attached =
+                        self.rows("", "imported_type", (&found.path, &found.text), rows, &mut room);
+                    sources.extend(
+                        found
+                            .path
+                            .file_name()
+                            .filter(|_| is_attached)
+                            .map(|name| name.to_string_lossy().into_owned()),
+                    );
                 }
             }
         }
-        if let Some(last) = self.attachments.last_mut().filter(|_| types > 0) {
-            last.label = count(types, "imported type");
+        let types = count(sources.len(), "type");
+        sources.dedup();
+        if let Some(last) = self.attachments.last_mut().filter(|_| !sources.is_empty()) {
+            last.label = crate::text::clip::headline(&format!("{types} from {}", sources.join(", ")), 200);
         }
         let mut room = self.within_window(TESTS_BUDGET, 16);
         for path in related::tests(file, &gate.workspace.folders.root)
@@ -141,13 +157,14 @@ impl Gatherer<'_> {
                 gate.workspace.name(&outline.path),
                 symbol.rows().start + 1
             );
-            attached |= self.rows(
-                &label,
-                "definition",
-                (&outline.path, &text),
-                symbol.whole(&lines(&text)),
-                &mut room,
-            );
+            attached |= self.attachments.iter().any(|attachment| attachment.label == label)
+                || self.rows(
+                    &label,
+                    "definition",
+                    (&outline.path, &text),
+                    symbol.whole(&lines(&text)),
+                    &mut room,
+                );
         }
         anyhow::ensure!(attached || !typed.contains('#'), "no `{name}` there may be attached");
         Ok(attached)

@@ -1,17 +1,13 @@
 //! Deciding whether a phase is over. The model's word counts for nothing here.
 
-use super::{Flow, Next};
-use crate::gate::Terms;
+use super::verifying::RETRIES;
+use super::{Flow, Next, leads};
 use crate::protocol::{Choice, Entry, Event, Location, Mode, Outcome, Question, QuestionKind, ToolState};
 use crate::text::count;
-use crate::workflows::{Exit, Rights};
-use anyhow::{Context, Result};
+use crate::workflows::Exit;
+use anyhow::Result;
 use regex::Regex;
-use serde_json::json;
-use std::path::PathBuf;
 
-const RETRIES: usize = 3;
-const TEST_SECONDS: u64 = 1800;
 const SEVERITIES: [&str; 4] = ["critical", "high", "medium", "low"];
 
 impl Flow<'_> {
@@ -27,15 +23,35 @@ impl Flow<'_> {
             Exit::ProgramEnded if self.gate.debugger.is_running() && self.gate.workspace.editor.is_some() => {
                 Ok(Next::End(Outcome::Finished))
             }
+            Exit::ProgramEnded if self.every_launch_failed() => {
+                Ok(self.finish(Outcome::Failed, "No program could be debugged."))
+            }
             Exit::ProgramEnded => Ok(self.finish(Outcome::Finished, "")),
         }
     }
 
+    fn replies(&self) -> Vec<String> {
+        let text = |entry: &std::sync::Arc<Entry>| {
+            if let Entry::Assistant(reply) = &**entry { Some(reply.text.clone()) } else { None }
+        };
+        self.gate.chat.state().since_workflow().iter().filter_map(text).collect()
+    }
+
+    fn every_launch_failed(&self) -> bool {
+        let worked = |entry: &std::sync::Arc<Entry>| match &**entry {
+            Entry::ToolResult(result) if result.label.starts_with("Debug ") => {
+                Some(result.state == ToolState::Done)
+            }
+            _ => None,
+        };
+        self.gate.chat.state().since_workflow().iter().filter_map(worked).max() == Some(false)
+    }
+
     async fn seek_approval(&mut self) -> Result<Next> {
         let gate = self.gate;
+        let planned = self.replies().last().and_then(|plan| leads::named_file(gate, plan));
+        let command = self.runner.as_ref().and_then(|_| self.test_command(planned.as_slice()));
         if gate.mode() != Mode::BypassPermissions || gate.workspace.editor.is_some() {
-            let command =
-                self.runner.as_ref().map(|runner| runner.command(&gate.workspace.folders.root, &[]));
             let mut choices = vec![Choice::new('y', "yes")];
             choices.extend(
                 (gate.mode() == Mode::Default).then(|| Choice::new('c', "yes, and accept its edits")),
@@ -44,8 +60,9 @@ impl Flow<'_> {
                 kind: QuestionKind::Offer,
                 title: "Carry out this plan?".to_owned(),
                 body: command
+                    .as_ref()
                     .map(|command| {
-                        format!("It is then verified with:\n{}", crate::text::fenced("sh", &command))
+                        format!("It is then verified with:\n{}", crate::text::fenced("sh", command))
                     })
                     .unwrap_or_default(),
                 choices,
@@ -62,86 +79,8 @@ impl Flow<'_> {
                 Some(_) => gate.switch_mode(Mode::AcceptEdits),
             }
         }
-        self.may_test = true;
+        self.stage.approved = command;
         self.advance().await
-    }
-
-    /// The files that have been edited since the workflow began, and whether anything may have changed since the tests last ran.
-    fn progress(&self) -> (Vec<PathBuf>, bool) {
-        let (mut files, mut is_new) = (Vec::new(), false);
-        for entry in self.gate.chat.state().since_workflow() {
-            match &**entry {
-                Entry::Changed { steps } => {
-                    files.extend(steps.iter().map(|step| step.path.clone()).filter(|path| path.is_file()));
-                    is_new |= !steps.is_empty();
-                }
-                Entry::ToolResult(result) if result.irreversible => is_new = !result.id.is_empty(),
-                // The user may have changed anything in a pause.
-                Entry::Phase(stage) if stage.standing == crate::protocol::Standing::Paused => {
-                    is_new |= !files.is_empty()
-                }
-                _ => {}
-            }
-        }
-        files.sort();
-        files.dedup();
-        (files, is_new)
-    }
-
-    async fn run_tests(&mut self) -> Result<Next> {
-        let (gate, (files, is_new)) = (self.gate, self.progress());
-        if !is_new {
-            let text = if self.stage.round == 0 {
-                "Nothing was changed, so there is nothing to run."
-            } else {
-                "The tests still fail, and no repair was made."
-            };
-            return Ok(self.finish(Outcome::Failed, text));
-        }
-        let own = if self.phase().rights == Rights::EditTests { &files[..] } else { &[] };
-        let command = self
-            .runner
-            .as_ref()
-            .context("there is no test command")?
-            .command(&gate.workspace.folders.root, own);
-        let call = crate::tools::parse(
-            "run_command",
-            &json!({"command": command, "timeout": TEST_SECONDS}).to_string(),
-        )?;
-        let mut result = gate
-            .pass(
-                "",
-                call,
-                if self.may_test && !gate.policy().strict { Terms::Approved } else { Terms::Usual },
-            )
-            .await;
-        let (state, output) = (result.state, result.output.clone());
-        result.output = format!("$ {command}\n{output}");
-        gate.chat.append(Entry::ToolResult(result));
-        self.may_test = state != ToolState::Declined;
-        let unsaved = gate.workspace.buffers(true).await?.into_keys().find(|path| files.contains(path));
-        let obstacle = match (state, unsaved) {
-            _ if gate.signals.stop.is_cancelled() => return Ok(Next::End(Outcome::Stopped)),
-            (ToolState::Declined, _) => "The tests were not run, so nothing is verified.".to_owned(),
-            (_, Some(path)) => format!(
-                "The edit to {} is not saved, so the tests did not see it. Save it first.",
-                gate.workspace.name(&path)
-            ),
-            (ToolState::Done, _) => {
-                return Ok(self.finish(Outcome::Finished, &format!("The tests pass: `{command}`")));
-            }
-            _ if output.ends_with("[exit 127]") || output.contains("No module named pytest") => {
-                format!("`{command}` cannot be run. Install it, or set `testCommand`.")
-            }
-            _ if self.stage.round < RETRIES => return self.repeat().await,
-            _ => {
-                return Ok(self.finish(
-                    Outcome::Failed,
-                    &format!("The tests still fail after {RETRIES} repairs. /rewind takes the edits back."),
-                ));
-            }
-        };
-        anyhow::bail!(obstacle)
     }
 
     async fn review(&mut self) -> Result<Next> {
@@ -181,28 +120,48 @@ impl Flow<'_> {
 
     fn list_findings(&self) -> Next {
         let gate = self.gate;
-        let pattern = Regex::new(
-            r"(?im)^[-*0-9. ]*\[?(critical|high|medium|low)[\]*: ]+`?([^:`\n]+):([0-9]+)[-0-9]*`?[*: ]*(.*)",
-        )
-        .expect("a valid pattern");
-        let mut findings: Vec<(Option<usize>, Location)> = Vec::new();
-        for entry in gate.chat.state().since_workflow() {
-            let Entry::Assistant(reply) = &**entry else { continue };
-            findings.extend(pattern.captures_iter(&reply.text).map(|found| {
-                let (_, [severity, name, line, text]) = found.extract();
-                let (file, severity) = (gate.workspace.place(name.trim()).named, severity.to_lowercase());
-                (
-                    SEVERITIES.iter().position(|known| *known == severity),
+        let [place, grade] = [
+            r"([^ \t`*\[(:]+):([0-9]+)[-0-9]*[`*\])]*[: —-]*(.*)",
+            r"(?i)(?-u:\b)(critical|high|medium|low)(?-u:\b)",
+        ]
+        .map(|pattern| Regex::new(pattern).expect("a valid pattern"));
+        let rank = |text: &str| {
+            SEVERITIES.iter().position(|known| {
+                grade.find(text).is_some_and(|word| word.as_str().eq_ignore_ascii_case(known))
+            })
+        };
+        let mut findings: Vec<(usize, Location)> = Vec::new();
+        // Models keep to the format only roughly, so a severity may also stand in a heading above.
+        for reply in self.replies() {
+            let mut heading = None;
+            for line in reply.lines() {
+                let Some(found) = place.captures(line).filter(|found| {
+                    self.parts.iter().any(|part| part.has(&found[1]))
+                        || gate.workspace.place(&found[1]).real.is_file()
+                }) else {
+                    heading = if line.starts_with(['#', '*']) { rank(line) } else { heading };
+                    continue;
+                };
+                let (before, (_, [name, number, text])) =
+                    (&line[..found.get_match().start()], found.extract());
+                let rank = rank(before).or(heading).unwrap_or(SEVERITIES.len());
+                let text = format!(
+                    "{}: {}",
+                    SEVERITIES.get(rank).unwrap_or(&"note"),
+                    if text.is_empty() { line } else { text }.trim()
+                );
+                findings.push((
+                    rank,
                     Location {
-                        file,
-                        line: line.parse().unwrap_or(1),
-                        text: format!("{severity}: {}", text.trim()),
+                        file: gate.workspace.place(name).named,
+                        line: number.parse().unwrap_or(1),
+                        text,
                     },
-                )
-            }));
+                ));
+            }
         }
         findings.sort_by_key(|(rank, _)| *rank);
-        let mut text = format!("{}. Nothing was posted.", count(findings.len(), "finding"));
+        let mut text = format!("{} with a place. Nothing was posted.", count(findings.len(), "finding"));
         if !findings.is_empty() && gate.workspace.editor.is_some() {
             text.push_str(" `:copen` lists them.");
             let items = findings.into_iter().map(|(_, finding)| finding).collect();

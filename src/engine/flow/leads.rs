@@ -7,7 +7,9 @@ use crate::gate::Gate;
 use crate::model::conversation::bytes_for;
 use crate::policy::Verdict;
 use crate::prompt::tagged;
-use crate::protocol::{Choice, Editor, Entry, Level, Mode, Question, Request, ToolResult, refuse};
+use crate::protocol::{
+    Choice, Editor, Entry, Level, Mode, Question, Request, Stage, Standing, ToolResult, refuse,
+};
 use crate::symbols::testing::Runner;
 use crate::symbols::{related, traces};
 use crate::text::count;
@@ -15,7 +17,7 @@ use crate::tools::git::pull_request::PullRequest;
 use crate::workflows::{Lead, Workflow};
 use anyhow::{Context, Result};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const MOST_CANDIDATES: usize = 12;
 const LARGEST_PART: usize = 30_000;
@@ -27,8 +29,14 @@ pub struct Part {
     text: String,
 }
 
+impl Part {
+    pub fn has(&self, file: &str) -> bool {
+        self.files.iter().any(|own| own == file)
+    }
+}
+
 /// The first file that the text names.
-fn named_file(gate: &Gate, text: &str) -> Option<PathBuf> {
+pub(super) fn named_file(gate: &Gate, text: &str) -> Option<PathBuf> {
     let words = text.split(|c: char| c.is_whitespace() || "\"'`(),:".contains(c)).take(2000);
     [text]
         .into_iter()
@@ -37,19 +45,44 @@ fn named_file(gate: &Gate, text: &str) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-pub fn runner(gate: &Gate, workflow: &Workflow, argument: &str) -> Result<Runner> {
-    let (root, file) = (&gate.workspace.folders.root, named_file(gate, argument));
+/// A first guess. The plan and the edits may point to another.
+pub fn runner(
+    gate: &Gate,
+    workflow: &Workflow,
+    stage: &Stage,
+    active: Option<&Path>,
+) -> Result<Option<Runner>> {
+    let (root, file) = (&gate.workspace.folders.root, named_file(gate, &stage.argument));
     if file.is_none() && workflow.phases[0].lead == Lead::Framework {
-        refuse!("{}", gate.workspace.missing(&gate.workspace.place(argument.trim_start_matches('@')).real));
+        let path = gate.workspace.place(stage.argument.trim_start_matches('@')).real;
+        refuse!(
+            "{}",
+            if path.is_dir() {
+                "/test takes one file, not a folder.".to_owned()
+            } else {
+                gate.workspace.missing(&path)
+            }
+        );
     }
-    let given = gate.config.settings.test_command.as_ref().map(|command| Runner::given(command, root));
-    match given.or_else(|| Runner::find(&file?, root)).or_else(|| Runner::find(root, root)) {
-        Some(runner) => Ok(runner),
-        None => refuse!(
+    let hints =
+        file.into_iter().chain(active.map(|file| gate.workspace.place(file).real)).chain([root.clone()]);
+    match hints.into_iter().find_map(|hint| runner_for(gate, &hint)) {
+        None if stage.standing == Standing::Begun => refuse!(
             "/{} needs a command that runs the tests, and found none. Set `testCommand` in .misar/settings.json, and /trust that.",
             workflow.name
         ),
+        found => Ok(found),
     }
+}
+
+pub(super) fn runner_for(gate: &Gate, path: &Path) -> Option<Runner> {
+    let root = &gate.workspace.folders.root;
+    gate.config
+        .settings
+        .test_command
+        .as_ref()
+        .map(|command| Runner::given(command, root))
+        .or_else(|| Runner::find(path, root))
 }
 
 pub async fn pull_request(gate: &Gate, argument: &str) -> Result<Vec<Part>> {

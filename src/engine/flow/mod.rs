@@ -2,6 +2,7 @@
 
 mod exits;
 mod leads;
+mod verifying;
 
 use super::briefing;
 use crate::gate::{Gate, Terms};
@@ -9,6 +10,7 @@ use crate::protocol::{Entry, Level, Named, Notice, Outcome, Prompt, Stage, Stand
 use crate::symbols::testing::Runner;
 use crate::workflows::{self, Exit, Lead, Phase, Rights, Workflow};
 use anyhow::Result;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub struct Flow<'a> {
@@ -17,8 +19,6 @@ pub struct Flow<'a> {
     stage: Stage,
     clock: Clock,
     runner: Option<Runner>,
-    /// The user has agreed to the test command.
-    may_test: bool,
     /// A pull request, in pieces that fit the model.
     parts: Vec<leads::Part>,
 }
@@ -67,9 +67,22 @@ impl Clock {
 /// Ends the workflow that is under way, if any, short of its goal.
 pub fn leave(gate: &Gate) {
     let Some(stage) = gate.chat.state().stage().cloned() else { return };
-    gate.chat
-        .append(Entry::Notice(Notice { level: Level::Info, text: format!("Left /{}.", stage.workflow) }));
+    let dropped =
+        if gate.chat.state().staged().is_empty() { "" } else { " Its staged edits were not applied." };
+    gate.chat.append(Entry::Notice(Notice {
+        level: Level::Info,
+        text: format!("Left /{}.{dropped}", stage.workflow),
+    }));
     close(gate, Stage { standing: Standing::Left, ..stage });
+}
+
+pub fn remind(gate: &Gate) {
+    if let Some(Stage { workflow: name, .. }) = gate.chat.state().stage() {
+        gate.link.remark(
+            Level::Info,
+            format!("`/{name}` or a message goes on from here; `/{name} cancel` leaves it."),
+        );
+    }
 }
 
 fn close(gate: &Gate, stage: Stage) {
@@ -94,13 +107,6 @@ impl<'a> Flow<'a> {
         if let Some(usage) = workflow.usage.filter(|_| argument.is_none() && prompt.piped.is_empty()) {
             refuse!("{usage}");
         }
-        if gate.mode().is_read_only() && workflow.phases.iter().any(|phase| phase.rights != Rights::Read) {
-            refuse!(
-                "/{} cannot work in {} mode, which is read-only. `/mode default` leaves that.",
-                workflow.name,
-                gate.mode().name()
-            );
-        }
         let (name, phases) =
             (workflow.name.to_owned(), workflow.phases.iter().map(|phase| phase.name.to_owned()).collect());
         let stage = Stage {
@@ -110,9 +116,10 @@ impl<'a> Flow<'a> {
             at: 0,
             round: 0,
             worked: 0.0,
+            approved: None,
             standing: Standing::Begun,
         };
-        Self::at(gate, workflow, stage).await
+        Self::at(gate, workflow, stage, prompt.focus.file.as_deref()).await
     }
 
     /// The workflow that an earlier run left unfinished.
@@ -123,16 +130,29 @@ impl<'a> Flow<'a> {
         else {
             return Ok(None);
         };
-        Self::at(gate, workflow, Stage { standing: Standing::Going, ..stage }).await.map(Some)
+        Self::at(gate, workflow, Stage { standing: Standing::Going, ..stage }, None).await.map(Some)
     }
 
-    async fn at(gate: &'a Gate, workflow: &'static Workflow, stage: Stage) -> Result<Self> {
+    async fn at(
+        gate: &'a Gate,
+        workflow: &'static Workflow,
+        stage: Stage,
+        active: Option<&Path>,
+    ) -> Result<Self> {
+        if gate.mode().is_read_only() && workflow.phases.iter().any(|phase| phase.rights != Rights::Read) {
+            refuse!(
+                "/{} cannot work in {} mode, which is read-only. `/mode default` leaves that.",
+                workflow.name,
+                gate.mode().name()
+            );
+        }
         let runner = workflow
             .phases
             .iter()
             .any(|phase| phase.exit == Exit::Tests)
-            .then(|| leads::runner(gate, workflow, &stage.argument))
-            .transpose()?;
+            .then(|| leads::runner(gate, workflow, &stage, active))
+            .transpose()?
+            .flatten();
         let parts = if workflow.phases[0].lead == Lead::Diff {
             leads::pull_request(gate, &stage.argument).await?
         } else {
@@ -147,7 +167,7 @@ impl<'a> Flow<'a> {
             waited_before: gate.link.waited(),
             limit,
         };
-        Ok(Self { gate, workflow, stage, clock, runner, may_test: false, parts })
+        Ok(Self { gate, workflow, stage, clock, runner, parts })
     }
 
     fn phase(&self) -> &'static Phase {
@@ -247,11 +267,7 @@ impl<'a> Flow<'a> {
             }
             self.stage.standing = Standing::Paused;
             self.log();
-            let name = self.workflow.name;
-            self.gate.link.remark(
-                Level::Info,
-                format!("`/{name}` or a message goes on from here; `/{name} cancel` leaves it."),
-            );
+            remind(self.gate);
         }
     }
 }

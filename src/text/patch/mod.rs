@@ -7,6 +7,9 @@ pub use parse::parse;
 use super::replace::{listed, near_miss};
 use anyhow::{Context, Result, bail, ensure};
 
+/// Where each of a file's lines occurs, without its trailing blanks.
+type Rows<'a> = std::collections::HashMap<&'a str, Vec<usize>>;
+
 #[derive(Debug, Default)]
 pub struct FilePatch {
     /// `None` for a new file.
@@ -42,9 +45,10 @@ impl FilePatch {
     pub fn apply(&self, text: &str) -> Result<String> {
         let old: Vec<&str> = text.split_terminator('\n').collect();
         let mut placed = Vec::new();
-        let mut previous = 0;
+        let (mut previous, mut rows) = (0, Rows::new());
+        old.iter().enumerate().for_each(|(row, line)| rows.entry(line.trim_end()).or_default().push(row));
         for (index, hunk) in self.hunks.iter().enumerate() {
-            previous = hunk.locate(&old, previous).with_context(|| format!("hunk {}", index + 1))?;
+            previous = hunk.locate(&old, &rows, previous).with_context(|| format!("hunk {}", index + 1))?;
             placed.push((previous, hunk));
             previous += hunk
                 .lines
@@ -78,7 +82,7 @@ impl FilePatch {
 
 impl PatchHunk {
     /// The index of the hunk's first old line. `previous` is where the hunk before it ended.
-    fn locate(&self, file: &[&str], previous: usize) -> Result<usize> {
+    fn locate(&self, file: &[&str], rows: &Rows, previous: usize) -> Result<usize> {
         let wanted: Vec<&str> =
             self.lines.iter().filter(|(sign, _)| *sign != '+').map(|(_, line)| line.as_str()).collect();
         // An anchor that the file does not have says nothing; one that it has is binding.
@@ -101,14 +105,14 @@ impl PatchHunk {
             };
             return line.context("it has no context lines, so its place is unknown");
         }
+        // Only where its rarest line stands can it fit.
+        let each = wanted.iter().map(|line| rows.get(line.trim_end()).map_or(&[][..], Vec::as_slice));
+        let (offset, places) = each.enumerate().min_by_key(|(_, places)| places.len()).unwrap_or_default();
         let matching = |same: fn(&str, &str) -> bool| -> Vec<usize> {
             let fits = |window: &[&str]| window.iter().zip(&wanted).all(|(a, b)| same(a, b));
             let below = |at: usize| anchors.first().is_none_or(|anchor| at + wanted.len() > *anchor);
-            file.windows(wanted.len())
-                .enumerate()
-                .filter(|(at, window)| below(*at) && fits(window))
-                .map(|(at, _)| at)
-                .collect()
+            let starts = places.iter().filter_map(|row| row.checked_sub(offset));
+            starts.filter(|at| below(*at) && file.get(*at..at + wanted.len()).is_some_and(fits)).collect()
         };
         let mut found = matching(|a, b| a == b);
         if found.is_empty() {

@@ -1,0 +1,78 @@
+//! Globs that are compiled only once a text might match. Most of a long list of rules never is.
+
+use globset::{Glob, GlobBuilder, GlobMatcher};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+/// Beyond this, compiling one could fail.
+const LONGEST: usize = 4096;
+
+#[derive(Debug, Clone)]
+pub struct Globs(Arc<[Lazy]>);
+
+#[derive(Debug)]
+struct Lazy {
+    glob: Glob,
+    /// Lower-case text that every match contains.
+    needed: String,
+    matcher: OnceLock<GlobMatcher>,
+}
+
+impl Globs {
+    /// For `paths`, a `*` stops at `/`.
+    pub fn new(
+        patterns: impl IntoIterator<Item = String>,
+        paths: bool,
+        any_case: bool,
+    ) -> Result<Self, String> {
+        let lazy = |pattern: String| {
+            if pattern.len() > LONGEST {
+                return Err(format!("a pattern may be {LONGEST} bytes long"));
+            }
+            let glob = GlobBuilder::new(&pattern)
+                .literal_separator(paths)
+                .case_insensitive(any_case)
+                .build()
+                .map_err(|error| error.kind().to_string())?;
+            let plain = pattern
+                .split(['[', '{'])
+                .next()
+                .unwrap_or_default()
+                .split(|c: char| "*?\\".contains(c) || !c.is_ascii());
+            let needed = plain
+                .map(|run| run.trim_matches('/'))
+                .max_by_key(|run| run.len())
+                .unwrap_or_default()
+                .to_ascii_lowercase();
+            Ok(Lazy { glob, needed, matcher: OnceLock::new() })
+        };
+        patterns.into_iter().map(lazy).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn is_match(&self, text: impl AsRef<Path>) -> bool {
+        let lower = text.as_ref().to_string_lossy().to_ascii_lowercase();
+        self.0.iter().any(|lazy| {
+            lower.contains(&lazy.needed)
+                && lazy.matcher.get_or_init(|| lazy.glob.compile_matcher()).is_match(&text)
+        })
+    }
+}
+
+#[test]
+fn the_shortcut_never_changes_an_answer() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text =
+        |pieces: &[&str]| (0..random.usize(..6)).map(|_| *random.choice(pieces).unwrap()).collect::<String>();
+    for round in 0..3000 {
+        let (pattern, paths, any_case) = (
+            text(&["a", "B", "/", "*", "**", "?", "[ab]", "{a,B}", "\\*", "é"]),
+            round % 2 == 0,
+            round % 3 == 0,
+        );
+        let Ok(globs) = Globs::new([pattern.clone()], paths, any_case) else { continue };
+        let plain = globs.0[0].glob.compile_matcher();
+        for candidate in (0..20).map(|_| text(&["a", "b", "B", "/", "*", "é"])) {
+            assert_eq!(globs.is_match(&candidate), plain.is_match(&candidate), "{pattern} on {candidate}");
+        }
+    }
+}
