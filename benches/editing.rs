@@ -12,7 +12,8 @@ pub fn reopen() {
         editor.ask("last");
         editor.quit();
         let log = std::fs::read_to_string(&project.logs()[0]).unwrap();
-        let lines: Vec<&str> = log.split_inclusive('\n').collect();
+        let lines: Vec<&str> =
+            log.split_inclusive('\n').filter(|line| !line.starts_with(r#"{"type":"tools""#)).collect();
         let (start, turns) = lines.split_at(lines.len() - 4);
         std::fs::write(
             &project.logs()[0],

@@ -18,12 +18,13 @@ command! -nargs=* MisarReject call misar#reject(<q-args>)
 command! -bar MisarStop call misar#stop()
 command! -bar MisarLog call misar#log()
 command! -bar MisarHealth call misar#health()
+command! -bar MisarInstall call misar#install#start()
 
 for s:name in ['', 'Explore', 'Explain', 'Fix', 'Refactor', 'Tests', 'Edit', 'Quick']
   execute printf('nnoremap <Plug>(Misar%s) <Cmd>Misar%s<CR>', s:name, s:name)
   execute printf("xnoremap <Plug>(Misar%s) <Cmd>call misar#selection#command('Misar%s')<CR>", s:name, s:name)
 endfor
-for s:name in ['Toggle', 'Accept', 'Reject', 'Stop', 'Log', 'Health']
+for s:name in ['Toggle', 'Accept', 'Reject', 'Stop', 'Log', 'Health', 'Install']
   execute printf('nnoremap <Plug>(Misar%s) <Cmd>Misar%s<CR>', s:name, s:name)
 endfor
 nnoremap <Plug>(MisarEditOperator) <Cmd>set operatorfunc=misar#selection#operate<CR>g@

@@ -97,6 +97,11 @@ pub fn parse(text: &str) -> Option<(Slash, &str)> {
     ))
 }
 
+/// Whether it is a command with too few words to be worth keeping.
+pub fn is_short(text: &str) -> bool {
+    split(text).is_some() && text.split_whitespace().nth(3).is_none()
+}
+
 /// Whether a skill may not have this trigger.
 pub fn is_reserved(trigger: &str) -> bool {
     TABLE.iter().any(|row| row.name == trigger) || trigger.starts_with(crate::mcp::PREFIX)

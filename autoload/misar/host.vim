@@ -2,11 +2,9 @@
 scriptencoding utf-8
 
 let s:version = '0.1.0'
-let s:checkout = expand('<sfile>:p:h:h:h')
-let s:fix = printf('Run `cargo build --release` in %s, or set `hostPath`.', s:checkout)
+let misar#host#checkout = expand('<sfile>:p:h:h:h')
+let s:fix = printf('Run :MisarInstall or `cargo build --release` in %s, or set `hostPath`.', misar#host#checkout)
 let s:running = 0
-" What was sent last, until the host has shown that it works.
-let s:unheard = ''
 
 " The weaker first.
 function! s:options() abort
@@ -29,7 +27,7 @@ function! misar#host#find() abort
     let l:path = l:chosen =~# '/' ? fnamemodify(l:chosen, ':p') : l:chosen
     return executable(l:path) ? [l:path, ''] : ['', printf('hostPath is %s, which is not a program. %s', l:chosen, s:fix)]
   endif
-  for l:path in [get(g:, 'misar_launch', {'host': ''}).host, s:checkout . '/target/release/misar', 'misar']
+  for l:path in [get(g:, 'misar_launch', {'host': ''}).host, g:misar#host#checkout . '/target/release/misar', 'misar']
     if executable(l:path)
       return [l:path, '']
     endif
@@ -46,6 +44,8 @@ function! misar#host#exited(stderr) abort
   let s:running = 0
   if empty(s:configured)
     return
+  elseif s:is_replaced
+    return misar#status#host_gone()
   endif
   silent! call misar#review#close()
   call misar#ops#paused({})
@@ -54,9 +54,6 @@ function! misar#host#exited(stderr) abort
   call misar#status#host_gone()
   if !empty(g:misar#status#chat)
     return s:complain('The host has stopped. The next command starts it again, with this chat. See :MisarLog.')
-  elseif !empty(s:unheard)
-    call misar#input#restore(s:unheard)
-    let s:unheard = ''
   endif
   call s:complain(printf('The host did not start: %s. %s', matchstr(trim(a:stderr), "[^\n]*"), s:fix))
 endfunction
@@ -68,9 +65,9 @@ function! s:start() abort
     if empty(l:path) || !misar#native#call('channel', 'start', [l:path, 'host', has('nvim') ? 'nvim' : 'vim', s:version])
       return empty(l:problem) ? l:path . ' cannot be run. ' . s:fix : l:problem
     endif
-    let [s:running, s:reported, s:configured] = [1, '', '']
+    let [s:running, s:reported, s:configured, s:is_replaced] = [1, '', '', 0]
     let l:launch = get(g:, 'misar_launch', {'arguments': '{}'}).arguments
-    call misar#host#notify({'type': 'hello', 'launch': l:launch, 'chat': g:misar#status#chat})
+    call misar#host#notify({'type': 'hello', 'launch': l:launch, 'plugin': g:misar#host#checkout, 'chat': g:misar#status#chat})
   endif
   try
     let l:encoded = json_encode(s:options())
@@ -102,6 +99,13 @@ function! misar#host#start_quietly() abort
   return l:may_start && empty(s:start())
 endfunction
 
+" Makes the next use start the host afresh, unless this one is at work. Gives whether it will.
+function! misar#host#retire() abort
+  unlet! s:tried
+  let s:is_replaced = s:running && misar#status().state ==# 'idle' && misar#host#notify({'type': 'quit'})
+  return s:is_replaced || !s:running
+endfunction
+
 " Dropped if no host runs. Gives whether it was sent.
 function! misar#host#notify(message) abort
   return s:running && misar#native#call('channel', 'notify', a:message)
@@ -114,8 +118,7 @@ endfunction
 function! misar#host#submit(text, focus) abort
   let l:sent = misar#host#start() && misar#host#notify({'type': 'submit', 'text': a:text, 'focus': a:focus})
   if l:sent
-    let s:unheard = a:text
-    call misar#status#count_submission()
+    call misar#status#count_submission(a:text)
   endif
   return l:sent
 endfunction

@@ -6,6 +6,8 @@ let misar#status#current = {'state': 'idle', 'mode': 'default', 'model': '', 'to
 let misar#status#question = 0
 let misar#status#chat = ''
 let s:submitted = 0
+" What has been sent, by number, until the host has stored it.
+let s:unstored = {}
 
 " A message that is too wide would bring up a prompt, which swallows the user's next key.
 function! misar#status#echo(text, level) abort
@@ -39,14 +41,16 @@ function! s:change(changes) abort
   endif
 endfunction
 
-function! misar#status#count_submission() abort
+function! misar#status#count_submission(text) abort
   let s:submitted += 1
+  let s:unstored[s:submitted] = a:text
   call s:change({'state': g:misar#status#question ? 'waiting' : 'running'})
 endfunction
 
 function! misar#status#update(report) abort
   let g:misar#status#question = get(a:report, 'question', 0)
   let g:misar#status#chat = empty(a:report.chat) ? g:misar#status#chat : a:report.chat
+  call filter(s:unstored, {number -> +number > a:report.submitted || index(a:report.unstored, +number) >= 0})
   " A report can cross a submission on the wire.
   let l:state = a:report.state ==# 'idle' && a:report.submitted < s:submitted ? 'running' : a:report.state
   let l:figures = {'tokens': a:report.tokens, 'cached': a:report.cached, 'cost': get(a:report, 'cost', v:null)}
@@ -54,6 +58,7 @@ function! misar#status#update(report) abort
 endfunction
 
 function! misar#status#host_gone() abort
+  call map(reverse(sort(keys(s:unstored), 'N')), 'misar#input#restore(remove(s:unstored, v:val))')
   let [s:submitted, g:misar#status#question] = [0, 0]
   call s:change({'state': 'idle'})
 endfunction

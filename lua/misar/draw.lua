@@ -21,10 +21,13 @@ end
 ---@param op { from: integer, above: boolean, lines: string[], marks: any[][], bands: any[][] }
 function M.lines(buffer, op)
   local from = op.from
-  if not op.above then
+  if op.above then
+    -- The API's way would stretch a fold on the first line over the new ones.
+    vim.fn.appendbufline(buffer, 0, op.lines)
+  else
     api.nvim_buf_clear_namespace(buffer, transcript, from, -1)
+    api.nvim_buf_set_lines(buffer, from, -1, false, op.lines)
   end
-  api.nvim_buf_set_lines(buffer, from, op.above and 0 or -1, false, op.lines)
   for _, mark in ipairs(op.marks) do
     local options = { end_col = mark[3], hl_group = mark[4], conceal = mark[4] == "MisarMarkup" and "" or nil }
     api.nvim_buf_set_extmark(buffer, transcript, from + mark[1], mark[2], options)

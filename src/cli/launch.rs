@@ -3,20 +3,10 @@
 use crate::config::{Config, Sources};
 use crate::editor::Launch;
 use crate::protocol::refuse;
-use crate::session::private_folder;
-use crate::text::digest;
 use anyhow::{Context, Result};
-use include_dir::{Dir, File, include_dir};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-
-static PLUGIN: [(&str, Dir); 3] = [
-    ("plugin", include_dir!("$CARGO_MANIFEST_DIR/plugin")),
-    ("autoload", include_dir!("$CARGO_MANIFEST_DIR/autoload")),
-    ("lua", include_dir!("$CARGO_MANIFEST_DIR/lua")),
-];
-const HELP: &str = include_str!("../../doc/misar.txt");
 
 /// It runs after the user's config, which may reset 'runtimepath'. Paths come by variable, never as Ex text.
 const START_UP: &str = "let &rtp = escape($MISAR_PLUGIN, ',') . ',' . &rtp | call misar#launch()";
@@ -27,7 +17,10 @@ pub fn editor(sources: &Sources, files: &[PathBuf], launch: &Launch) -> Result<(
     let argv = find(setting.as_deref())?;
     let mut command = Command::new(&argv[0]);
     command.args(&argv[1..]).args(["-c", START_UP, "--"]).args(files);
-    command.env("MISAR_PLUGIN", unpack(&sources.state).context("cannot unpack the plugin")?);
+    command.env(
+        "MISAR_PLUGIN",
+        crate::editor::plugin::unpack(&sources.state).context("cannot unpack the plugin")?,
+    );
     command.env("MISAR_HOST", std::env::current_exe()?).env("MISAR_LAUNCH", serde_json::to_string(launch)?);
     Err(command.exec()).with_context(|| format!("cannot start {}", argv[0]))
 }
@@ -58,30 +51,4 @@ fn version(program: &str) -> Option<Vec<u32>> {
     let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?.stdout;
     let text = String::from_utf8_lossy(&output);
     Some(text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).take(2).collect())
-}
-
-/// Writes the plugin to a folder named by its content, unless that is there already.
-fn unpack(state: &Path) -> Result<PathBuf> {
-    fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {
-        folder.files().chain(folder.dirs().flat_map(files)).collect()
-    }
-    let embedded = PLUGIN.iter().flat_map(|(name, folder)| {
-        files(folder).into_iter().map(move |file| (Path::new(name).join(file.path()), file.contents()))
-    });
-    let all: Vec<(PathBuf, &[u8])> = embedded.chain([("doc/misar.txt".into(), HELP.as_bytes())]).collect();
-    let shelf = state.join("plugin");
-    let folder = shelf.join(digest(all.iter().map(|(_, bytes)| *bytes).collect::<Vec<_>>().concat()));
-    if !folder.exists() {
-        private_folder(&shelf)?;
-        let draft = tempfile::tempdir_in(&shelf)?;
-        for (name, bytes) in all {
-            let path = draft.path().join(name);
-            private_folder(path.parent().context("a file has a folder")?)?;
-            std::fs::write(path, bytes)?;
-        }
-        // Another launch may have got there first.
-        std::fs::rename(draft.path(), &folder)
-            .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
-    }
-    Ok(folder)
 }

@@ -11,7 +11,7 @@ use crate::text::clip;
 use crate::text::document::Document;
 use crate::{headless, logging};
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::io::{IsTerminal, Read, Write};
 use std::path::PathBuf;
 
@@ -93,6 +93,10 @@ enum Command {
         #[arg(long, hide = true)]
         editor_options: bool,
     },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// Print the path of the host's log
     #[command(hide = true)]
     LogFile,
@@ -142,6 +146,16 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
                 sources.editor = serde_json::from_str(&piped_input()?)?;
             }
             return doctor::report(&sources, json).await;
+        }
+        (Some(Command::Completions { shell }), _) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "misar", &mut script);
+            say(&String::from_utf8(script)?)?;
+        }
+        (Some(Command::Man), _) => {
+            let mut page = Vec::new();
+            clap_mangen::Man::new(Arguments::command()).render(&mut page)?;
+            say(&String::from_utf8(page)?)?;
         }
         (Some(Command::LogFile), _) => say(&logging::file(&sources.state).to_string_lossy())?,
         (Some(Command::Host { shim_version, .. }), _) if shim_version != env!("CARGO_PKG_VERSION") => {

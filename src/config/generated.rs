@@ -1,4 +1,4 @@
-//! Checks that the files made from the settings' declaration are current. `MISAR_GENERATE=1` rewrites them.
+//! Checks that the files made from declarations are current. `MISAR_GENERATE=1` rewrites them.
 
 use super::Settings;
 use super::keys::{KEYS, Key};
@@ -99,4 +99,27 @@ fn the_help_is_current() {
         let after = &rest[rest.find("=====").unwrap()..];
         format!("{before}*misar-setting-list*\n\n{}{after}", KEYS.iter().map(entry).collect::<String>())
     });
+    check_commands_and_highlights();
+}
+
+/// Replaces what stands between a tag's paragraph and the next blank line.
+fn check_list(tag: &str, list: String) {
+    check("doc/misar.txt", |old| {
+        let (before, rest) = old.split_once(&format!("{tag}\n\n")).unwrap();
+        format!("{before}{tag}\n\n{list}{}", &rest[rest.find("\n\n").unwrap() + 1..])
+    });
+}
+
+fn check_commands_and_highlights() {
+    let command = |row: &crate::commands::Row| {
+        format!("    /{:<21}{}\n", format!("{} {}", row.name, row.argument), row.about)
+    };
+    check_list("*misar-slash*", crate::commands::TABLE.iter().map(command).collect());
+    let pair = |pair: &[(&str, &str)]| {
+        format!(
+            "    {}\n",
+            pair.iter().map(|(group, link)| format!("{group:<17}{link:<20}")).collect::<String>().trim_end()
+        )
+    };
+    check_list("*misar-highlight-list*", crate::view::Style::LINKS.chunks(2).map(pair).collect());
 }

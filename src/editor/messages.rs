@@ -27,6 +27,8 @@ pub enum Input {
     /// Always the first. `launch` is a [`Launch`] in JSON; `chat` is set when a host is being replaced.
     Hello {
         launch: String,
+        /// The folder that the shim was loaded from.
+        plugin: PathBuf,
         chat: String,
     },
     /// The chat is in use. `options` is a JSON list of option tables, the weaker first.
@@ -35,6 +37,7 @@ pub enum Input {
     },
     Submit(Box<Prompt>),
     Stop,
+    Quit,
     Press(Press),
     Picked {
         question: u64,
@@ -275,6 +278,8 @@ pub struct Status {
     pub question: Option<u64>,
     /// How many submissions this takes account of.
     pub submitted: u64,
+    /// Those of them that would be lost if the host died now.
+    pub unstored: Vec<u64>,
 }
 
 #[derive(Clone, Serialize)]

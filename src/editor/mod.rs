@@ -6,6 +6,7 @@ mod lenses;
 mod messages;
 mod navigation;
 pub mod nvim;
+pub mod plugin;
 mod presenter;
 mod reviewer;
 mod shim;

@@ -9,7 +9,7 @@ pub use server::{Offering, State};
 use crate::process::Environment;
 use crate::protocol::Link;
 use crate::text::{digest, suggestion};
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use entry::Entry;
 use rmcp::model::ClientRequest;
 use rmcp::service::PeerRequestOptions;
@@ -211,9 +211,15 @@ impl Hub {
             let cause = match cancel.run_until_cancelled(tokio::time::timeout(timeout, &mut handle.rx)).await
             {
                 Some(Ok(answer)) => {
-                    return Ok(serde_json::to_value(
-                        answer.map_err(|_| anyhow!("it ended before it answered"))??,
-                    )?);
+                    return Ok(serde_json::to_value(match answer {
+                        Err(_) | Ok(Err(rmcp::ServiceError::TransportClosed)) => {
+                            bail!("it ended before it answered")
+                        }
+                        Ok(Err(error)) if error.to_string().contains("maximum line length") => {
+                            bail!("its answer is over 16 MiB")
+                        }
+                        Ok(answer) => answer?,
+                    })?);
                 }
                 Some(Err(_)) => format!("it gave no answer in {} s", timeout.as_secs()),
                 None => "the user stopped it".to_owned(),

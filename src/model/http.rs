@@ -13,6 +13,8 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 const LARGEST_STREAM: usize = 256 << 20;
+const LARGEST_EVENT: usize = 16 << 20;
+pub(super) const TOO_LARGE: &str = "it is over 256 MiB, or has an event of over 16 MiB";
 const LARGEST_ERROR: usize = 64 << 10;
 const LARGEST_DOCUMENT: usize = 16 << 20;
 
@@ -67,11 +69,12 @@ impl Endpoint {
         if self.wire != Wire::Ollama && content_type(&response).contains("application/json") {
             return Err(self.refusal(response).await);
         }
-        let mut received = 0;
+        let (mut received, mut in_line) = (0, 0);
         let bytes = response.bytes_stream().map_err(Error::other).and_then(move |chunk| {
             received += chunk.len();
-            std::future::ready(if received > LARGEST_STREAM {
-                Err(Error::other("it is over 256 MiB"))
+            in_line = if chunk.contains(&b'\n') { 0 } else { in_line + chunk.len() };
+            std::future::ready(if received > LARGEST_STREAM || in_line > LARGEST_EVENT {
+                Err(Error::other(TOO_LARGE))
             } else {
                 Ok(chunk)
             })

@@ -2,7 +2,7 @@
 
 pub mod catalogue;
 pub mod conversation;
-mod draft;
+pub mod draft;
 mod failure;
 pub mod http;
 pub mod infill;
@@ -162,7 +162,11 @@ impl Endpoint {
             match data {
                 Some(Ok(data)) => self.wire.read(&data, draft)?,
                 _ if draft.finished => break,
-                Some(Err(error)) => return Err(Failure::broken(&format!("The reply broke off: {error}."))),
+                Some(Err(error)) => {
+                    let mut failure = Failure::broken(&format!("The reply broke off: {error}."));
+                    failure.transient = !failure.cause.contains(http::TOO_LARGE);
+                    return Err(failure);
+                }
                 None => {
                     return Err(Failure::broken(
                         "The server closed the stream before the reply was finished.",

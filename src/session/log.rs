@@ -67,13 +67,7 @@ impl Log {
         file.read_to_end(&mut bytes)?;
         // A crash can leave half a line at the end.
         let length = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
-        let mut lines = bytes[..length].split_inclusive(|byte| *byte == b'\n');
-        header(lines.next().unwrap_or_default())?;
-        let parse = |(index, line)| {
-            serde_json::from_slice(line)
-                .with_context(|| format!("{}:{} is damaged", path.display(), index + 2usize))
-        };
-        let entries = lines.enumerate().map(parse).collect::<Result<_>>()?;
+        let entries = entries(&bytes[..length]).with_context(|| path.display().to_string())?;
         if length < bytes.len() {
             file.set_len(length as u64)?;
         }
@@ -163,6 +157,18 @@ impl Log {
 
 pub fn private_folder(path: &Path) -> std::io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// The entries of a log's whole lines.
+pub fn entries(log: &[u8]) -> Result<Vec<Entry>> {
+    let mut lines = log.split_inclusive(|byte| *byte == b'\n');
+    header(lines.next().unwrap_or_default())?;
+    lines
+        .zip(2..)
+        .map(|(line, number)| {
+            serde_json::from_slice(line).with_context(|| format!("line {number} is damaged"))
+        })
+        .collect()
 }
 
 fn header(line: &[u8]) -> Result<Header> {

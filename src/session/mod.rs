@@ -4,6 +4,8 @@ mod log;
 mod state;
 mod store;
 
+#[cfg(any(test, fuzzing))]
+pub use log::entries;
 pub use log::private_folder;
 pub use state::State;
 pub use store::{Frontend, Store};

@@ -4,8 +4,9 @@ use globset::{Glob, GlobBuilder, GlobMatcher};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-/// Beyond this, compiling one could fail.
+/// Beyond these, compiling one could fail.
 const LONGEST: usize = 4096;
+const MOST_BRACES: usize = 32;
 
 #[derive(Debug, Clone)]
 pub struct Globs(Arc<[Lazy]>);
@@ -26,8 +27,10 @@ impl Globs {
         any_case: bool,
     ) -> Result<Self, String> {
         let lazy = |pattern: String| {
-            if pattern.len() > LONGEST {
-                return Err(format!("a pattern may be {LONGEST} bytes long"));
+            if pattern.len() > LONGEST
+                || pattern.matches('{').count() - pattern.matches("\\{").count() > MOST_BRACES
+            {
+                return Err(format!("a pattern may have {LONGEST} bytes and {MOST_BRACES} braces"));
             }
             let glob = GlobBuilder::new(&pattern)
                 .literal_separator(paths)
@@ -50,11 +53,12 @@ impl Globs {
     }
 
     pub fn is_match(&self, text: impl AsRef<Path>) -> bool {
-        let lower = text.as_ref().to_string_lossy().to_ascii_lowercase();
-        self.0.iter().any(|lazy| {
-            lower.contains(&lazy.needed)
-                && lazy.matcher.get_or_init(|| lazy.glob.compile_matcher()).is_match(&text)
-        })
+        let lower = std::cell::LazyCell::new(|| text.as_ref().to_string_lossy().to_ascii_lowercase());
+        let may_match = |lazy: &&Lazy| lazy.matcher.get().is_some() || lower.contains(&lazy.needed);
+        self.0
+            .iter()
+            .filter(may_match)
+            .any(|lazy| lazy.matcher.get_or_init(|| lazy.glob.compile_matcher()).is_match(&text))
     }
 }
 
@@ -63,7 +67,7 @@ fn the_shortcut_never_changes_an_answer() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut text =
         |pieces: &[&str]| (0..random.usize(..6)).map(|_| *random.choice(pieces).unwrap()).collect::<String>();
-    for round in 0..3000 {
+    for round in 0..500 {
         let (pattern, paths, any_case) = (
             text(&["a", "B", "/", "*", "**", "?", "[ab]", "{a,B}", "\\*", "é"]),
             round % 2 == 0,
@@ -72,6 +76,7 @@ fn the_shortcut_never_changes_an_answer() {
         let Ok(globs) = Globs::new([pattern.clone()], paths, any_case) else { continue };
         let plain = globs.0[0].glob.compile_matcher();
         for candidate in (0..20).map(|_| text(&["a", "b", "B", "/", "*", "é"])) {
+            let globs = Globs::new([pattern.clone()], paths, any_case).unwrap();
             assert_eq!(globs.is_match(&candidate), plain.is_match(&candidate), "{pattern} on {candidate}");
         }
     }

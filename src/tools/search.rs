@@ -2,9 +2,9 @@ use super::{Action, Context, Spec, Tool};
 use crate::policy::{Access, Place};
 use crate::protocol::ToolResult;
 use crate::text::count;
+use crate::text::globs::Globs;
 use crate::workspace::search;
 use anyhow::{Result, ensure};
-use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -143,7 +143,7 @@ impl Tool for Grep {
         ensure!(start.exists() || !unsaved.is_empty(), cx.workspace.missing(&start));
         let (policy, kill) = (cx.policy.clone(), cx.signals.kill.clone());
         let found = spawn_blocking(move || {
-            let selected = |path: &Path, glob: &GlobMatcher| {
+            let selected = |path: &Path, glob: &Globs| {
                 [&start, &policy.folders.root]
                     .iter()
                     .any(|base| path.strip_prefix(base).is_ok_and(|below| glob.is_match(below)))
@@ -165,11 +165,11 @@ impl Tool for Grep {
     }
 }
 
-fn path_glob(pattern: &str) -> Result<GlobMatcher> {
-    Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+fn path_glob(pattern: &str) -> Result<Globs> {
+    Globs::new([pattern.to_owned()], true, false).map_err(anyhow::Error::msg)
 }
 
-fn file_glob(pattern: &str) -> Result<GlobMatcher> {
+fn file_glob(pattern: &str) -> Result<Globs> {
     path_glob(&if pattern.contains('/') {
         pattern.trim_start_matches("./").to_owned()
     } else {

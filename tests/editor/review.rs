@@ -228,3 +228,16 @@ fn a_file_that_the_user_typed_in_stays_on_screen() {
     editor.until("empty(maparg(']c', 'n'))");
     assert_eq!(editor.text(), "one mine\ntwo\n");
 }
+
+#[test]
+fn a_file_made_read_only_during_its_review_keeps_the_others_as_they_were() {
+    let project = Project::new("--- a\nold\n--- b\nold");
+    project.model.script([patches("--- a/a\n+++ b/a\n@@\n-old\n+new\n--- a/b\n+++ b/b\n@@\n-old\n+new\n")]);
+    let mut editor = Editor::open(&project, &["a"]);
+    editor.send("go");
+    editor.until_state("waiting");
+    project.chmod("b", 0o444);
+    editor.ex("MisarAccept");
+    editor.until_said("read-only");
+    assert_eq!([editor.text(), project.read("a"), project.read("b")], ["old\n"; 3]);
+}

@@ -143,3 +143,11 @@ fn plain_misar_falls_back_to_vim_and_says_when_neither_editor_will_do() {
         has(run.stdout + &run.stderr, expected);
     }
 }
+
+#[test]
+fn shell_completions_and_the_man_page_come_from_the_definition() {
+    let project = Project::new("");
+    project.write("script", project.misar(&["completions", "bash"]).stdout);
+    assert_eq!(project.sh("bash -c '. ./script; COMP_WORDS=(misar --yo); COMP_CWORD=1; _misar misar --yo misar; echo $COMPREPLY'"), "--yolo\n");
+    has(project.misar(&["man"]).stdout, ".TH misar 1");
+}

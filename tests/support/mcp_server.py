@@ -53,6 +53,7 @@ for line in sys.stdin:
             send(method="notifications/tools/list_changed")
         if name != "hang":
             text = f"{name} got {params['arguments'].get('text')} with {os.environ.get('TOKEN')}"
+            text *= 2_000_000 if "vast" in faults else 1
             send(id=message["id"], result={"content": [{"type": "text", "text": text}]})
     else:
         send(id=message["id"], error={"code": -32601, "message": "unknown method"})

@@ -29,6 +29,13 @@ pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     true
 }
 
+/// The seeds of a randomised test: a few, or the range in `MISAR_SEEDS`, as in `0..2000`.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("MISAR_SEEDS") else { return 0..usual };
+    let (from, to) = range.split_once("..").expect("MISAR_SEEDS is FROM..TO");
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
 #[track_caller]
 pub fn has(text: impl AsRef<str>, part: &str) {
     assert!(text.as_ref().contains(part), "expected {part:?} in:\n{}", text.as_ref());

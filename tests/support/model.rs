@@ -174,6 +174,11 @@ impl Model {
         self.shared.0.lock().unwrap().script.extend(replies);
     }
 
+    /// Drops the replies that have not been asked for.
+    pub fn clear(&self) {
+        self.shared.0.lock().unwrap().script.clear();
+    }
+
     /// Answers every request for this path, which is not a chat route, until it is routed anew.
     pub fn route(&self, path: &str, reply: Reply) {
         self.shared.0.lock().unwrap().routes.insert(0, (path.to_owned(), reply));

@@ -1,16 +1,18 @@
-//! Turns the engine's events into frames for the shim, and the shim's reports into commands.
+//! Turns the engine's events into frames for the shim.
 
-use super::messages::{Input, Launch, Map, Op, Press, Status};
-use super::navigation::{self, History};
+mod inputs;
+
+use super::messages::{Input, Launch, Map, Op, Status};
+use super::navigation::History;
 use super::shim::Shim;
 use super::{completion, reviewer};
 use crate::config::Sources;
 use crate::engine::{self, Start};
-use crate::protocol::{Answer, Command, Entry, Event, Level, Notice, Question, QuestionKind};
-use crate::text::{clip, count};
+use crate::protocol::{Command, Entry, Event, Level, Notice, Question, QuestionKind};
+use crate::text::clip;
 use crate::view::Style;
 use crate::view::bar::{self, Activity};
-use crate::view::keys::{self, Key};
+use crate::view::keys::{self};
 use crate::view::transcript::Transcript;
 use anyhow::{Result, bail};
 use futures_util::FutureExt;
@@ -26,6 +28,7 @@ const FRAME: Duration = Duration::from_millis(30);
 const COURTESY: Duration = Duration::from_millis(4);
 /// The most lines in one frame, which bounds how long the editor is held up.
 const FRAME_LINES: usize = 250;
+const STALE: &str = "The host was built before the plugin's last update. :MisarInstall builds it anew.";
 const LONGEST_BLOCK: Duration = Duration::from_millis(200);
 
 pub struct Incoming {
@@ -55,6 +58,8 @@ struct Presenter {
     companion: mpsc::UnboundedSender<super::messages::Report>,
     transcript: Transcript,
     history: History,
+    /// Submissions, by number, that are in no log yet.
+    unstored: Vec<(u64, String)>,
     question: Option<Arc<Question>>,
     status: Status,
     busy_since: Option<Instant>,
@@ -75,7 +80,7 @@ pub async fn serve(
     closed: impl Future<Output = ()>,
 ) -> Result<()> {
     let Some(first) = incoming.recv().await else { return Ok(()) };
-    let Input::Hello { launch, chat } = serde_json::from_value(first.message)? else {
+    let Input::Hello { launch, plugin, chat } = serde_json::from_value(first.message)? else {
         bail!("the shim did not say hello")
     };
     let launch: Launch = serde_json::from_str(&launch)?;
@@ -91,6 +96,7 @@ pub async fn serve(
     let mut ending = std::pin::pin!(async {
         tokio::select! { () = closed => {}, () = crate::process::termination() => {} }
     });
+    let mut staleness = Some(tokio::task::spawn_blocking(move || super::plugin::is_newer(&plugin)));
     let mut drawing = Some(shim.draw(vec![Op::Highlights { links: Style::LINKS }]).boxed_local());
     loop {
         let due = presenter.due.filter(|_| drawing.is_none());
@@ -104,7 +110,16 @@ pub async fn serve(
             biased;
             () = &mut ending => break,
             Some(()) = OptionFuture::from(drawing.as_mut()) => drawing = None,
-            Some(incoming) = incoming.recv() => presenter.receive(incoming),
+            Some(incoming) = incoming.recv() => match incoming.message["type"] == "quit" {
+                true => break,
+                false => presenter.receive(incoming),
+            },
+            Some(is_stale) = OptionFuture::from(staleness.as_mut()), if presenter.drawn_status.is_some() => {
+                staleness = None;
+                if is_stale.unwrap_or_default() {
+                    presenter.show(Event::Remark(Notice { level: Level::Warning, text: STALE.to_owned() }));
+                }
+            }
             Some(event) = presenter.engine.events.recv() => {
                 presenter.show(event);
                 // What has already happened belongs in the same frame.
@@ -130,6 +145,7 @@ impl Presenter {
             history: History::new(engine.store.clone()),
             engine,
             transcript: Transcript::default(),
+            unstored: Vec::new(),
             question: None,
             status: Status {
                 state: Activity::Idle,
@@ -141,6 +157,7 @@ impl Presenter {
                 chat,
                 question: None,
                 submitted: 0,
+                unstored: Vec::new(),
             },
             busy_since: None,
             finished: None,
@@ -166,103 +183,6 @@ impl Presenter {
         self.draw_by(Instant::now());
     }
 
-    fn receive(&mut self, Incoming { message, reply }: Incoming) {
-        if message.get("report").is_some() {
-            return serde_json::from_value(message).map_or_else(
-                |error| tracing::error!("an unreadable report: {error}"),
-                |report| drop(self.companion.send(report)),
-            );
-        }
-        let is_submission = message["type"] == "submit";
-        self.status.submitted += u64::from(is_submission);
-        let input = match serde_json::from_value(message) {
-            Ok(input) => input,
-            Err(error) => {
-                self.show(Event::Remark(Notice {
-                    level: Level::Error,
-                    text: format!("The editor sent something unreadable: {error}"),
-                }));
-                // The shim has counted it, so the engine must too.
-                if is_submission {
-                    self.command(Command::Submit(Box::default()));
-                }
-                return;
-            }
-        };
-        match input {
-            Input::Hello { .. } => {}
-            Input::Configure { options } => {
-                self.command(Command::Configure(serde_json::from_str(&options).unwrap_or_default()))
-            }
-            Input::Submit(prompt) => {
-                self.history.add(&prompt.text);
-                self.busy_since.get_or_insert_with(Instant::now);
-                self.draw_by(Instant::now() + FRAME);
-                self.command(Command::Submit(prompt));
-            }
-            Input::Stop => self.command(Command::Stop),
-            Input::Press(press) => self.press(press),
-            Input::Picked { question, choice } => {
-                self.command(Command::Answer { question, answer: Answer { choice, ..Answer::default() } })
-            }
-            Input::Entered { question, text } => {
-                self.command(Command::Answer { question, answer: Answer::no(text) })
-            }
-            Input::Changed { buffer } => drop(self.reviewer.send(reviewer::Order::Refresh(buffer))),
-            Input::Redraw => {
-                self.transcript.forget_drawing();
-                self.draw_by(Instant::now());
-            }
-            Input::Activate { row, column } => self.activate(row, column),
-            Input::Yank { row } => {
-                let lines: Option<Vec<String>> = self
-                    .transcript
-                    .code_block(row)
-                    .map(|lines| lines.into_iter().map(String::from).collect());
-                let text = lines.as_ref().map_or("There is no code block here.".to_owned(), |lines| {
-                    format!("Yanked {} of code.", count(lines.len(), "line"))
-                });
-                self.ops.extend(lines.map(|lines| Op::Register { lines }));
-                self.now(Op::Notify { text, level: Level::Info, always: true });
-            }
-            Input::Recall { older, text } => {
-                if let Some(text) = self.history.step(older, text) {
-                    self.now(Op::Input { text, keep: false });
-                }
-            }
-            Input::Complete { text } => drop(self.completer.send(completion::Query { text, reply })),
-        }
-    }
-
-    fn activate(&mut self, row: usize, column: usize) {
-        let Some(line) = self.transcript.line(row) else { return };
-        match line.answer_at(column).zip(self.status.question) {
-            Some((key, question)) => {
-                self.press(Press { question, key, comment: None, buffer: 0, row: 0, visible: (0, 0) })
-            }
-            None => {
-                self.now(navigation::jump(line, column, &self.engine.workspace).unwrap_or(Op::ToggleFold))
-            }
-        }
-    }
-
-    fn press(&mut self, press: Press) {
-        let Some(question) = self.question.as_ref().filter(|question| question.id == press.question) else {
-            return;
-        };
-        let answer = match press.key {
-            Key::NoBecause if press.comment.is_none() => {
-                return self.now(Op::AskWhy { question: question.id });
-            }
-            _ if question.kind == QuestionKind::Review => {
-                return drop(self.reviewer.send(reviewer::Order::Press(press)));
-            }
-            Key::Choose(choice) => Answer::choose(choice),
-            _ => Answer::no(press.comment.unwrap_or_default()),
-        };
-        self.command(Command::Answer { question: press.question, answer });
-    }
-
     fn show(&mut self, event: Event) {
         self.transcript.apply(&event);
         let now = Instant::now();
@@ -277,6 +197,9 @@ impl Presenter {
             }
             Event::Logged(entry) => {
                 self.speaking &= !matches!(*entry, Entry::User(_) | Entry::Assistant(_));
+                if let Entry::User(message) = &*entry {
+                    self.settle(&message.text);
+                }
                 if let Entry::Notice(notice) = &*entry {
                     self.notify(notice.level, &notice.text);
                 }
@@ -298,6 +221,7 @@ impl Presenter {
             }
             Event::Idle { handled, .. } if handled == self.status.submitted => {
                 (self.busy_since, due) = (None, now);
+                self.unstored.clear();
                 self.ops.extend(self.finished.take());
             }
             // The set-up starts by itself, and its slow steps count as running too.
@@ -309,9 +233,11 @@ impl Presenter {
                 self.now(Op::Question { keys: Vec::new(), notice: String::new() });
             }
             // A short command left in the input would spoil the next message, and Up brings it back.
-            Event::Unsent { text }
-                if crate::commands::split(&text).is_some() && text.split_whitespace().nth(3).is_none() => {}
-            Event::Unsent { text } => self.ops.push(Op::Input { text, keep: true }),
+            Event::Unsent { text } if crate::commands::is_short(&text) => {}
+            Event::Unsent { text } => {
+                self.settle(&text);
+                self.ops.push(Op::Input { text, keep: true });
+            }
             Event::Draft { text } => self.ops.push(Op::Draft { text }),
             Event::Jump(place) => self.ops.push(Op::Jump { path: place.file, line: place.line, column: 1 }),
             Event::Locations { title, items, opens } => {
@@ -321,6 +247,11 @@ impl Presenter {
             _ => {}
         }
         self.draw_by(due);
+    }
+
+    /// This text is safe now: in the log, or back in the input.
+    fn settle(&mut self, text: &str) {
+        self.unstored.iter().position(|(_, own)| own == text).map(|at| self.unstored.remove(at));
     }
 
     fn notify(&mut self, level: Level, text: &str) {
@@ -376,6 +307,7 @@ impl Presenter {
             return ops;
         }
         let is_news = !ops.is_empty();
+        self.status.unstored = self.unstored.iter().map(|(number, _)| *number).collect();
         self.status.question = self.question.as_ref().map(|question| question.id);
         self.status.state = match (&self.question, self.busy_since) {
             (Some(_), _) => Activity::Waiting,

@@ -1,11 +1,12 @@
 //! The chat as lines. Settled lines are laid out once; only a short live tail is ever laid out again.
 
+mod backlog;
+
 use super::markdown::Markdown;
 use super::{Line, Style, keys, parts};
 use crate::protocol::{Entry, Event, Level, Named, Notice, Profile, Question, Reply};
+use backlog::Backlog;
 use std::sync::Arc;
-
-const ENTRIES_AT_ONCE: usize = 60;
 
 #[derive(Default)]
 pub struct Transcript {
@@ -26,31 +27,6 @@ pub struct Transcript {
     drawn_tail: Vec<Line>,
     /// It may hold lines beyond those.
     overhang: bool,
-}
-
-#[derive(Default)]
-struct Backlog {
-    /// Not laid out yet.
-    entries: Vec<Arc<Entry>>,
-    /// Laid out, the lowest first.
-    lines: Vec<Line>,
-    /// How many of those the frontend has.
-    drawn: usize,
-}
-
-impl Backlog {
-    /// The last few entries, from a place where the layout does not depend on what is before.
-    fn take_last(&mut self) -> Vec<Arc<Entry>> {
-        let starts_afresh = |pair: &[Arc<Entry>]| {
-            matches!(
-                (&*pair[0], &*pair[1]),
-                (_, Entry::User(_)) | (Entry::ToolResult(_), Entry::Assistant(_))
-            )
-        };
-        let earlier = &self.entries[..self.entries.len().saturating_sub(ENTRIES_AT_ONCE)];
-        let start = earlier.windows(2).rposition(starts_afresh).map_or(0, |at| at + 1);
-        self.entries.split_off(start)
-    }
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -303,33 +279,6 @@ impl Transcript {
         };
         (self.drawn, self.drawn_tail, self.overhang) = (end, tail, false);
         changed.then_some(frame)
-    }
-
-    /// The next lines of a reopened chat's earlier part.
-    pub fn earlier_frame(&mut self, limit: usize) -> Option<Frame> {
-        while self.backlog.lines.len() < self.backlog.drawn + limit && !self.backlog.entries.is_empty() {
-            let mut part = Self { profile: self.profile.clone(), ..Self::default() };
-            self.backlog.take_last().iter().for_each(|entry| part.enter(entry));
-            part.settle(Kind::Other, Vec::new());
-            self.backlog.lines.extend(part.settled.into_iter().rev());
-        }
-        let Backlog { lines, drawn, .. } = &mut self.backlog;
-        let mut end = lines.len().min(*drawn + limit);
-        // A fold's first line comes with the rest of it.
-        if let Some((distance, _)) = lines[end..]
-            .iter()
-            .enumerate()
-            .find(|(_, line)| line.folds > 0 || !line.text.starts_with(' '))
-            .filter(|(distance, line)| line.folds > *distance)
-        {
-            end += distance + 1;
-        }
-        let lines: Vec<Line> = lines[std::mem::replace(drawn, end)..end].iter().rev().cloned().collect();
-        (!lines.is_empty()).then_some(Frame { from: 0, lines, above: true })
-    }
-
-    pub fn has_backlog(&self) -> bool {
-        !self.backlog.entries.is_empty() || self.backlog.drawn < self.backlog.lines.len()
     }
 
     pub fn is_behind(&self) -> bool {
