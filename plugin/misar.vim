@@ -1,4 +1,4 @@
-" Defines commands, maps and one trigger. The host starts on first use.
+" Defines commands, maps and triggers. The host starts on first use.
 if exists('g:loaded_misar')
   finish
 endif
@@ -35,6 +35,7 @@ inoremap <Plug>(MisarAcceptWord) <Cmd>call misar#ghost#accept('word')<CR>
 inoremap <Plug>(MisarDismissCompletion) <Cmd>call misar#ghost#dismiss()<CR>
 augroup misar
   autocmd InsertEnter * call misar#ghost#begin()
+  autocmd SessionLoadPost misar://* call misar#scratch#drop_restored(+expand('<abuf>'))
 augroup END
 
 let s:keymaps = type(get(g:, 'misar')) != v:t_dict || !empty(get(g:misar, 'keymaps', 1))

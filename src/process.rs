@@ -36,6 +36,8 @@ pub struct Program {
     pub output_limit: usize,
     /// Keep stderr out of the output.
     pub stdout_only: bool,
+    /// It may run for long, and so is worth a second process that ends it if the host is killed.
+    pub watched: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -84,7 +86,15 @@ impl Drop for Group {
 impl Program {
     pub fn new(argv: impl IntoIterator<Item = impl Into<String>>, timeout: Duration) -> Self {
         let argv = argv.into_iter().map(Into::into).collect();
-        Self { argv, env: Vec::new(), input: None, timeout, output_limit: 24_000, stdout_only: false }
+        Self {
+            argv,
+            env: Vec::new(),
+            input: None,
+            timeout,
+            output_limit: 24_000,
+            stdout_only: false,
+            watched: false,
+        }
     }
 
     /// Runs to the end of the program itself; `live` sees the output so far a few times a second.
@@ -98,6 +108,7 @@ impl Program {
         let mut child =
             self.spawn(environment, writer).with_context(|| format!("cannot start {}", self.argv[0]))?;
         let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)).context("the child has no id")?);
+        let watcher = self.watched.then(|| environment.watcher(group.0.as_raw_pid() as u64)).transpose()?;
         if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input.clone()) {
             // A program is free to ignore its input.
             tokio::spawn(async move { drop(stdin.write_all(&input).await) });
@@ -131,6 +142,7 @@ impl Program {
         let _ = kill_process_group(group.0, Signal::TERM);
         let _ = tokio::time::timeout(GRACE, child.wait()).await;
         drop(group);
+        watcher.into_iter().for_each(|mut watcher| drop(watcher.start_kill()));
         // Take what the pipe holds without waiting for its end: a daemon may keep it open for good.
         for _ in 0..32 {
             match rustix::io::read(&pipe, &mut chunk[..]) {

@@ -11,6 +11,7 @@ function! misar#scratch#create(name, ...) abort
     call setbufvar(l:buffer, '&' . l:option, l:value)
   endfor
   silent noautocmd call bufload(l:buffer)
+  call setbufvar(l:buffer, 'misar_own', 1)
   if a:0
     call setbufvar(l:buffer, '&undolevels', -1)
     call setbufline(l:buffer, 1, a:1)
@@ -33,4 +34,11 @@ function! misar#scratch#set_local(window, options) abort
       silent! call setwinvar(a:window, '&' . l:name, l:value)
     endif
   endfor
+endfunction
+
+" A session file brings back the chat's windows, but nothing in them.
+function! misar#scratch#drop_restored(buffer) abort
+  if !getbufvar(a:buffer, 'misar_own')
+    call timer_start(0, {_ -> execute('silent! bwipeout! ' . a:buffer)})
+  endif
 endfunction

@@ -65,3 +65,21 @@ endfunction
 function! misar#selection#operate(kind) abort
   call misar#edit('', s:between(s:kinds[a:kind], getpos("'["), getpos("']"), 0, 0))
 endfunction
+
+" The fixed end of the selection that is being made in this buffer, or [].
+function! misar#selection#anchor(buffer) abort
+  return bufnr() == a:buffer && has_key(s:kinds, mode()) ? getpos('v') : []
+endfunction
+
+" An edit moves the cursor along with its text, but not the selection's other end.
+function! misar#selection#move_anchor(anchor, splices) abort
+  if !empty(a:anchor) && has_key(s:kinds, mode())
+    let [l:anchor, l:cursor] = [copy(a:anchor), getcurpos()]
+    for l:splice in filter(copy(a:splices), 'v:val.to < a:anchor[1]')
+      let l:anchor[1] += len(l:splice.lines) - (l:splice.to - l:splice.from)
+    endfor
+    call setpos('.', l:anchor)
+    normal! o
+    call setpos('.', l:cursor)
+  endif
+endfunction

@@ -96,13 +96,13 @@ local function end_undo_step()
 end
 
 ---@param request { buffer: integer, tick: integer, splices: table[], final_break: boolean, save: boolean }
----@return { stale: boolean, save_error?: string }
+---@return { stale: boolean, tick?: integer, save_error?: string }
 function M.ops.edit(request)
   local buffer, outcome = request.buffer, { stale = false }
   if not api.nvim_buf_is_loaded(buffer) or api.nvim_buf_get_changedtick(buffer) ~= request.tick then
     return { stale = true }
   end
-  local options = vim.bo[buffer]
+  local options, anchor = vim.bo[buffer], vim.fn["misar#selection#anchor"](buffer)
   inside(buffer, function()
     end_undo_step()
     vim.iter(request.splices):each(replace)
@@ -115,7 +115,11 @@ function M.ops.edit(request)
       outcome.save_error = not saved and tostring(failure) or options.modified and "saving left it modified" or nil
     end
     end_undo_step()
+    outcome.tick = api.nvim_buf_get_changedtick(buffer)
   end)
+  if #anchor > 0 then
+    vim.fn["misar#selection#move_anchor"](anchor, request.splices)
+  end
   return outcome
 end
 

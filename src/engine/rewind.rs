@@ -134,14 +134,27 @@ pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
 
     let mut report = vec![format!("Went back to before message {}.", message + 1)];
     if scope != 2 {
-        let mut changes = Vec::new();
+        let (mut changes, mut judged) = (Vec::new(), Vec::new());
         for (path, history) in files {
             let name = gate.workspace.name(&path);
-            match undoing(gate, path, &history).await? {
-                Undo::By(change) => changes.push(change),
+            let now = gate.writer().present(&path).await?.content;
+            match undoing(gate, path.clone(), now.clone(), &history).await? {
+                Undo::By(change) => {
+                    changes.push(change);
+                    judged.push((path, now));
+                }
                 Undo::Needless => {}
                 Undo::Declined => report.push(format!("{name} has your own changes, and was left as it is.")),
                 Undo::Cancelled => return Ok(()),
+            }
+        }
+        // The user may have typed while a question about another file was open.
+        for (path, then) in judged {
+            if !alike(&gate.writer().present(&path).await?.content, &then) {
+                refuse!(
+                    "{} changed meanwhile, so nothing was rewound. Try again.",
+                    gate.workspace.name(&path)
+                );
             }
         }
         if !changes.is_empty() {
@@ -175,9 +188,8 @@ enum Undo {
     Cancelled,
 }
 
-async fn undoing(gate: &Gate, path: PathBuf, history: &History) -> Result<Undo> {
-    let present = gate.writer().present(&path).await?;
-    let (now, original) = (present.content, content(gate, &history[0].0)?);
+async fn undoing(gate: &Gate, path: PathBuf, now: Option<Content>, history: &History) -> Result<Undo> {
+    let original = content(gate, &history[0].0)?;
     if alike(&now, &original) {
         return Ok(Undo::Needless);
     }

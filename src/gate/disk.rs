@@ -9,6 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::Path;
 
+const DRAFT: &str = ".misar-draft-";
+
 pub fn put(path: &Path, content: &Content) -> Result<()> {
     let folder = make_folder_for(path)?;
     let old = path.symlink_metadata().ok();
@@ -37,7 +39,7 @@ fn replace(
     old: Option<&Metadata>,
 ) -> std::io::Result<()> {
     let at_first = Permissions::from_mode(if mode.is_some() { 0o600 } else { 0o666 });
-    let mut file = tempfile::Builder::new().prefix(".misar-").permissions(at_first).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new().prefix(DRAFT).permissions(at_first).tempfile_in(folder)?;
     file.write_all(bytes)?;
     if let Some(old) = old {
         fchown(&file, Some(old.uid()), Some(old.gid()))?;
@@ -48,6 +50,15 @@ fn replace(
     file.as_file().sync_data()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Removes what a crash in the middle of `put` has left beside `path`.
+pub fn sweep_beside(path: &Path) {
+    let drafts = path
+        .parent()
+        .into_iter()
+        .flat_map(|folder| crate::workspace::files_in(folder, |name| name.starts_with(DRAFT)));
+    drafts.for_each(|draft| drop(fs::remove_file(draft)));
 }
 
 pub fn make_folder_for(path: &Path) -> Result<&Path> {

@@ -78,6 +78,10 @@ impl Writer<'_> {
         };
         self.workspace.reload([(&path, &buffer)]).await?;
         let snapshot = self.workspace.snapshot(buffer.id).await?;
+        // A save in between would make the user's typing pass for part of the change, which a rewind takes back.
+        if on_disk(&path)? != content {
+            return Box::pin(self.present(&path)).await;
+        }
         if snapshot.unsaved {
             content = Some(
                 stored_like(content.as_ref(), &snapshot.text())
@@ -145,6 +149,7 @@ impl Writer<'_> {
         let Some(steps) = self.chat.state().unsettled_steps() else { return Vec::new() };
         let (mut made, mut mended) = (Vec::new(), Vec::new());
         for step in steps {
+            disk::sweep_beside(&step.path);
             let kept =
                 |version: &Option<_>| version.as_ref().and_then(|version| self.chat.kept(version).ok());
             let (before, after) = (kept(&step.before), kept(&step.after));
@@ -247,8 +252,18 @@ impl Writer<'_> {
                 (plan.raw.is_some() && plan.present.is_unsaved()).then(|| "it had unsaved work".to_owned());
             let unsaved = stays_unsaved.or(made.save_error);
             if plan.raw.is_some() && unsaved.is_none() {
-                // The user's autocommands may have changed what was saved.
-                plan.content = on_disk(path)?.or(plan.content);
+                // The user's autocommands may have changed what was saved. What they have typed since is no part of it.
+                let (saved, buffer) =
+                    (on_disk(path)?, plan.present.snapshot.as_ref().map_or(0, |snapshot| snapshot.buffer));
+                if self.workspace.tick(buffer).await == Some(made.tick) {
+                    if saved != plan.content
+                        && let Some(editor) = &self.workspace.editor
+                    {
+                        // A formatter may have worked on the file alone.
+                        let _ = editor.call(Request::Reload { buffers: vec![buffer] }).await;
+                    }
+                    plan.content = saved.or(plan.content);
+                }
             }
             let text =
                 |content: &Option<Content>| content.as_ref().and_then(Content::text).unwrap_or_default();
@@ -294,7 +309,7 @@ impl Writer<'_> {
         {
             tracing::warn!("the buffer of {} did not follow: {error:#}", path.display());
         }
-        Ok(Edited { stale: false, save_error: None })
+        Ok(Edited::default())
     }
 }
 

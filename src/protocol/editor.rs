@@ -106,8 +106,11 @@ pub struct Slice {
     pub read_only: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
 pub struct Edited {
+    /// The buffer's, afterwards.
+    pub tick: u64,
     /// `tick` was out of date, so nothing was done.
     pub stale: bool,
     /// Why the edited buffer could not be saved.

@@ -59,7 +59,10 @@ impl Tool for RunCommand {
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
         let timeout = Duration::from_secs(self.timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
         Ok(Action::Run {
-            programs: vec![Program::new([cx.shell, "-c", &self.command], timeout)],
+            programs: vec![Program {
+                watched: true,
+                ..Program::new([cx.shell, "-c", &self.command], timeout)
+            }],
             shown: self.command.clone(),
         })
     }

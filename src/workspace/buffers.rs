@@ -66,6 +66,12 @@ impl Workspace {
         }
     }
 
+    pub async fn tick(&self, buffer: u64) -> Option<u64> {
+        Some(
+            self.editor.as_ref()?.ask::<Slice>(Request::Lines { buffer, from: 0, count: 1 }).await.ok()?.tick,
+        )
+    }
+
     /// Brings clean buffers up to date with the disk.
     pub async fn reload(&self, buffers: impl IntoIterator<Item = (&PathBuf, &Buffer)>) -> Result<()> {
         let reloadable = buffers.into_iter().filter(|(path, buffer)| !buffer.unsaved && path.is_file());

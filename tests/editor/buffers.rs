@@ -161,3 +161,38 @@ fn a_large_buffer_with_stray_bytes_keeps_the_channel_alive() {
     assert_eq!(project.model.result(), "big:10001:mine\nbig:25002:last");
     assert_eq!(editor.eval("getline(1) ==# \"\\xff\""), 1);
 }
+
+#[test]
+fn an_edit_in_the_middle_of_typing_or_selecting_disturbs_neither() {
+    let project = Project::new("--- a\naa\nbb\ncc\ndd");
+    project.settings(json!({"permissionMode": "acceptEdits"}));
+    let mut editor = Editor::open(&project, &["a"]);
+    let edit_during = |editor: &mut Editor, keys: &str, mode: &str| {
+        project.model.script([held(replaces("a", "aa\n", "aa\nnew\nnew\n"))]);
+        editor.send("go");
+        editor.keys(keys);
+        editor.until(&format!("mode() ==# '{mode}'"));
+        project.model.release();
+        editor.until_state("idle");
+    };
+    edit_during(&mut editor, "GA1", "i");
+    editor.keys("2<CR>3<Esc>");
+    for text in ["aa new new bb cc dd1", "aa bb cc dd1", "aa bb cc dd"] {
+        editor.keys("u");
+        editor.until(&format!("join(getline(1, '$')) ==# '{text}'"));
+    }
+    edit_during(&mut editor, "3GV", "V");
+    editor.keys("d");
+    editor.until("join(getline(1, '$')) ==# 'aa new new bb dd'");
+}
+
+#[test]
+fn a_formatter_that_works_on_the_saved_file_reaches_the_buffer() {
+    let project = Project::new("--- a\none");
+    project.settings(json!({"permissionMode": "acceptEdits"}));
+    project.model.script([replaces("a", "one", "two")]);
+    let mut editor =
+        Editor::with(&project, &["a"], "autocmd BufWritePost a call writefile(['formatted'], 'a')");
+    editor.ask("go");
+    assert_eq!(editor.text(), "formatted\n");
+}

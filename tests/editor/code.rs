@@ -122,3 +122,49 @@ fn lenses_are_drawn_for_the_screen_alone_and_run_by_key() {
     editor.ask("again");
     editor.until(&format!("empty({drawn})"));
 }
+
+#[test]
+fn undo_and_join_over_lenses_ghost_text_and_review_marks_do_no_harm() {
+    let text = "import os\n\ndef b():\n    return 2\n\ndef a():\n    return 1\nclass C:\n    def m(self):\n        pass\n";
+    for seed in seeds(3) {
+        let (mut project, mut random) =
+            (Project::new(&format!("--- s.py\n{text}")), fastrand::Rng::with_seed(seed));
+        project.env.insert("MISAR_PROVIDER", "llamacpp".to_owned());
+        project.model.route("/infill", document(json!({"content": "ghostly\n  more"})));
+        project.model.script([says("Hello."), replaces("s.py", "return 2", "return 3\n    proposed")]);
+        let mut editor =
+            Editor::with(&project, &["s.py"], "set nofoldenable belloff=all shortmess+=s report=99");
+        editor.ask("hi");
+        editor.until_shown("Refactor");
+        let mut meddle = |editor: &mut Editor| {
+            for _ in 0..12 {
+                let command = random.choice(["J", "J", "JJ", "dd", "x", "yyp"]).unwrap();
+                editor.ex(&format!("silent! normal! {}G{command}", random.usize(1..9)));
+                editor.ex("let &undolevels = &undolevels | doautocmd TextChanged");
+                editor.screen();
+                editor.ex("silent undo | doautocmd TextChanged");
+            }
+        };
+        meddle(&mut editor);
+        editor.keys("4GA");
+        editor.until_shown("ghostly");
+        editor.keys("gh<C-g>uo<Esc>uu");
+        editor.until("mode() ==# 'n' && getline(4) ==# '    return 2'");
+        editor.send("go");
+        editor.until_shown("proposed");
+        meddle(&mut editor);
+        editor.ex("silent normal! 4Gdd");
+        editor.ex("MisarReject");
+        editor.until_state("idle");
+        editor.keys("u");
+        editor.until("getline(4) ==# '    return 2'");
+        meddle(&mut editor);
+        assert_eq!(editor.text(), text);
+        assert!(
+            eventually(|| !["ghostly", "    proposed"].iter().any(|mark| editor.screen().contains(mark))),
+            "{}",
+            editor.screen()
+        );
+        lacks(editor.messages(), "E967");
+    }
+}

@@ -175,3 +175,15 @@ fn a_long_chat_reopens_as_it_was_with_its_folds_and_targets() {
     editor.keys("<C-\\><C-n><C-w>kgg/a:2<CR><CR>");
     editor.until("bufname() ==# 'a' && line('.') == 2");
 }
+
+#[test]
+fn a_session_file_brings_back_no_empty_chat_windows() {
+    let project = Project::new("--- a\nx");
+    let mut editor = Editor::open(&project, &["a"]);
+    editor.ask("hi");
+    editor.ex("mksession ../session.vim");
+    editor.quit();
+    let mut editor = Editor::open(&project, &[]);
+    editor.ex("silent source ../session.vim");
+    editor.until("winnr('$') == 1 && bufname() ==# 'a'");
+}

@@ -241,3 +241,20 @@ fn a_file_made_read_only_during_its_review_keeps_the_others_as_they_were() {
     editor.until_said("read-only");
     assert_eq!([editor.text(), project.read("a"), project.read("b")], ["old\n"; 3]);
 }
+
+#[test]
+fn what_is_saved_in_the_middle_of_an_edit_is_not_rewound_as_the_agents() {
+    let project = Project::new("--- a\nold\n\n\nend");
+    project.settings(json!({"permissionMode": "acceptEdits"}));
+    project.model.script([replaces("a", "old", "new")]);
+    let mut editor = Editor::open(&project, &["a"]);
+    // A keystroke and a save land right behind the agent's own save.
+    editor.ex("autocmd BufWritePost a ++once call timer_start(0, {_ -> execute(['call append(\"$\", \"last\")', 'silent noautocmd write'])})");
+    editor.ask("go");
+    editor.until("getline('$') ==# 'last'");
+    let typed = editor.text().replace("new", "old");
+    editor.send("/rewind 1 files");
+    editor.pick("You changed a too", 1);
+    editor.until_said("Went back");
+    assert_eq!(editor.text(), typed);
+}

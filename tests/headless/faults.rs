@@ -45,6 +45,7 @@ fn a_host_killed_at_any_moment_leaves_whole_files_and_a_chat_that_goes_on() {
         host.wait().unwrap();
         project.model.clear();
         project.play(&["-c"], []);
+        assert_eq!(project.tree("").len(), FILES, "seed {seed}");
         assert!(
             (0..FILES).all(|at| (0..=2).any(|version| project.read(&format!("f{at}")) == text(version))),
             "seed {seed}"

@@ -91,7 +91,13 @@ function! misar#vim#buffers#edit(request) abort
     return {'stale': v:true}
   endif
   let [s:request, s:outcome] = [a:request, {'stale': v:false}]
+  let l:anchor = misar#selection#anchor(a:request.buffer)
   call misar#vim#buffers#execute(a:request.buffer, 'call s:edit_here()')
+  call misar#selection#move_anchor(l:anchor, a:request.splices)
+  " An insertion that is under way would otherwise go on outside any undo step.
+  if mode() =~# '[iR]' && bufnr() == a:request.buffer
+    call feedkeys("\<C-g>u", 'in')
+  endif
   return s:outcome
 endfunction
 
@@ -122,6 +128,7 @@ function! s:edit_here() abort
     let &l:fixendofline = l:fixes
   endif
   let &g:undolevels = &g:undolevels
+  let s:outcome.tick = b:changedtick
 endfunction
 
 function! misar#vim#buffers#diagnostics(_) abort

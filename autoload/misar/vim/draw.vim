@@ -81,15 +81,29 @@ function! misar#vim#draw#hint(buffer, text) abort
   endif
 endfunction
 
-" Gives a buffer a type afresh. Undo can bring properties back, but not once their buffer's own type is gone.
-function! s:reset_type(buffer, type, group) abort
-  if !empty(prop_type_get(a:type, {'bufnr': a:buffer}))
-    call prop_remove({'bufnr': a:buffer, 'type': a:type, 'all': 1})
-    call prop_type_delete(a:type, {'bufnr': a:buffer})
-  endif
-  if !empty(a:group)
+" Removes a type's properties. The type itself must stay: undo can bring them back, and Vim crashes on one that has none.
+function! s:clear_type(buffer, type, group) abort
+  if empty(prop_type_get(a:type, {'bufnr': a:buffer}))
     call prop_type_add(a:type, {'bufnr': a:buffer, 'highlight': a:group, 'override': 1})
+  else
+    call prop_remove({'bufnr': a:buffer, 'type': a:type, 'all': 1})
   endif
+endfunction
+
+" Clears what an undo has brought back.
+function! s:sweep() abort
+  if changenr() <= b:misar_marked_until
+    call map(misar#review#has(bufnr()) ? [] : copy(s:review_types), {_, type -> s:clear_type(bufnr(), type, type)})
+    call prop_remove({'type': 'MisarGhost', 'all': 1})
+  endif
+endfunction
+
+function! misar#vim#draw#note_marks() abort
+  let b:misar_marked_until = changenr() + 1
+  augroup misar_sweep
+    autocmd! * <buffer>
+    autocmd TextChanged <buffer> call s:sweep()
+  augroup END
 endfunction
 
 " Shows lines at the cursor; [] removes them. Finding a property in a long buffer is slow, so their place is kept.
@@ -104,6 +118,7 @@ function! misar#vim#draw#ghost(buffer, lines) abort
   endif
   if !empty(a:lines)
     let s:ghost_line = line('.')
+    call misar#vim#draw#note_marks()
     call map(filter(a:lines[:0], '!empty(v:val)'), {_, text -> prop_add(line('.'), col('.'), {'type': 'MisarGhost', 'text': text})})
     call map(a:lines[1:], {_, text -> prop_add(line('.'), 0, {'type': 'MisarGhost', 'text': text . ' ', 'text_align': 'below'})})
   endif
@@ -113,7 +128,7 @@ endfunction
 
 " `items` are [row, text].
 function! misar#vim#draw#lenses(buffer, items) abort
-  call s:reset_type(a:buffer, 'MisarLensText', empty(a:items) ? '' : 'MisarLens')
+  call s:clear_type(a:buffer, 'MisarLensText', 'MisarLens')
   for [l:row, l:text] in a:items
     silent! call prop_add(l:row + 1, 0, {'bufnr': a:buffer, 'type': 'MisarLensText', 'text': l:text})
   endfor
@@ -121,14 +136,14 @@ endfunction
 
 function! misar#vim#draw#clear_review(buffer) abort
   call sign_unplace('misar', {'buffer': a:buffer})
-  call map(copy(s:review_types), {_, type -> s:reset_type(a:buffer, type, '')})
+  call map(copy(s:review_types), {_, type -> s:clear_type(a:buffer, type, type)})
+  call misar#vim#buffers#execute(a:buffer, 'call misar#vim#draw#note_marks()')
 endfunction
 
 " A virtual line can have only one colour, so it gets that of its band.
 function! misar#vim#draw#review_marks(op) abort
   let l:buffer = a:op.buffer
   call misar#vim#draw#clear_review(l:buffer)
-  call map(copy(s:review_types), {_, type -> s:reset_type(l:buffer, type, type)})
   " The user may have typed since the host looked; it will look again.
   silent! call s:paint(l:buffer, 0, a:op.spans)
   for [l:from, l:to, l:group, l:_] in a:op.bands
