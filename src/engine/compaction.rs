@@ -135,7 +135,11 @@ impl Compactor<'_> {
     async fn summarise(&self, window: u64, focus: &str) -> Result<()> {
         let (entries, before) = (self.entries(), self.tokens());
         let summarised_to = entries.iter().rev().find_map(|entry| {
-            if let Entry::Compacted { kept_from, .. } = **entry { Some(kept_from) } else { None }
+            if let Entry::Compacted { kept_from, .. } = **entry {
+                Some(kept_from.min(entries.len()))
+            } else {
+                None
+            }
         });
         let mut kept_from = self.recent(&entries, window).max(summarised_to.unwrap_or(0));
         let has_news = |to: usize| {

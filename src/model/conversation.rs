@@ -51,7 +51,7 @@ impl<'a> Conversation<'a> {
         for (at, entry) in entries.iter().enumerate() {
             match &**entry {
                 Entry::Compacted { summary: text, kept_from } => {
-                    (start, summary, last_reset) = (*kept_from, Some(text), at)
+                    (start, summary, last_reset) = (at.min(*kept_from), Some(text), at)
                 }
                 Entry::Tools { .. } => last_reset = at,
                 Entry::Pruned { before } => (pruned_to, last_reset) = (pruned_to.max(*before), at),

@@ -9,6 +9,7 @@ use std::fs::{DirBuilder, File, TryLockError};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// Raise it, and add a migration, when a stored `Entry` would be read differently.
 pub const FORMAT: u32 = 1;
@@ -163,11 +164,19 @@ pub fn private_folder(path: &Path) -> std::io::Result<()> {
 pub fn entries(log: &[u8]) -> Result<Vec<Entry>> {
     let mut lines = log.split_inclusive(|byte| *byte == b'\n');
     header(lines.next().unwrap_or_default())?;
+    let is_sound = |entry: &Entry| match entry {
+        Entry::Phase(stage) => {
+            stage.at < stage.phases.len()
+                && stage.round < 1 << 20
+                && Duration::try_from_secs_f64(stage.worked).is_ok()
+        }
+        _ => true,
+    };
+    let entry =
+        |line| Some(serde_json::from_slice(line)?).filter(is_sound).context("its numbers are out of range");
     lines
         .zip(2..)
-        .map(|(line, number)| {
-            serde_json::from_slice(line).with_context(|| format!("line {number} is damaged"))
-        })
+        .map(|(line, number)| entry(line).with_context(|| format!("line {number} is damaged")))
         .collect()
 }
 

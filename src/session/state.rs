@@ -42,7 +42,7 @@ impl State {
         match &*entry {
             Entry::Assistant(reply) if !reply.server.is_empty() => {
                 self.pay(reply.usage, reply.cost);
-                self.spent.context = reply.usage.input + reply.usage.output;
+                self.spent.context = reply.usage.input.saturating_add(reply.usage.output);
             }
             Entry::Spent { usage, cost } => self.pay(*usage, *cost),
             Entry::Pruned { .. } | Entry::Compacted { .. } | Entry::Rewound { .. } => self.spent.context = 0,
@@ -69,10 +69,10 @@ impl State {
     fn pay(&mut self, usage: Usage, cost: Option<f64>) {
         let (total, spent) = (self.spent.total, &mut self.spent);
         spent.total = Usage {
-            input: total.input + usage.input,
-            output: total.output + usage.output,
-            cached: total.cached + usage.cached,
-            cache_written: total.cache_written + usage.cache_written,
+            input: total.input.saturating_add(usage.input),
+            output: total.output.saturating_add(usage.output),
+            cached: total.cached.saturating_add(usage.cached),
+            cache_written: total.cache_written.saturating_add(usage.cache_written),
         };
         spent.requests += 1;
         spent.known_cost += cost.unwrap_or_default();

@@ -110,8 +110,9 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// Capped, so that sums of them cannot overflow.
 fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap_or_default()
+    value.as_u64().unwrap_or_default().min(u32::MAX.into())
 }
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
