@@ -29,7 +29,10 @@ pub fn reopen() {
                     + until(
                         editor,
                         "",
-                        "getbufline('misar://chat', 1) ==# ['## You'] && misar#status().model ==# 'mock'",
+                        &format!(
+                            "!empty(getbufline('misar://chat', {}))",
+                            messages / 2 * (SECTION.lines().count() + 7)
+                        ),
                     );
             });
             editor.quit();

@@ -115,7 +115,9 @@ impl Suggester {
     }
 
     async fn suggest(&mut self, typing: Typing, key: Option<String>) -> Result<()> {
-        tokio::time::sleep(DEBOUNCE).await;
+        // The text is fetched during the last of the wait.
+        let due = tokio::time::Instant::now() + DEBOUNCE;
+        tokio::time::sleep_until(due - DEBOUNCE / 10).await;
         let (config, from) =
             (self.config.as_ref().context("completions are off")?, typing.row.saturating_sub(BEFORE.0));
         let request = Request::Lines { buffer: typing.buffer, from, count: typing.row - from + 1 + AFTER.0 };
@@ -138,6 +140,7 @@ impl Suggester {
         let mut endpoint = config.endpoint()?;
         (endpoint.key, endpoint.patience) = (key.or(endpoint.key), Some(PATIENCE));
         let way = config.preset().map_or(Infill::Chat, |preset| preset.infill);
+        tokio::time::sleep_until(due).await;
         let filled = match endpoint.fill(way, &gap).await {
             // A model that the user has named for this may well be one that can only chat.
             Err(failure)
