@@ -14,7 +14,7 @@ end
 
 ---@param command lsp.Command
 local function act(command)
-  local name, range = unpack(assert(command.arguments)) --[[@as string, lsp.Range]]
+  local name, range = unpack(command.arguments or {}) --[[@as string, lsp.Range]]
   if vim.deep_equal(range.start, range["end"]) then
     vim.fn["misar#lens#run"](name == "Tests" and "/unit-tests" or "/" .. name:lower())
   else
