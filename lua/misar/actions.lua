@@ -14,7 +14,8 @@ end
 
 ---@param command lsp.Command
 local function act(command)
-  local name, range = unpack(command.arguments or {}) --[[@as string, lsp.Range]]
+  local name = command.arguments[1] --[[@as string]]
+  local range = command.arguments[2] --[[@as lsp.Range]]
   if vim.deep_equal(range.start, range["end"]) then
     vim.fn["misar#lens#run"](name == "Tests" and "/unit-tests" or "/" .. name:lower())
   else

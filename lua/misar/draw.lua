@@ -23,7 +23,7 @@ function M.lines(buffer, op)
   local from = op.from
   if op.above then
     -- The API's way would stretch a fold on the first line over the new ones.
-    vim.fn.appendbufline(buffer, 0, op.lines)
+    vim.call("appendbufline", buffer, 0, op.lines)
   else
     api.nvim_buf_clear_namespace(buffer, transcript, from, -1)
     api.nvim_buf_set_lines(buffer, from, -1, false, op.lines)
