@@ -33,6 +33,8 @@ pub enum Slash {
     Task(&'static Task),
     InlineEdit,
     Workflow(&'static str),
+    /// Not in the table: a workflow's command with the word `cancel`.
+    Cancel(&'static str),
 }
 
 pub struct Row {
@@ -91,10 +93,11 @@ pub fn split(text: &str) -> Option<(&str, &str)> {
 
 pub fn parse(text: &str) -> Option<(Slash, &str)> {
     let (name, argument) = split(text)?;
-    Some((
-        TABLE.iter().find(|row| row.name.eq_ignore_ascii_case(name)).map_or(Slash::Other, |row| row.slash),
-        argument,
-    ))
+    let slash = match TABLE.iter().find(|row| row.name.eq_ignore_ascii_case(name)).map(|row| row.slash) {
+        Some(Slash::Workflow(name)) if argument.eq_ignore_ascii_case("cancel") => Slash::Cancel(name),
+        slash => slash.unwrap_or(Slash::Other),
+    };
+    Some((slash, argument))
 }
 
 /// Whether it is a command with too few words to be worth keeping.

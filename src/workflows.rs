@@ -1,5 +1,7 @@
 //! The workflows, as data. `engine::flow` leads a run through them.
 
+use crate::protocol::Stage;
+
 pub struct Workflow {
     pub name: &'static str,
     /// What to say to a user who gave it nothing; `None` if it needs nothing.
@@ -24,6 +26,8 @@ pub enum Rights {
     Stage,
     EditTests,
     All,
+    /// The debugger's tools too.
+    Debug,
 }
 
 /// What the host works out for the model as a phase begins.
@@ -106,13 +110,17 @@ pub const ALL: [Workflow; 5] = [
     Workflow {
         name: "debug",
         usage: None,
-        phases: &[phase!("debug", "debug", All, DebugState, ProgramEnded)],
+        phases: &[phase!("debug", "debug", Debug, DebugState, ProgramEnded)],
         timed: false,
     },
 ];
 
 pub fn named(name: &str) -> Option<&'static Workflow> {
     ALL.iter().find(|workflow| workflow.name == name)
+}
+
+pub fn phase_at(stage: &Stage) -> Option<&'static Phase> {
+    named(&stage.workflow)?.phases.get(stage.at)
 }
 
 impl Exit {

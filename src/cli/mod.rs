@@ -1,109 +1,22 @@
 //! The command line, which picks a frontend.
 
+mod arguments;
 mod doctor;
 mod launch;
 
 use crate::config::{Config, Flags, Sources, report, trust, writing};
 use crate::editor::Launch;
-use crate::engine::{Start, store};
-use crate::protocol::{Mode, Named, Outcome, Persona, Prompt, refuse};
+use crate::engine::{Start, shelf};
+use crate::protocol::{Mode, Outcome, Prompt, refuse};
 use crate::text::clip;
 use crate::text::document::Document;
 use crate::{headless, logging};
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use arguments::{Arguments, Command};
+use clap::{CommandFactory, Parser};
 use std::io::{IsTerminal, Read, Write};
-use std::path::PathBuf;
 
 const LARGEST_INPUT: u64 = 16 << 20;
-
-/// An AI coding agent for Neovim, Vim and the command line.
-///
-/// With no command and no prompt, it opens your editor with the chat.
-#[derive(Parser)]
-#[command(version)]
-struct Arguments {
-    #[command(subcommand)]
-    command: Option<Command>,
-    /// Files to open in the editor
-    #[arg(conflicts_with = "prompt")]
-    files: Vec<PathBuf>,
-    /// Run once without an editor; piped stdin joins the prompt
-    #[arg(short, long, num_args = 0..=1, default_missing_value = "")]
-    prompt: Option<String>,
-    /// Print JSON; with -p, an event a line
-    #[arg(long, global = true)]
-    json: bool,
-    /// anthropic, openai, gemini, openrouter, ollama, local, …, or one of your own
-    #[arg(long, global = true, value_name = "NAME")]
-    provider: Option<String>,
-    /// The model, as the provider names it
-    #[arg(long, global = true, value_name = "NAME")]
-    model: Option<String>,
-    /// default, acceptEdits, plan, explore or bypassPermissions
-    #[arg(long, global = true, value_parser = Mode::named)]
-    mode: Option<Mode>,
-    /// default, senior_dev, code_reviewer, tutor, architect or quick
-    #[arg(long, global = true, value_parser = Persona::named)]
-    persona: Option<Persona>,
-    /// Never ask; deny rules still hold
-    #[arg(long, global = true, conflicts_with = "mode")]
-    yolo: bool,
-    /// Trust the project's settings and hooks for this run only
-    #[arg(long, global = true)]
-    trust: bool,
-    /// Continue the project's last chat
-    #[arg(short, long = "continue", conflicts_with = "resume")]
-    continues: bool,
-    /// Continue this chat
-    #[arg(short, long, value_name = "ID")]
-    resume: Option<String>,
-    /// Show tools' output, and log more
-    #[arg(long, global = true)]
-    verbose: bool,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Show the settings in force, and where each came from
-    Config,
-    /// Trust this project's settings and hooks as they are now
-    Trust {
-        /// Stop trusting it
-        #[arg(long)]
-        revoke: bool,
-    },
-    /// List the models of your providers and this machine
-    Models {
-        /// Only those that match, fuzzily
-        query: Vec<String>,
-        /// Make this your usual model, downloading it if it is a local one
-        #[arg(long = "use", value_name = "NAME", conflicts_with = "query")]
-        usual: Option<String>,
-    },
-    /// Offer the MCP servers over HTTP on loopback, behind a bearer token
-    Serve {
-        /// 0 picks a free one
-        #[arg(long, default_value_t = 0)]
-        port: u16,
-    },
-    /// Check the installation and the settings
-    Doctor {
-        /// Read the editor's options, as JSON, from stdin
-        #[arg(long, hide = true)]
-        editor_options: bool,
-    },
-    /// Print completions for a shell
-    Completions { shell: clap_complete::Shell },
-    /// Print the man page
-    Man,
-    /// Print the path of the host's log
-    #[command(hide = true)]
-    LogFile,
-    /// Serve an editor's shim on stdin and stdout
-    #[command(hide = true)]
-    Host { editor: String, shim_version: String },
-}
 
 /// The exit status.
 pub async fn main() -> u8 {
@@ -216,7 +129,7 @@ fn show_config(sources: &Sources, json: bool) -> Result<()> {
 async fn list_models(sources: &Sources, query: &str, json: bool) -> Result<()> {
     let config = Config::load(sources)?;
     config.fetch_key(&Default::default()).await?;
-    let shelf = store::shelf(&config, query, true).await;
+    let shelf = shelf::search(&config, query, true).await;
     shelf.problems.iter().for_each(|problem| eprintln!("misar: {}", clip::printable(problem)));
     match json {
         true => Ok(writeln!(
@@ -224,7 +137,7 @@ async fn list_models(sources: &Sources, query: &str, json: bool) -> Result<()> {
             "{}",
             serde_json::to_string(&shelf.rows.iter().map(|row| &row.facts).collect::<Vec<_>>())?
         )?),
-        false => say(&shelf.rows.iter().map(store::Row::label).collect::<Vec<_>>().join("\n")),
+        false => say(&shelf.rows.iter().map(shelf::Row::label).collect::<Vec<_>>().join("\n")),
     }
 }
 

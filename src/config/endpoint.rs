@@ -4,25 +4,21 @@ use super::Config;
 use super::ownership::is_key;
 use crate::model::catalogue::{Facts, Price};
 use crate::model::http::is_loopback;
-use crate::model::providers::{LOCAL, PRESETS, Preset, key_variables};
+use crate::model::providers::{LOCAL, PRESETS, Preset};
 use crate::model::{Endpoint, Quirk, Wire};
-use crate::process::Program;
 use crate::protocol::{Refusal, refuse};
 use crate::text::{same_name, suggestion};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use std::time::Duration;
-use tokio_util::sync::CancellationToken;
 
 const REMOTE_PATIENCE: Duration = Duration::from_secs(600);
-/// Time to unlock a password manager.
-const KEY_COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Config {
     pub fn preset(&self) -> Option<&'static Preset> {
         PRESETS.iter().find(|preset| same_name(preset.name, &self.settings.provider))
     }
 
-    fn custom(&self) -> super::settings::Provider {
+    pub(super) fn custom(&self) -> super::settings::Provider {
         self.settings.providers.get(&self.settings.provider).cloned().unwrap_or_default()
     }
 
@@ -205,57 +201,5 @@ impl Config {
             );
         }
         self.switched(choice.0, choice.1).map(Some)
-    }
-
-    fn key_command(&self) -> Option<String> {
-        self.settings.api_key_command.clone().or(self.custom().api_key_command)
-    }
-
-    /// What the key command printed, if it has run.
-    pub fn fetched_key(&self) -> Option<String> {
-        let (command, fetched) = (self.key_command()?, self.sources.fetched_keys.lock().unwrap());
-        fetched.iter().find(|(known, _)| *known == command).map(|(_, key)| key.clone())
-    }
-
-    /// The key that `apiKeyCommand` prints, if one is set. Each command runs once.
-    pub async fn fetch_key(&self, stop: &CancellationToken) -> Result<Option<String>> {
-        let Some(command) = self.key_command() else { return Ok(None) };
-        if let Some(key) = self.fetched_key() {
-            return Ok(Some(key));
-        }
-        let program = Program {
-            stdout_only: true,
-            ..Program::new([&self.shell(), "-c", &command], KEY_COMMAND_TIMEOUT)
-        };
-        let environment = crate::process::Environment {
-            directory: self.sources.folders.root.clone(),
-            ..Default::default()
-        };
-        let finished = program.run(&environment, stop, |_| {}).await?;
-        ensure!(
-            finished.ending.is_success(),
-            "apiKeyCommand failed ({}). {}",
-            finished.ending,
-            finished.errors.trim()
-        );
-        let key = finished.output.text().trim().lines().next().unwrap_or_default().to_owned();
-        ensure!(!key.is_empty(), "apiKeyCommand printed no key.");
-        self.sources.fetched_keys.lock().unwrap().push((command, key.clone()));
-        Ok(Some(key))
-    }
-
-    /// Every model key that Misar knows of, whichever provider it is for.
-    pub fn secrets(&self) -> Vec<String> {
-        let providers = || self.settings.providers.values();
-        let names = key_variables()
-            .map(|name| -> &str { name })
-            .chain(providers().filter_map(|provider| provider.api_key_env.as_deref()));
-        let variables = names.filter_map(|name| std::env::var(name).ok()).collect::<Vec<_>>();
-        let custom = providers()
-            .filter_map(|provider| provider.api_key.clone())
-            .chain(self.stored_keys.values().cloned());
-        let fetched =
-            self.sources.fetched_keys.lock().unwrap().iter().map(|(_, key)| key.clone()).collect::<Vec<_>>();
-        self.written_keys.iter().cloned().chain(variables).chain(custom).chain(fetched).collect()
     }
 }

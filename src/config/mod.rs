@@ -8,70 +8,32 @@ mod keys;
 mod layer;
 mod ownership;
 pub mod report;
+mod secrets;
 mod settings;
+mod sources;
 pub mod trust;
 pub mod writing;
 
 pub use settings::{InlineEditMode, Settings};
+pub use sources::{Flags, Sources};
 
 use crate::hooks::{Hooks, Script};
 use crate::mcp;
 use crate::model::catalogue::Facts;
-use crate::model::providers::key_variables;
-use crate::policy::{Folders, Policy, Rule, Unasked};
-use crate::process::Environment;
-use crate::protocol::{Mode, ModelChoice, Persona, Profile, Refusal};
+use crate::policy::{Policy, Rule, Unasked};
+use crate::protocol::{Mode, ModelChoice, Profile};
 use crate::skills::{self, Rigour, Skill};
-use crate::workspace::{paths, saved_text};
-use anyhow::{Context, Result};
-use layer::{Item, Layer, Level};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use crate::workspace::paths;
+use anyhow::Result;
+use layer::Item;
+use serde_json::Value;
 use settings::{Stance, Theme};
+use sources::{LOCAL_FILE, USER_FILE, variables};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use trust::Trust;
 
 pub const SERVE_TOKEN: &str = "MISAR_SERVE_TOKEN";
-pub const USER_FILE: &str = ".misar/settings.json";
-pub const LOCAL_FILE: &str = ".misar/settings.local.json";
-
-/// Each file with its level, and whether it is Mira's; weakest first.
-const FILES: [(&str, Level, bool); 6] = [
-    (".mira.json", Level::User, true),
-    (USER_FILE, Level::User, false),
-    (".mira/settings.json", Level::Project, true),
-    (".misar/settings.json", Level::Project, false),
-    (".mira/settings.local.json", Level::Local, true),
-    (LOCAL_FILE, Level::Local, false),
-];
-
-/// What the command line says about settings.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Flags {
-    pub provider: Option<String>,
-    pub model: Option<String>,
-    pub mode: Option<Mode>,
-    pub persona: Option<Persona>,
-    pub trust: bool,
-}
-
-/// Everything that settings are read from.
-#[derive(Clone)]
-pub struct Sources {
-    pub folders: Folders,
-    /// Where chats, trust and logs are kept.
-    pub state: PathBuf,
-    pub flags: Flags,
-    pub editor: Vec<Value>,
-    /// The model that the chat has switched to.
-    pub switch: Option<ModelChoice>,
-    /// Keys that commands have printed, by command.
-    fetched_keys: Arc<Mutex<Vec<(String, String)>>>,
-}
 
 pub struct Config {
     pub settings: Settings,
@@ -91,69 +53,6 @@ pub struct Config {
     stored_keys: BTreeMap<String, String>,
     /// What is known of the model.
     pub facts: Facts,
-}
-
-impl Sources {
-    pub fn here(flags: Flags) -> Result<Self> {
-        let home = paths::resolved(&std::env::home_dir().context("HOME is not set")?);
-        let root =
-            paths::project_root(&std::env::current_dir().context("the working directory is gone")?, &home);
-        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let state = state.unwrap_or_else(|| home.join(".local/state")).join("misar");
-        Ok(Self {
-            folders: Folders { root, home },
-            state,
-            flags,
-            editor: Vec::new(),
-            switch: None,
-            fetched_keys: Arc::default(),
-        })
-    }
-
-    pub fn rule(&self, text: &str, origin: &str) -> Result<Rule> {
-        Rule::parse(text, origin, &crate::tools::names(), &self.folders, &paths::resolved)
-            .map_err(|error| Refusal(format!("{origin}: cannot read the rule `{text}`: {error}")).into())
-    }
-
-    fn layers(&self) -> Result<Vec<Layer>> {
-        let options = self
-            .editor
-            .iter()
-            .map(|options| Layer::new(Level::Editor, false, "editor options").read_value(options));
-        let mut layers = options.collect::<Result<Vec<_>>>()?;
-        for (name, level, mira) in
-            FILES.into_iter().filter(|file| file.1 == Level::User || self.folders.is_project())
-        {
-            let (path, source) = match level {
-                Level::User => (self.folders.home.join(name), format!("~/{name}")),
-                _ => (self.folders.root.join(name), name.to_owned()),
-            };
-            if let Some(text) = saved_text(&path).map_err(|error| Refusal(format!("{source}: {error}")))? {
-                layers.push(Layer::new(level, mira, source).read_file(&text)?);
-            }
-        }
-        let mut environment = Layer::new(Level::Environment, false, "");
-        for (name, value) in variables() {
-            environment.variable(&name, &value, name.clone(), None)?;
-        }
-        layers.push(environment);
-        let Flags { provider, model, mode, persona, .. } = &self.flags;
-        for (flag, value) in [
-            ("--provider", json!({"provider": provider})),
-            ("--model", json!({"model": model})),
-            ("--mode", json!({"permissionMode": mode})),
-            ("--persona", json!({"persona": persona})),
-        ] {
-            layers.push(Layer::new(Level::Flags, false, flag).read_value(&value)?);
-        }
-        layers.push(Layer::new(Level::Chat, false, "this chat").read_value(&json!(self.switch))?);
-        Ok(layers)
-    }
-}
-
-fn variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
 impl Config {
@@ -269,23 +168,9 @@ impl Config {
             persona: chat.persona.unwrap_or(settings.persona),
             context_window: self.facts.context,
             detailed_progress: settings.show_detailed_progress,
+            code_lens: settings.code_lens,
             light_theme: settings.theme == Theme::Light,
             key_prefix: settings.key_prefix.clone(),
-        }
-    }
-
-    /// What commands and hooks run in: no model key, and no way into the editor.
-    pub fn environment(&self) -> Environment {
-        let (secrets, added) = (self.secrets(), self.settings.env.clone());
-        let holds_key = |(_, value): &(String, String)| value.len() >= 8 && secrets.contains(value);
-        let by_value = variables().chain(added.clone()).filter(holds_key).map(|(name, _)| name);
-        let by_name = key_variables()
-            .chain(["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME", SERVE_TOKEN])
-            .map(String::from);
-        Environment {
-            directory: self.sources.folders.root.clone(),
-            withheld: by_name.chain(by_value).collect(),
-            added,
         }
     }
 

@@ -1,6 +1,6 @@
 //! What to debug and with which adapter: from a preset, or from `.vscode/launch.json`.
 
-use crate::symbols::testing::python;
+use crate::symbols::runner::python;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use std::path::Path;

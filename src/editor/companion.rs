@@ -13,19 +13,21 @@ pub fn start(shim: Shim, mut sources: Sources, engine: &Handle) -> mpsc::Unbound
     let lenses = lenses::start(shim.clone(), engine.workspace.clone(), engine.symbols.clone());
     let (reports, mut waiting) = mpsc::unbounded_channel();
     tokio::spawn(async move {
+        let mut lensing = None;
+        let mut switch_lenses =
+            |enabled| (lensing.replace(enabled) != Some(enabled)).then_some(Op::Lensing { enabled });
         while let Some(report) = waiting.recv().await {
             match report {
                 Report::Options { options } => {
                     sources.editor = serde_json::from_str(&options).unwrap_or_default();
-                    if let Ok(config) = Config::load(&sources) {
-                        let unmap = (!config.settings.keymaps).then_some(Op::Unmap);
-                        shim.draw(
-                            unmap
-                                .into_iter()
-                                .chain([Op::Lensing { enabled: config.settings.code_lens }])
-                                .collect(),
-                        )
-                        .await;
+                    if let Ok(Config { settings, .. }) = Config::load(&sources) {
+                        let unmap = (!settings.keymaps).then_some(Op::Unmap);
+                        shim.draw(unmap.into_iter().chain(switch_lenses(settings.code_lens)).collect()).await;
+                    }
+                }
+                Report::Lensing(enabled) => {
+                    if let Some(op) = switch_lenses(enabled) {
+                        shim.draw(vec![op]).await;
                     }
                 }
                 Report::Inserting => drop(suggester.send(Order::Begin(Box::new(sources.clone())))),

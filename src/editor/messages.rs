@@ -80,6 +80,9 @@ pub enum Report {
     Options {
         options: String,
     },
+    /// From the engine, which reads the settings anew for each job.
+    #[serde(skip)]
+    Lensing(bool),
     Inserting,
     Typed(Typing),
     /// The cursor has left the place that was typed at.

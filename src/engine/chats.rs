@@ -2,11 +2,14 @@
 
 use crate::config::Settings;
 use crate::gate::Gate;
-use crate::protocol::{Entry, Level, Mode, Notice, ToolResult, refuse};
-use crate::session::{Chat, Frontend, Store};
+use crate::protocol::{Entry, Level, Mode, ToolResult, refuse};
+use crate::session::{Chat, Frontend, Listing, Store};
+use crate::text::{clip, count};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
+
+const MOST_LISTED: usize = 200;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,7 +60,7 @@ pub fn settle(gate: &Gate) {
             "A crash had left {} half written. Its earlier content is back.",
             gate.workspace.name(&path)
         );
-        chat.append(Entry::Notice(Notice { level: Level::Warning, text }));
+        chat.note(Level::Warning, text);
     }
     close_open_calls(
         chat,
@@ -94,5 +97,32 @@ pub fn close_open_calls(chat: &Chat, summary: &str, output: &str) {
             label,
             ..ToolResult::declined(summary, output)
         }));
+    }
+}
+
+/// `/resume`. Gives the chat to switch to.
+pub async fn resume(gate: &Gate, store: &Store, id: &str) -> Result<Option<Chat>> {
+    let id = if id.is_empty() { pick(gate, store).await } else { Some(id.to_owned()) };
+    id.filter(|id| *id != gate.chat.id).map(|id| store.open_or_copy(&id)).transpose()
+}
+
+async fn pick(gate: &Gate, store: &Store) -> Option<String> {
+    let mut chats: Vec<_> = store.list().filter(|chat| chat.id != gate.chat.id).take(MOST_LISTED).collect();
+    if chats.is_empty() {
+        gate.link.remark(Level::Info, "This project has no other chats.");
+        return None;
+    }
+    let label =
+        |chat: &Listing| format!("{} · {} · {}", clip::headline(&chat.title, 60), ago(chat.age), chat.id);
+    let choice = gate.pick("Resume a chat", chats.iter().map(label)).await?;
+    Some(chats.swap_remove(choice).id)
+}
+
+fn ago(age: Duration) -> String {
+    match age.as_secs() as usize / 60 {
+        0 => "just now".to_owned(),
+        minutes @ ..60 => format!("{} ago", count(minutes, "minute")),
+        minutes @ ..2880 => format!("{} ago", count(minutes / 60, "hour")),
+        minutes => format!("{} ago", count(minutes / 1440, "day")),
     }
 }

@@ -1,7 +1,7 @@
 //! Choosing a model: the first set-up, `/models` and `/model`.
 
 use super::connect::{connect, ensure_pulled, shown};
-use super::store::{self, Row};
+use super::shelf::{self, Row};
 use crate::config::{Config, writing};
 use crate::gate::Gate;
 use crate::local;
@@ -29,7 +29,7 @@ enum Way {
 /// `/models`: gives whether the chat's model changed.
 pub async fn browse(gate: &Gate, query: &str) -> Result<bool> {
     let shelf =
-        shown(gate, "Listing models", async { Ok(store::shelf(&gate.config, query, false).await) }).await?;
+        shown(gate, "Listing models", async { Ok(shelf::search(&gate.config, query, false).await) }).await?;
     shelf.problems.iter().for_each(|problem| gate.link.remark(Level::Warning, problem));
     if shelf.rows.is_empty() {
         refuse!("No model matches `{query}`. `/model PROVIDER:NAME` takes one that is not listed.");
@@ -107,18 +107,19 @@ async fn choose(gate: &Gate) -> Result<Option<(ModelChoice, Option<String>)>> {
         remedy: "`misar models --use NAME`, or MISAR_PROVIDER".to_owned(),
         ..Question::default()
     };
-    let Some(way) = gate.link.ask(question, &gate.signals).await.choice else { return Ok(None) };
+    let Some(way) = gate.ask(question).await.choice else { return Ok(None) };
     let provider = match ways.swap_remove(way).1 {
         Way::Provider(provider) => provider,
         Way::Address => return by_address(gate).await,
         Way::Local => {
-            return Ok(pick(gate, store::local_rows(&gate.config)).await.map(|choice| (choice, None)));
+            return Ok(pick(gate, shelf::local_rows(&gate.config)).await.map(|choice| (choice, None)));
         }
         Way::PastedKey => {
             let names: Vec<&str> =
                 PRESETS.iter().filter(|preset| preset.needs_key).map(|preset| preset.name).collect();
-            let question = Question::picker("Whose key?", names.iter().map(|name| name.to_string()));
-            let Some(at) = gate.link.ask(question, &gate.signals).await.choice else { return Ok(None) };
+            let Some(at) = gate.pick("Whose key?", names.iter().map(|name| name.to_string())).await else {
+                return Ok(None);
+            };
             if !paste_key(gate, &gate.config.switched(names[at], "")?).await? {
                 return Ok(None);
             }
@@ -139,14 +140,14 @@ async fn found(gate: &Gate) -> Vec<(String, Way)> {
         let label = match variable.filter(|name| std::env::var_os(name).is_some()) {
             Some(variable) if provider != "llamacpp" => format!("{provider}, with the key in `{variable}`"),
             _ if is_loopback(&server.base_url) => {
-                let models = store::fetch(&server, &gate.config.sources.state).await.ok()?;
+                let models = shelf::fetch(&server, &gate.config.sources.state).await.ok()?;
                 format!("{provider}, running at {place} with {}", count(models.len(), "model"))
             }
             _ => format!("{provider}, as set up before"),
         };
         Some((label, Way::Provider(server.provider)))
     };
-    join_all(store::candidates(&gate.config).into_iter().map(describe)).await.into_iter().flatten().collect()
+    join_all(shelf::candidates(&gate.config).into_iter().map(describe)).await.into_iter().flatten().collect()
 }
 
 async fn by_address(gate: &Gate) -> Result<Option<(ModelChoice, Option<String>)>> {
@@ -168,7 +169,7 @@ async fn by_address(gate: &Gate) -> Result<Option<(ModelChoice, Option<String>)>
     )
     .replace(':', "-");
     let mut server = Endpoint::open(&provider, base_url);
-    if store::fetch(&server, &gate.config.sources.state)
+    if shelf::fetch(&server, &gate.config.sources.state)
         .await
         .is_err_and(|failure| matches!(failure.status, Some(401 | 403)))
     {
@@ -199,7 +200,7 @@ async fn checked_key(gate: &Gate, mut server: Endpoint) -> Result<Option<Endpoin
     };
     server.key = Some(key.clone());
     match shown(gate, "Checking the key", async {
-        Ok(store::fetch(&server, &gate.config.sources.state).await)
+        Ok(shelf::fetch(&server, &gate.config.sources.state).await)
     })
     .await?
     {
@@ -215,7 +216,7 @@ async fn checked_key(gate: &Gate, mut server: Endpoint) -> Result<Option<Endpoin
 
 /// One of the server's models, with its usual one first.
 async fn model_of(gate: &Gate, server: &Endpoint) -> Result<Option<ModelChoice>> {
-    let mut models = match store::fetch(server, &gate.config.sources.state).await {
+    let mut models = match shelf::fetch(server, &gate.config.sources.state).await {
         Err(failure) if matches!(failure.status, Some(404 | 405)) => Vec::new(),
         listed => listed?,
     };
@@ -244,8 +245,7 @@ async fn pick(gate: &Gate, mut rows: Vec<Row>) -> Option<ModelChoice> {
         _ => "Models".to_owned(),
     };
     rows.truncate(MOST_ROWS);
-    let at =
-        gate.link.ask(Question::picker(&title, rows.iter().map(Row::label)), &gate.signals).await.choice?;
+    let at = gate.pick(&title, rows.iter().map(Row::label)).await?;
     let facts = rows.swap_remove(at).facts;
     Some(ModelChoice { provider: facts.provider, model: facts.model })
 }
@@ -253,8 +253,7 @@ async fn pick(gate: &Gate, mut rows: Vec<Row>) -> Option<ModelChoice> {
 async fn enter(gate: &Gate, kind: QuestionKind, title: &str) -> Option<String> {
     let question =
         Question { kind, title: title.to_owned(), remedy: "the settings".to_owned(), ..Question::default() };
-    Some(gate.link.ask(question, &gate.signals).await.comment.trim().to_owned())
-        .filter(|text| !text.is_empty())
+    Some(gate.ask(question).await.comment.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// Gets the key, the weights or the pull that a model needs. `None` if the user gives no key.

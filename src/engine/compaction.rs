@@ -5,7 +5,7 @@ use crate::gate::Gate;
 use crate::model::conversation::{Conversation, Turn, bytes_for, tokens_in};
 use crate::model::{Endpoint, Request, Streamed};
 use crate::prompt::{self, tagged};
-use crate::protocol::{Entry, Level, Notice};
+use crate::protocol::{Entry, Level};
 use crate::text::clip;
 use anyhow::{Result, bail, ensure};
 use std::sync::Arc;
@@ -189,7 +189,7 @@ impl Compactor<'_> {
     }
 
     fn tell(&self, text: String) {
-        self.gate.chat.append(Entry::Notice(Notice { level: Level::Info, text }));
+        self.gate.chat.note(Level::Info, text);
         self.gate.announce();
     }
 }

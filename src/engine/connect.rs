@@ -108,7 +108,7 @@ async fn consent(gate: &Gate, title: String, body: String) -> Result<()> {
         ..Question::default()
     };
     ensure!(
-        gate.link.ask(question, &gate.signals).await.choice.is_some(),
+        gate.ask(question).await.choice.is_some(),
         "The model is not ready without that. /models lists others."
     );
     Ok(())

@@ -79,8 +79,7 @@ impl Target {
         };
         gate.chat.append(Entry::ToolResult(result.clone()));
         match result.state {
-            // A rejection with a reason asks for another try.
-            ToolState::Declined if result.summary.starts_with("rejected: ") => Ok(None),
+            _ if result.was_sent_back() => Ok(None),
             ToolState::Failed => anyhow::bail!("The inline edit was not made: {}.", result.summary),
             _ => Ok(Some(Outcome::Finished)),
         }

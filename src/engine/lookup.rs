@@ -2,7 +2,7 @@
 
 use super::connect::shown;
 use crate::gate::Gate;
-use crate::protocol::{Event, Focus, Location, Question, refuse};
+use crate::protocol::{Event, Focus, Location, refuse};
 use crate::symbols::{self, Kind, Outline};
 use crate::text::selection::{Selection, Shape};
 use crate::text::{clip, fuzzy};
@@ -36,14 +36,10 @@ pub async fn symbols(gate: &Gate, query: &str) -> Result<()> {
         clip::headline(&format!("{}  {}:{}", item.text, gate.workspace.name(&item.file), item.line), 200)
     };
     let is_sure = items.len() == 1 || items[0].text == query && items[1].text != query;
-    let picked = if is_sure {
-        Some(0)
-    } else {
-        gate.link.ask(Question::picker("Symbols", items.iter().map(label)), &gate.signals).await.choice
-    };
+    let picked = if is_sure { Some(0) } else { gate.pick("Symbols", items.iter().map(label)).await };
     let Some(item) = picked.map(|at| items[at].clone()) else { return Ok(()) };
     let ways = ["Go to it", "Attach it to the next message"].map(String::from);
-    match gate.link.ask(Question::picker(&label(&item), ways), &gate.signals).await.choice {
+    match gate.pick(&label(&item), ways).await {
         Some(0) => gate.link.emit(Event::Jump(item)),
         Some(_) => {
             let name = gate.workspace.name(&item.file).replace(' ', "\\ ");

@@ -3,21 +3,26 @@
 
 mod accounts;
 mod briefing;
+mod changes;
 mod chats;
 mod choosing;
 mod compaction;
 mod connect;
 pub mod context;
 mod flow;
+mod inbox;
 mod inline_edit;
 mod job;
-mod limits;
 mod lookup;
+mod memory;
 mod rewind;
 mod run;
 mod servers;
-mod skilled;
-pub mod store;
+pub mod shelf;
+mod skill_creator;
+mod skills;
+mod stall;
+mod trusting;
 
 pub use chats::Start;
 
@@ -34,7 +39,8 @@ use crate::session::{Chat, Frontend, Store};
 use crate::symbols::Index;
 use crate::workspace::Workspace;
 use anyhow::Result;
-use job::{Inbox, Job};
+use inbox::Inbox;
+use job::Job;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use tokio::sync::{mpsc, oneshot};
@@ -223,22 +229,17 @@ impl Engine {
                 prompt.text = rest.to_owned();
                 self.queue(prompt);
             }
-            Some((slash, argument))
-                if matches!(slash, Slash::New | Slash::Resume | Slash::Rewind)
-                    || self.cancels(slash, argument) =>
-            {
-                self.inbox.hand_back();
-                self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
-                self.queue(prompt);
-            }
+            Some((Slash::New | Slash::Resume | Slash::Rewind, _)) => self.interrupt_with(prompt),
+            Some((Slash::Cancel(name), _)) if self.chat.state().is_in(name) => self.interrupt_with(prompt),
             _ => self.queue(prompt),
         }
         Ok(())
     }
 
-    fn cancels(&self, slash: Slash, argument: &str) -> bool {
-        argument.eq_ignore_ascii_case("cancel")
-            && matches!(slash, Slash::Workflow(name) if self.chat.state().stage().is_some_and(|stage| stage.workflow == name))
+    fn interrupt_with(&self, prompt: Prompt) {
+        self.inbox.hand_back();
+        self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
+        self.queue(prompt);
     }
 
     fn queue(&self, prompt: Prompt) {
@@ -279,7 +280,8 @@ impl Engine {
         match ended {
             Ok(job::Ended::Ran(outcome)) => self.outcome = outcome,
             Ok(job::Ended::Switched(chat)) => {
-                if let Err(error) = self.gate().map(|gate| self.adopt(*chat, gate)).and_then(|()| self.gate())
+                if let Err(error) =
+                    self.gate().map(|gate| self.adopt(*chat, gate.config)).and_then(|()| self.gate())
                 {
                     self.fail(&error);
                 }
@@ -303,13 +305,15 @@ impl Engine {
 
     /// Reads the settings afresh, so that edits to them count from the next job on.
     fn gate(&mut self) -> Result<Gate> {
-        if self.start.is_some() {
-            let config = Arc::new(Config::load(&self.sources)?);
-            let chat = chats::open(&self.store, self.start.take().unwrap_or_default(), &config.settings)?;
-            self.adopt(chat, self.gate_with(config));
-        }
         self.sources.switch = self.chat.state().model.clone();
-        let config = Arc::new(Config::load(&self.sources)?);
+        let mut config = Arc::new(Config::load(&self.sources)?);
+        if let Some(start) = self.start.take() {
+            self.adopt(chats::open(&self.store, start, &config.settings)?, config.clone());
+            self.sources.switch = self.chat.state().model.clone();
+            if self.sources.switch.is_some() {
+                config = Arc::new(Config::load(&self.sources)?);
+            }
+        }
         self.chat.set_stored(config.settings.session_retention_hours != Some(0.0));
         for warning in config.warnings.iter().filter(|warning| self.warned.insert(warning.to_string())) {
             self.link.remark(Level::Warning, warning);
@@ -341,10 +345,10 @@ impl Engine {
         }
     }
 
-    fn adopt(&mut self, chat: Chat, gate: Gate) {
+    fn adopt(&mut self, chat: Chat, config: Arc<Config>) {
         (self.chat, self.grants) = (Arc::new(chat), Arc::default());
         self.debugger.end();
-        let gate = self.gate_with(gate.config);
+        let gate = self.gate_with(config);
         gate.announce();
         self.chat.show();
         chats::settle(&gate);

@@ -6,16 +6,15 @@ use super::connect::connect;
 use super::flow::{self, Flow, Next};
 use super::inline_edit::Target;
 use super::job::Job;
-use super::limits::Stall;
+use super::stall::Stall;
 use super::{briefing, context};
 use crate::gate::{Gate, Terms};
 use crate::model::conversation::{Conversation, Turn, bytes_for};
 use crate::model::{Endpoint, Request, Streamed, Trouble};
 use crate::protocol::{
-    Choice, Entry, Event, Level, Message, Mode, Notice, Outcome, Prompt, Question, QuestionKind, Reply,
-    ToolCall,
+    Choice, Entry, Event, Level, Message, Mode, Outcome, Prompt, Question, QuestionKind, Reply, ToolCall,
+    ToolResult, refuse,
 };
-use crate::protocol::{ToolResult, refuse};
 use crate::text::clip;
 use crate::{prompt, tools};
 use anyhow::{Result, anyhow, bail, ensure};
@@ -100,7 +99,7 @@ async fn run<'a>(job: &'a Job, endpoint: Endpoint, message: Option<Message>, cou
     let gate = &job.gate;
     gate.link.emit(Event::RunStarted);
     briefing::at_start(gate).await;
-    super::skilled::inject(gate);
+    super::skills::inject(gate);
     message.into_iter().for_each(|message| gate.chat.append(Entry::User(message)));
     let clock = if let Course::Flow(flow) = &course { Some(flow.clock()) } else { None };
     let turns_left = gate.config.settings.max_turns;
@@ -150,7 +149,7 @@ impl Run<'_> {
         while self.turns_left > 0 {
             self.turns_left -= 1;
             briefing::each_turn(gate);
-            super::skilled::inject(gate);
+            super::skills::inject(gate);
             let reply = match self.ask(endpoint).await? {
                 Streamed::Whole(reply) => reply,
                 Streamed::Stopped(partial) => {
@@ -300,7 +299,7 @@ impl Run<'_> {
         let may_write = !self.gate.mode().is_read_only() && self.terms() != Terms::ReadOnly;
         let report =
             self.stall.after_turn(calls, may_write, self.gate.config.settings.max_read_only_turns)?;
-        self.gate.chat.append(Entry::Notice(Notice { level: Level::Warning, text: report }));
+        self.gate.chat.note(Level::Warning, report);
         let choices = vec![Choice::new('y', "go on")];
         let remedy = "a higher `maxReadOnlyTurns`, or 0".to_owned();
         let question = Question {
@@ -310,7 +309,7 @@ impl Run<'_> {
             remedy,
             ..Question::default()
         };
-        let answer = self.gate.link.ask(question, &self.gate.signals).await;
+        let answer = self.gate.ask(question).await;
         let goes_on =
             answer.choice.is_some() || self.take_comment(answer.comment) || self.deliver_queued().await;
         (!goes_on).then_some(if self.gate.signals.stop.is_cancelled() {
@@ -335,7 +334,7 @@ impl Run<'_> {
             remedy: "a second run with --continue and another --mode".to_owned(),
             ..Question::default()
         };
-        let answer = self.gate.link.ask(question, &self.gate.signals).await;
+        let answer = self.gate.ask(question).await;
         let Some(choice) = answer.choice else { return self.take_comment(answer.comment) };
         self.gate.switch_mode([Mode::Default, Mode::AcceptEdits][choice]);
         self.take_comment("The plan is approved. Carry it out.".to_owned())
@@ -350,7 +349,7 @@ impl Run<'_> {
     }
 
     fn end(&self, outcome: Outcome, level: Level, text: &str) -> Outcome {
-        self.gate.chat.append(Entry::Notice(Notice { level, text: self.gate.masked(text) }));
+        self.gate.chat.note(level, self.gate.masked(text));
         outcome
     }
 }

@@ -3,7 +3,7 @@
 use super::{Gate, Passage, denied};
 use crate::config::writing;
 use crate::policy::{Access, Verdict};
-use crate::protocol::{Answer, Choice, Level, Question, ToolResult};
+use crate::protocol::{Answer, Choice, Level, Question, ToolResult, ToolState};
 use crate::text::{clip, fenced};
 use anyhow::Result;
 
@@ -11,6 +11,20 @@ const FOR_THIS_CHAT: usize = 1;
 const ALWAYS: usize = 2;
 /// More rules than this are no longer a narrow grant that a user can check.
 const MOST_RULES: usize = 5;
+const UNATTENDED: &str = "needs approval";
+const REJECTED_BECAUSE: &str = "rejected: ";
+
+impl ToolResult {
+    /// Nobody was there to ask.
+    pub fn went_unanswered(&self) -> bool {
+        self.state == ToolState::Declined && self.summary == UNATTENDED
+    }
+
+    /// The user said why not, which asks for another try.
+    pub fn was_sent_back(&self) -> bool {
+        self.state == ToolState::Declined && self.summary.starts_with(REJECTED_BECAUSE)
+    }
+}
 
 impl Gate {
     /// `None` if the call may go ahead, else its result. `asking` is the question's title and body,
@@ -48,7 +62,7 @@ impl Gate {
             remedy: self.remedy(&rules, false),
             ..Question::default()
         };
-        let answer = self.link.ask(question, &self.signals).await;
+        let answer = self.ask(question).await;
         match answer.choice {
             None => return Ok(Some(self.refused(&answer))),
             Some(FOR_THIS_CHAT) if rules.is_empty() => {
@@ -91,13 +105,13 @@ impl Gate {
             ToolResult::declined("stopped", "Not done: the user stopped the run.")
         } else if answer.unattended {
             ToolResult::declined(
-                "needs approval",
+                UNATTENDED,
                 "Not done: this needs approval, and nobody is there to give it. Go on without it.",
             )
         } else if answer.comment.is_empty() {
             ToolResult::declined("rejected", "Not done: the user rejected this.")
         } else {
-            let summary = format!("rejected: {}", clip::headline(&answer.comment, 80));
+            let summary = format!("{REJECTED_BECAUSE}{}", clip::headline(&answer.comment, 80));
             ToolResult::declined(
                 summary,
                 format!("Not done: the user rejected this, saying: {}", answer.comment),

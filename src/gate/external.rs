@@ -3,9 +3,8 @@
 use super::{Gate, Passage};
 use crate::mcp::Route;
 use crate::mcp::content::Content;
-use crate::protocol::{Entry, ToolResult, ToolState};
-use crate::text::{count, digest, fenced};
-use crate::tools::{Needs, declarations};
+use crate::protocol::{ToolResult, ToolState};
+use crate::text::{count, fenced};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -25,38 +24,6 @@ impl Gate {
             .run_until_cancelled(self.hub.settled(START_PATIENCE.min(self.mcp_timeout())))
             .await
             .unwrap_or_default()
-    }
-
-    pub(super) fn offers(&self, needs: Needs) -> bool {
-        match needs {
-            Needs::Nothing => true,
-            Needs::Lsp => self.workspace.has_lsp(),
-            Needs::Debugger => self.chat.state().stage().is_some_and(|stage| stage.workflow == "debug"),
-        }
-    }
-
-    /// The built-in tools and the servers', as one list.
-    pub fn tools(&self) -> Vec<Value> {
-        let built_in = [Needs::Nothing, Needs::Lsp, Needs::Debugger]
-            .into_iter()
-            .filter(|needs| self.offers(*needs))
-            .flat_map(declarations);
-        built_in.cloned().chain(self.hub.tools().iter().map(Route::declaration)).collect()
-    }
-
-    /// The same, for a request. A changed list is logged, since it resets the prefix that reasoning is signed to.
-    pub fn offer_tools(&self) -> Vec<Value> {
-        let tools = self.tools();
-        let further = &tools[declarations(Needs::Nothing).len()..];
-        let digest = if further.is_empty() {
-            String::new()
-        } else {
-            digest(serde_json::to_vec(further).unwrap_or_default())
-        };
-        if self.chat.state().external_tools() != digest {
-            self.chat.append(Entry::Tools { digest });
-        }
-        tools
     }
 
     pub(super) async fn invoke(&self, passage: &Passage<'_>, route: &Route) -> Result<ToolResult> {

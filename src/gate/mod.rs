@@ -5,6 +5,8 @@ mod debugging;
 mod disk;
 mod editing;
 mod external;
+mod offering;
+mod recovery;
 mod review;
 mod running;
 mod staging;
@@ -15,7 +17,9 @@ use crate::hooks::{self, Moment};
 use crate::mcp::{self, Hub};
 use crate::policy::{Access, Policy, Request, Rule, Verdict};
 use crate::process::Environment;
-use crate::protocol::{Detail, Entry, Event, Level, Link, Mode, Persona, Signals, ToolCall, ToolResult};
+use crate::protocol::{
+    Answer, Detail, Entry, Event, Level, Link, Mode, Persona, Question, Signals, ToolCall, ToolResult,
+};
 use crate::session::Chat;
 use crate::skills::Rigour;
 use crate::text::{clip, masked};
@@ -103,6 +107,14 @@ impl Gate {
     pub fn announce(&self) {
         let state = self.chat.state();
         self.link.emit(Event::Profile(self.config.profile(&state)));
+    }
+
+    pub async fn ask(&self, question: Question) -> Answer {
+        self.link.ask(question, &self.signals).await
+    }
+
+    pub async fn pick(&self, title: &str, labels: impl IntoIterator<Item = String>) -> Option<usize> {
+        self.ask(Question::picker(title, labels)).await.choice
     }
 
     pub fn policy(&self) -> Policy {

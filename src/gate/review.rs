@@ -51,7 +51,7 @@ impl Gate {
             files: files.clone(),
             ..Question::default()
         };
-        let answer = self.link.ask(question, &self.signals).await;
+        let answer = self.ask(question).await;
         let all_rejected = answer.rejected.len() >= files.iter().map(FileReview::parts).sum();
         let Some(choice) = answer.choice.filter(|_| !all_rejected) else {
             return Ok(Reviewed::Refused(self.refused(&answer).into()));
@@ -95,9 +95,7 @@ impl Gate {
                 (ReviewKind::Edit, before.clone(), after.clone())
             }
             Change::Write { after, .. } => (ReviewKind::Create, String::new(), after.clone()),
-            Change::Restore { content, .. } => {
-                (ReviewKind::Create, stored(), content.text().unwrap_or_default())
-            }
+            Change::Restore { .. } => unreachable!("a rewind asks its own questions"),
             Change::Remove { .. } => (ReviewKind::Remove, stored(), String::new()),
             Change::Move { to, .. } => {
                 name = format!("{name} → {}", self.workspace.name(to));

@@ -8,10 +8,11 @@ use crate::text::hunks;
 use crate::workspace::{LARGEST_FILE, Snapshot, Workspace, on_disk};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// How often an edit is worked out again for a user who keeps typing.
 const RACES: usize = 50;
+const HAS_UNSAVED_WORK: &str = "it has unsaved changes in the editor";
 
 pub struct Writer<'a> {
     pub workspace: &'a Workspace,
@@ -70,25 +71,26 @@ fn stored_like(like: Option<&Content>, text: &str) -> Result<Content> {
 
 impl Writer<'_> {
     pub async fn present(&self, path: &Path) -> Result<Present> {
-        let mut content = on_disk(path)?;
-        let buffer = self.workspace.buffers(false).await?.remove_entry(path);
-        let is_text = content.as_ref().is_none_or(|content| content.text().is_some());
-        let Some((path, buffer)) = buffer.filter(|(_, buffer)| is_text || buffer.unsaved) else {
-            return Ok(Present { content, snapshot: None });
-        };
-        self.workspace.reload([(&path, &buffer)]).await?;
-        let snapshot = self.workspace.snapshot(buffer.id).await?;
-        // A save in between would make the user's typing pass for part of the change, which a rewind takes back.
-        if on_disk(&path)? != content {
-            return Box::pin(self.present(&path)).await;
+        for _ in 0..RACES {
+            let mut content = on_disk(path)?;
+            let buffer = self.workspace.buffers(false).await?.remove_entry(path);
+            let is_text = content.as_ref().is_none_or(|content| content.text().is_some());
+            let Some((path, buffer)) = buffer.filter(|(_, buffer)| is_text || buffer.unsaved) else {
+                return Ok(Present { content, snapshot: None });
+            };
+            self.workspace.reload([(&path, &buffer)]).await?;
+            let snapshot = self.workspace.snapshot(buffer.id).await?;
+            // A save in between would make the user's typing pass for part of the change, which a rewind takes back.
+            if on_disk(&path)? != content {
+                continue;
+            }
+            if snapshot.unsaved {
+                let stored = stored_like(content.as_ref(), &snapshot.text());
+                content = Some(stored.or_else(|_| stored_like(None, &snapshot.raw))?);
+            }
+            return Ok(Present { content, snapshot: Some(snapshot) });
         }
-        if snapshot.unsaved {
-            content = Some(
-                stored_like(content.as_ref(), &snapshot.text())
-                    .or_else(|_| stored_like(None, &snapshot.raw))?,
-            );
-        }
-        Ok(Present { content, snapshot: Some(snapshot) })
+        bail!("it keeps changing on disk")
     }
 
     /// Finds what would stop these changes, without making them.
@@ -144,34 +146,6 @@ impl Writer<'_> {
         }
     }
 
-    /// Settles a checkpoint that a crash cut short, and gives the files that it had to put back.
-    pub fn recover(&self) -> Vec<PathBuf> {
-        let Some(steps) = self.chat.state().unsettled_steps() else { return Vec::new() };
-        let (mut made, mut mended) = (Vec::new(), Vec::new());
-        for step in steps {
-            disk::sweep_beside(&step.path);
-            let kept =
-                |version: &Option<_>| version.as_ref().and_then(|version| self.chat.kept(version).ok());
-            let (before, after) = (kept(&step.before), kept(&step.after));
-            let now = on_disk(&step.path).ok().flatten().map(|content| content.bytes);
-            match (before, after, now) {
-                (before, _, now) if before.as_ref().map(|content| &content.bytes) == now.as_ref() => {}
-                // A write in place leaves the start of the new bytes.
-                (Some(before), Some(after), Some(now))
-                    if now.len() < after.bytes.len() && after.bytes.starts_with(&now) =>
-                {
-                    match disk::put(&step.path, &before) {
-                        Ok(()) => mended.push(step.path),
-                        Err(_) => made.push(step),
-                    }
-                }
-                _ => made.push(step),
-            }
-        }
-        self.chat.append(Entry::Changed { steps: made });
-        mended
-    }
-
     async fn plan(&self, change: &Change) -> Result<Plan> {
         let plan = async {
             let present = self.present(change.path()).await?;
@@ -185,9 +159,13 @@ impl Writer<'_> {
                     };
                     (Some(content), Some(to_lf(&text)))
                 }
-                Change::Restore { content, .. } => (Some(content.clone()), content.text()),
+                Change::Restore { content, over, .. } => {
+                    ensure!(Content::alike(present.content.as_ref(), over.as_ref()), "it changed meanwhile");
+                    ensure!(content.is_some() || !present.is_unsaved(), HAS_UNSAVED_WORK);
+                    (content.clone(), content.as_ref().and_then(Content::text))
+                }
                 Change::Remove { .. } => {
-                    ensure!(!present.is_unsaved(), "it has unsaved changes in the editor");
+                    ensure!(!present.is_unsaved(), HAS_UNSAVED_WORK);
                     ensure!(present.content.is_some(), "it does not exist");
                     (None, None)
                 }
@@ -270,13 +248,15 @@ impl Writer<'_> {
             let (before, after) = (text(&plan.present.content), text(&plan.content));
             let undo = match (change, plan.present.content.clone()) {
                 (Change::Move { from, to }, _) => Change::Move { from: to.clone(), to: from.clone() },
-                (_, None) => Change::Remove { path: path.to_owned() },
+
                 (_, Some(_)) if plan.raw.is_some() => Change::Write {
                     path: path.to_owned(),
                     before: Some(after.clone()),
                     after: before.clone(),
                 },
-                (_, Some(content)) => Change::Restore { path: path.to_owned(), content },
+                (_, content) => {
+                    Change::Restore { path: path.to_owned(), content, over: plan.content.clone() }
+                }
             };
             return Ok(Landed { steps: self.steps(change, &plan)?, before, after, unsaved, undo });
         }

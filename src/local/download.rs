@@ -79,7 +79,7 @@ impl Remote {
             }
         }
         ensure!(have >= self.size, "it broke off; try again to resume");
-        if crate::text::hex(&hash.finalize()) != self.sha256 {
+        if hex::encode(hash.finalize()) != self.sha256 {
             std::fs::remove_file(&part)?;
             bail!("its checksum is wrong, so it was deleted; try again");
         }

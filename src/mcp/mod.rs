@@ -14,7 +14,7 @@ use entry::Entry;
 use rmcp::model::ClientRequest;
 use rmcp::service::PeerRequestOptions;
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -141,31 +141,30 @@ impl Hub {
         let mut routes: Vec<Route> = Vec::new();
         for (server, state) in self.states() {
             let State::Running(offering) = state else { continue };
+            let mut names = HashSet::new();
             for listing in listed(&offering) {
                 let own = listing["name"].as_str().unwrap_or_default();
-                if !routes.iter().any(|route| route.server == server && route.listing["name"] == own) {
-                    routes.push(Route {
-                        name: format!("{PREFIX}{server}__{own}"),
-                        server: server.clone(),
-                        listing: listing.clone(),
-                    });
+                if names.insert(own) {
+                    let name = format!("{PREFIX}{server}__{own}");
+                    routes.push(Route { name, server: server.clone(), listing: listing.clone() });
                 }
             }
         }
-        // A name that is valid as it stands keeps it, so that a rule for it cannot come to mean another tool.
-        let spelled: Vec<String> = routes.iter().map(|route| route.name.clone()).collect();
-        let valid: Vec<String> = spelled.iter().map(|name| sanitised(name)).collect();
-        for (at, route) in routes.iter_mut().enumerate() {
-            let clashes = |other: usize| {
-                other != at
-                    && valid[other] == valid[at]
-                    && (spelled[at] != valid[at] || spelled[other] == spelled[at])
-            };
-            route.name = match valid[at].len() > LONGEST_NAME || (0..valid.len()).any(clashes) {
-                true => {
-                    format!("{:.55}_{:.8}", valid[at], digest(format!("{}\0{}", route.server, spelled[at])))
-                }
-                false => valid[at].clone(),
+        // By valid name: how many come to it, and how many of those were spelt so from the start.
+        let mut claims: HashMap<String, (usize, usize)> = HashMap::new();
+        for route in &routes {
+            let valid = sanitised(&route.name);
+            let is_unchanged = valid == route.name;
+            let (all, unchanged) = claims.entry(valid).or_default();
+            (*all, *unchanged) = (*all + 1, *unchanged + usize::from(is_unchanged));
+        }
+        for route in &mut routes {
+            let valid = sanitised(&route.name);
+            // A name that is valid as it stands keeps it, so that a rule for it cannot come to mean another tool.
+            let rivals = if valid == route.name { claims[&valid].1 } else { claims[&valid].0 };
+            route.name = match valid.len() > LONGEST_NAME || rivals > 1 {
+                true => format!("{valid:.55}_{:.8}", digest(format!("{}\0{}", route.server, route.name))),
+                false => valid,
             };
         }
         routes

@@ -19,11 +19,12 @@ pub enum Change {
         from: PathBuf,
         to: PathBuf,
     },
-    /// Puts back a stored version, whatever is there now.
+    /// Puts back a stored version in place of `over`. `None` is no file.
     #[serde(skip)]
     Restore {
         path: PathBuf,
-        content: Content,
+        content: Option<Content>,
+        over: Option<Content>,
     },
 }
 
@@ -61,6 +62,13 @@ pub fn combine(set: &mut Vec<Change>, mut change: Change) {
 }
 
 impl Content {
+    /// Whether two versions say the same, however a buffer's round trip has spelt them.
+    pub fn alike(a: Option<&Self>, b: Option<&Self>) -> bool {
+        let text = |content: Option<&Self>| content?.text();
+        a.map(|content| &content.bytes) == b.map(|content| &content.bytes)
+            || text(a).is_some_and(|own| Some(own) == text(b))
+    }
+
     /// `None` for links and binary files.
     pub fn text(&self) -> Option<String> {
         let document = crate::text::document::Document::decode(&self.bytes).ok()?;

@@ -189,6 +189,8 @@ pub struct Profile {
     #[serde(skip)]
     pub detailed_progress: bool,
     #[serde(skip)]
+    pub code_lens: bool,
+    #[serde(skip)]
     pub light_theme: bool,
     #[serde(skip)]
     pub key_prefix: String,

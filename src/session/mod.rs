@@ -8,9 +8,9 @@ mod store;
 pub use log::entries;
 pub use log::private_folder;
 pub use state::State;
-pub use store::{Frontend, Store};
+pub use store::{Frontend, Listing, Store};
 
-use crate::protocol::{Content, Entry, Event, Level, Link, Version};
+use crate::protocol::{Content, Entry, Event, Level, Link, Notice, Version};
 use crate::text::digest;
 use anyhow::Result;
 use log::Log;
@@ -46,6 +46,11 @@ impl Chat {
         if let (true, Err(error)) = (was_stored, stored) {
             self.link.remark(Level::Warning, format!("This chat is not being saved: {error:#}"));
         }
+    }
+
+    /// A line for the user that stays in the chat.
+    pub fn note(&self, level: Level, text: String) {
+        self.append(Entry::Notice(Notice { level, text }));
     }
 
     /// Makes the frontend show this chat as it now stands.

@@ -113,6 +113,10 @@ impl State {
         self.talk.stage.as_ref()
     }
 
+    pub fn is_in(&self, workflow: &str) -> bool {
+        self.stage().is_some_and(|stage| stage.workflow == workflow)
+    }
+
     pub fn staged(&self) -> &[Change] {
         &self.talk.staged
     }

@@ -6,6 +6,7 @@ use crate::protocol::{Level, Link, refuse};
 use crate::text::digest;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -73,7 +74,9 @@ impl Store {
         log::private_folder(&to)?;
         // The log goes first, so that every version it names is there to be linked.
         std::fs::copy(from.join(log::FILE), to.join(log::FILE))?;
-        for file in from.read_dir()?.flatten().filter(|file| file.file_name() != log::FILE) {
+        // A hidden file is a version that is still being written.
+        let is_version = |name: OsString| name != log::FILE && !name.as_encoded_bytes().starts_with(b".");
+        for file in from.read_dir()?.flatten().filter(|file| is_version(file.file_name())) {
             std::fs::hard_link(file.path(), to.join(file.file_name()))?;
         }
         self.link.remark(Level::Info, "That chat is open in another Misar, so this is a copy of it.");

@@ -5,6 +5,7 @@ mod languages;
 pub mod map;
 mod outline;
 pub mod related;
+pub mod runner;
 pub mod testing;
 pub mod traces;
 
@@ -13,7 +14,8 @@ pub use outline::{Kind, LARGEST_SOURCE, Outline, Symbol};
 
 use crate::text::document::Document;
 use crate::text::fuzzy;
-use crate::workspace::{Workspace, search, watch::Watch};
+use crate::workspace::watch::Watch;
+use crate::workspace::{Workspace, search};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use std::collections::HashMap;

@@ -5,9 +5,12 @@ pub mod document;
 pub mod fuzzy;
 pub mod globs;
 pub mod hunks;
+mod names;
 pub mod patch;
 pub mod replace;
 pub mod selection;
+
+pub use names::{nearest, same_name, suggestion};
 
 use jsonc_parser::ParseOptions;
 use sha2::{Digest, Sha256};
@@ -18,11 +21,7 @@ pub fn lines(text: &str) -> Vec<&str> {
 }
 
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes)[..16])
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&Sha256::digest(bytes)[..16])
 }
 
 /// "1 line", "2 lines".
@@ -33,27 +32,6 @@ pub fn count(number: usize, noun: &str) -> String {
         _ => "s",
     };
     format!("{number} {noun}{plural}")
-}
-
-/// The name that `typed` is most likely a slip for.
-pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let likeness =
-        |name: &str| strsim::normalized_damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
-    let scored = names.into_iter().map(|name| (likeness(name), name));
-    scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
-}
-
-/// A sentence to append to an "unknown name" message; empty when no name is near.
-pub fn suggestion<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(typed, names).map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default()
-}
-
-/// Whether two names differ only in letter case and word separators.
-pub fn same_name(a: &str, b: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase())
-    }
-    letters(a).eq(letters(b))
 }
 
 /// `body` as a Markdown code block that nothing inside it can close.

@@ -9,8 +9,7 @@ pub mod watch;
 pub use buffers::Snapshot;
 
 use crate::policy::{Folders, Place};
-use crate::protocol::Buffer;
-use crate::protocol::{Content, Editor, FileKind};
+use crate::protocol::{Buffer, Content, Editor, FileKind};
 use crate::text::document::Document;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;

@@ -176,12 +176,12 @@ fn stop_ends_the_stream_and_hands_queued_text_back() {
     let mut editor = Editor::open(&project, &[]);
     editor.keys(":Misar<CR>go<CR>");
     editor.until_said("… write_file");
-    editor.keys("later<CR>draft<Esc>");
+    editor.keys("soon<CR>later<CR>draft<Esc>");
     editor.until_said("Queued: later");
     editor.keys("<C-c>");
     editor.until_state("idle");
     assert!(editor.transcript().ends_with("So far\n\n· Stopped.\n"));
-    assert_eq!(editor.input(), "later\ndraft");
+    assert_eq!(editor.input(), "soon\nlater\ndraft");
     editor.ask("again");
     assert_eq!(project.model.said_by("assistant"), ["So far"]);
 }

@@ -118,9 +118,12 @@ fn lenses_are_drawn_for_the_screen_alone_and_run_by_key() {
     editor.until_said("Done.");
     has(project.model.prompt(), "# About 499.\ndef f499():\n    return 499\n</selection>");
     has(editor.transcript(), "Fix this code.");
-    editor.ex("let g:misar.codeLens = 0");
+    project.settings(json!({"codeLens": false}));
     editor.ask("again");
     editor.until(&format!("empty({drawn})"));
+    editor.ex("let g:misar.codeLens = 1");
+    editor.ask("once more");
+    editor.until(&format!("!empty({drawn})"));
 }
 
 #[test]

@@ -258,3 +258,18 @@ fn what_is_saved_in_the_middle_of_an_edit_is_not_rewound_as_the_agents() {
     editor.until_said("Went back");
     assert_eq!(editor.text(), typed);
 }
+
+#[test]
+fn what_is_typed_in_the_middle_of_a_rewind_stops_it() {
+    let project = Project::new("--- a\nold\n--- b\nold");
+    project.settings(json!({"permissionMode": "acceptEdits"}));
+    project.model.script([replaces("a", "old", "new"), replaces("b", "old", "new")]);
+    let mut editor = Editor::open(&project, &["a"]);
+    editor.ex("split b");
+    editor.ask("go");
+    // The files go back in name order.
+    editor.ex("autocmd BufWritePost a ++once call appendbufline('^b$', '$', 'mine')");
+    editor.ask("/rewind 1 files");
+    editor.until_said("cannot change b: it changed meanwhile");
+    assert_eq!([editor.buffer("a"), editor.buffer("b")], ["new\n", "new\nmine\n"]);
+}

@@ -121,6 +121,11 @@ impl Simulation<'_> {
     fn rewind(&mut self) {
         let scope = self.random.choice(["both", "files", "conversation"]).unwrap();
         self.editor.send(&format!("/rewind {} {scope}", self.random.usize(1..3)));
+        // Each call lets a few of the host's requests through, so the line comes at any point of the rewind.
+        (0..self.random.usize(..12)).for_each(|_| drop(self.state()));
+        if self.random.bool() {
+            self.type_a_line();
+        }
         // The first answer to "You changed this too" keeps the user's text.
         assert!(eventually(|| {
             self.editor.ex("call misar#host#notify({'type': 'picked', 'question': g:misar#status#question, 'choice': 0})");

@@ -2,7 +2,7 @@
 
 mod inputs;
 
-use super::messages::{Input, Launch, Map, Op, Status};
+use super::messages::{Input, Launch, Map, Op, Report, Status};
 use super::navigation::History;
 use super::shim::Shim;
 use super::{completion, reviewer};
@@ -55,7 +55,7 @@ struct Presenter {
     engine: engine::Handle,
     reviewer: mpsc::UnboundedSender<reviewer::Order>,
     completer: mpsc::UnboundedSender<completion::Query>,
-    companion: mpsc::UnboundedSender<super::messages::Report>,
+    companion: mpsc::UnboundedSender<Report>,
     transcript: Transcript,
     history: History,
     /// Submissions, by number, that are in no log yet.
@@ -205,6 +205,7 @@ impl Presenter {
                 }
             }
             Event::Profile(profile) => {
+                let _ = self.companion.send(Report::Lensing(profile.code_lens));
                 (self.status.tokens, self.status.cached, self.status.cost) =
                     (profile.spent.context, profile.spent.total.cached, profile.spent.cost());
                 (self.status.mode, self.status.model) = (profile.mode, profile.model);

@@ -2,13 +2,9 @@
 
 use super::verifying::RETRIES;
 use super::{Flow, Next, leads};
-use crate::protocol::{Choice, Entry, Event, Location, Mode, Outcome, Question, QuestionKind, ToolState};
-use crate::text::count;
+use crate::protocol::{Choice, Entry, Mode, Outcome, Question, QuestionKind, ToolState};
 use crate::workflows::Exit;
 use anyhow::Result;
-use regex::Regex;
-
-const SEVERITIES: [&str; 4] = ["critical", "high", "medium", "low"];
 
 impl Flow<'_> {
     /// The model has answered.
@@ -30,7 +26,7 @@ impl Flow<'_> {
         }
     }
 
-    fn replies(&self) -> Vec<String> {
+    pub(super) fn replies(&self) -> Vec<String> {
         let text = |entry: &std::sync::Arc<Entry>| {
             if let Entry::Assistant(reply) = &**entry { Some(reply.text.clone()) } else { None }
         };
@@ -69,7 +65,7 @@ impl Flow<'_> {
                 remedy: format!("-c --yolo -p /{}", self.workflow.name),
                 ..Question::default()
             };
-            let answer = gate.link.ask(question, &gate.signals).await;
+            let answer = gate.ask(question).await;
             match answer.choice {
                 None if answer.unattended || gate.signals.stop.is_cancelled() => {
                     return Ok(Next::End(Outcome::Stopped));
@@ -89,14 +85,13 @@ impl Flow<'_> {
             return Ok(self.finish(Outcome::Failed, "No edit was made."));
         }
         let result = gate.commit_staged().await;
-        let (state, summary) = (result.state, result.summary.clone());
-        gate.chat.append(Entry::ToolResult(result));
-        match state {
+        gate.chat.append(Entry::ToolResult(result.clone()));
+        match result.state {
             ToolState::Done => Ok(self.finish(Outcome::Finished, "")),
-            _ if gate.signals.stop.is_cancelled() || summary == "needs approval" => {
+            _ if gate.signals.stop.is_cancelled() || result.went_unanswered() => {
                 Ok(Next::End(Outcome::Stopped))
             }
-            ToolState::Declined if !summary.starts_with("rejected: ") => {
+            ToolState::Declined if !result.was_sent_back() => {
                 Ok(self.finish(Outcome::Stopped, "Nothing was changed."))
             }
             ToolState::Failed if self.stage.round >= RETRIES => {
@@ -116,61 +111,5 @@ impl Flow<'_> {
                 self.repeat().await
             }
         }
-    }
-
-    fn list_findings(&self) -> Next {
-        let gate = self.gate;
-        let [place, grade] = [
-            r"([^ \t`*\[(:]+):([0-9]+)[-0-9]*[`*\])]*[: —-]*(.*)",
-            r"(?i)(?-u:\b)(critical|high|medium|low)(?-u:\b)",
-        ]
-        .map(|pattern| Regex::new(pattern).expect("a valid pattern"));
-        let rank = |text: &str| {
-            SEVERITIES.iter().position(|known| {
-                grade.find(text).is_some_and(|word| word.as_str().eq_ignore_ascii_case(known))
-            })
-        };
-        let mut findings: Vec<(usize, Location)> = Vec::new();
-        // Models keep to the format only roughly, so a severity may also stand in a heading above.
-        for reply in self.replies() {
-            let mut heading = None;
-            for line in reply.lines() {
-                let Some(found) = place.captures(line).filter(|found| {
-                    self.parts.iter().any(|part| part.has(&found[1]))
-                        || gate.workspace.place(&found[1]).real.is_file()
-                }) else {
-                    heading = if line.starts_with(['#', '*']) { rank(line) } else { heading };
-                    continue;
-                };
-                let (before, (_, [name, number, text])) =
-                    (&line[..found.get_match().start()], found.extract());
-                let rank = rank(before).or(heading).unwrap_or(SEVERITIES.len());
-                let text = format!(
-                    "{}: {}",
-                    SEVERITIES.get(rank).unwrap_or(&"note"),
-                    if text.is_empty() { line } else { text }.trim()
-                );
-                findings.push((
-                    rank,
-                    Location {
-                        file: gate.workspace.place(name).named,
-                        line: number.parse().unwrap_or(1),
-                        text,
-                    },
-                ));
-            }
-        }
-        findings.sort_by_key(|(rank, _)| *rank);
-        let mut text = format!("{} with a place. Nothing was posted.", count(findings.len(), "finding"));
-        if !findings.is_empty() && gate.workspace.editor.is_some() {
-            text.push_str(" `:copen` lists them.");
-            let items = findings.into_iter().map(|(_, finding)| finding).collect();
-            gate.link.emit(Event::Locations {
-                title: format!("Misar: review of {}", self.stage.argument),
-                items,
-                opens: false,
-            });
-        }
-        self.finish(Outcome::Finished, &text)
     }
 }

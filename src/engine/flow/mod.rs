@@ -2,12 +2,13 @@
 
 mod exits;
 mod leads;
+mod pull_request;
 mod verifying;
 
 use super::briefing;
 use crate::gate::{Gate, Terms};
-use crate::protocol::{Entry, Level, Named, Notice, Outcome, Prompt, Stage, Standing, refuse};
-use crate::symbols::testing::Runner;
+use crate::protocol::{Entry, Level, Named, Outcome, Prompt, Stage, Standing, refuse};
+use crate::symbols::runner::Runner;
 use crate::workflows::{self, Exit, Lead, Phase, Rights, Workflow};
 use anyhow::Result;
 use std::path::Path;
@@ -20,7 +21,7 @@ pub struct Flow<'a> {
     clock: Clock,
     runner: Option<Runner>,
     /// A pull request, in pieces that fit the model.
-    parts: Vec<leads::Part>,
+    parts: Vec<pull_request::Part>,
 }
 
 /// What is to happen once the model has answered.
@@ -69,10 +70,7 @@ pub fn leave(gate: &Gate) {
     let Some(stage) = gate.chat.state().stage().cloned() else { return };
     let dropped =
         if gate.chat.state().staged().is_empty() { "" } else { " Its staged edits were not applied." };
-    gate.chat.append(Entry::Notice(Notice {
-        level: Level::Info,
-        text: format!("Left /{}.{dropped}", stage.workflow),
-    }));
+    gate.chat.note(Level::Info, format!("Left /{}.{dropped}", stage.workflow));
     close(gate, Stage { standing: Standing::Left, ..stage });
 }
 
@@ -153,11 +151,11 @@ impl<'a> Flow<'a> {
             .phases
             .iter()
             .any(|phase| phase.exit == Exit::Tests)
-            .then(|| leads::runner(gate, workflow, &stage, active))
+            .then(|| verifying::runner(gate, workflow, &stage, active))
             .transpose()?
             .flatten();
         let parts = if workflow.phases[0].lead == Lead::Diff {
-            leads::pull_request(gate, &stage.argument).await?
+            pull_request::parts(gate, &stage.argument).await?
         } else {
             Vec::new()
         };
@@ -190,7 +188,7 @@ impl<'a> Flow<'a> {
             Rights::Read => Terms::ReadOnly,
             Rights::Stage => Terms::Staging,
             Rights::EditTests => Terms::TestsOnly,
-            Rights::All => Terms::Usual,
+            Rights::All | Rights::Debug => Terms::Usual,
         }
     }
 
@@ -250,7 +248,7 @@ impl<'a> Flow<'a> {
         };
         close(self.gate, Stage { standing, ..self.stage.clone() });
         if !text.is_empty() {
-            self.gate.chat.append(Entry::Notice(Notice { level, text: text.to_owned() }));
+            self.gate.chat.note(level, text.to_owned());
         }
         Next::End(outcome)
     }

@@ -1,18 +1,60 @@
-//! Running the tests. Only their exit status counts.
+//! Finding and running the tests. Only their exit status counts.
 
-use super::{Flow, Next, leads};
-use crate::gate::Terms;
-use crate::protocol::{Entry, Outcome, ToolResult, ToolState};
+use super::leads::named_file;
+use super::{Flow, Next};
+use crate::gate::{Gate, Terms};
+use crate::protocol::{Entry, Outcome, Stage, Standing, ToolResult, ToolState, refuse};
 use crate::symbols::Language;
+use crate::symbols::runner::Runner;
 use crate::symbols::testing::{is_test_file, ran_none};
 use crate::text::clip;
-use crate::workflows::Rights;
+use crate::workflows::{Lead, Rights, Workflow};
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const RETRIES: usize = 3;
 const TEST_SECONDS: u64 = 1800;
+
+/// A first guess. The plan and the edits may point to another.
+pub fn runner(
+    gate: &Gate,
+    workflow: &Workflow,
+    stage: &Stage,
+    active: Option<&Path>,
+) -> Result<Option<Runner>> {
+    let (root, file) = (&gate.workspace.folders.root, named_file(gate, &stage.argument));
+    if file.is_none() && workflow.phases[0].lead == Lead::Framework {
+        let path = gate.workspace.place(stage.argument.trim_start_matches('@')).real;
+        refuse!(
+            "{}",
+            if path.is_dir() {
+                "/test takes one file, not a folder.".to_owned()
+            } else {
+                gate.workspace.missing(&path)
+            }
+        );
+    }
+    let hints =
+        file.into_iter().chain(active.map(|file| gate.workspace.place(file).real)).chain([root.clone()]);
+    match hints.into_iter().find_map(|hint| runner_for(gate, &hint)) {
+        None if stage.standing == Standing::Begun => refuse!(
+            "/{} needs a command that runs the tests, and found none. Set `testCommand` in .misar/settings.json, and /trust that.",
+            workflow.name
+        ),
+        found => Ok(found),
+    }
+}
+
+fn runner_for(gate: &Gate, path: &Path) -> Option<Runner> {
+    let root = &gate.workspace.folders.root;
+    gate.config
+        .settings
+        .test_command
+        .as_ref()
+        .map(|command| Runner::given(command, root))
+        .or_else(|| Runner::find(path, root))
+}
 
 impl Flow<'_> {
     /// The files that have been edited since the workflow began, and whether anything may have changed since the tests last ran.
@@ -26,9 +68,7 @@ impl Flow<'_> {
                 }
                 Entry::ToolResult(result) if result.irreversible => is_new = !result.id.is_empty(),
                 // The user may have changed anything in a pause.
-                Entry::Phase(stage) if stage.standing == crate::protocol::Standing::Paused => {
-                    is_new |= !files.is_empty()
-                }
+                Entry::Phase(stage) if stage.standing == Standing::Paused => is_new |= !files.is_empty(),
                 _ => {}
             }
         }
@@ -43,7 +83,7 @@ impl Flow<'_> {
             (&self.gate.workspace.folders.root, self.phase().rights == Rights::EditTests);
         let sources = files.iter().filter(|file| Language::of(file).is_some() && !writes_tests);
         let mut commands: Vec<String> = sources
-            .filter_map(|file| leads::runner_for(self.gate, file))
+            .filter_map(|file| runner_for(self.gate, file))
             .map(|runner| runner.command(root, &[]))
             .collect();
         commands.sort();

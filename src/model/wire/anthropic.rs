@@ -1,6 +1,6 @@
 //! Anthropic's Messages API.
 
-use super::{Parts, portable, text};
+use super::{Parts, number, portable, text};
 use crate::model::Quirk;
 use crate::model::conversation::Turn;
 use crate::model::draft::Draft;
@@ -130,7 +130,8 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
 /// `input_tokens` leaves out both cache counts, and each event may lack any of them.
 fn count(reported: &Value, draft: &mut Draft) {
     let usage = &mut draft.reply.usage;
-    let or = |field: &str, known: u64| reported[field].as_u64().unwrap_or(known);
+    let or =
+        |field: &str, known: u64| if reported[field].is_u64() { number(&reported[field]) } else { known };
     let fresh = or("input_tokens", usage.input - usage.cached - usage.cache_written);
     usage.cached = or("cache_read_input_tokens", usage.cached);
     usage.cache_written = or("cache_creation_input_tokens", usage.cache_written);

@@ -1,15 +1,14 @@
-//! The only place that starts child processes for the agent.
+//! Running a program to its end.
 
+use super::{Environment, start_of};
 use crate::text::clip::Ends;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
-use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 use tokio_util::sync::CancellationToken;
 
 /// A program that prints this much is taken to be endless.
@@ -17,14 +16,6 @@ const ENDLESS_OUTPUT: u64 = 2 << 30;
 const LIVE_PERIOD: Duration = Duration::from_millis(80);
 /// Time between SIGTERM and SIGKILL, for lock files and the like.
 const GRACE: Duration = Duration::from_millis(300);
-
-/// Where children run and what they inherit.
-#[derive(Debug, Clone, Default)]
-pub struct Environment {
-    pub directory: PathBuf,
-    pub added: BTreeMap<String, String>,
-    pub withheld: Vec<String>,
-}
 
 #[derive(Debug, Clone)]
 pub struct Program {
@@ -168,106 +159,4 @@ impl Program {
             .stdout(output)
             .spawn()
     }
-}
-
-impl Environment {
-    /// Ends a process and its group once its own stdin closes, which even a SIGKILL of the host brings about.
-    fn watcher(&self, id: u64) -> std::io::Result<Child> {
-        let script =
-            "read -r _; kill -TERM -$0 $0 || kill -0 -$0 || kill -0 $0 || exit; sleep 1; kill -KILL -$0 $0";
-        self.command(&["/bin/sh", "-c", script, &id.to_string()])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-    }
-
-    fn command(&self, argv: &[impl AsRef<std::ffi::OsStr>]) -> Command {
-        let mut command = Command::new(&argv[0]);
-        command.args(&argv[1..]).current_dir(&self.directory);
-        command
-            .envs([
-                ("PAGER", "cat"),
-                ("GIT_PAGER", "cat"),
-                ("GIT_EDITOR", "true"),
-                ("GIT_TERMINAL_PROMPT", "0"),
-            ])
-            .envs(&self.added);
-        for name in &self.withheld {
-            command.env_remove(name);
-        }
-        // A session of its own is also a process group, and keeps the child off the editor's terminal.
-        // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        command
-    }
-}
-
-/// A server that runs beside the host, and never longer.
-pub struct Daemon {
-    pub child: Child,
-    watchers: Vec<Child>,
-}
-
-impl Daemon {
-    /// `env` is passed whatever the environment withholds: the user has named it for this server.
-    pub fn start(
-        argv: &[&str],
-        env: &[(&str, &str)],
-        environment: &Environment,
-        [stdin, stdout, stderr]: [Stdio; 3],
-    ) -> Result<Self> {
-        let spawned = environment
-            .command(argv)
-            .envs(env.iter().copied())
-            .stdin(stdin)
-            .stdout(stdout)
-            .stderr(stderr)
-            .spawn();
-        let child = spawned.with_context(|| format!("cannot start {}", argv[0]))?;
-        let id = child.id().context("the child has no id")?;
-        Ok(Self { child, watchers: vec![environment.watcher(id.into())?] })
-    }
-
-    /// Makes a process that the server has started end with it.
-    pub fn answer_for(&mut self, id: u64, environment: &Environment) -> Result<()> {
-        self.watchers.push(environment.watcher(id)?);
-        Ok(())
-    }
-
-    pub fn is_alive(&mut self) -> bool {
-        matches!(self.child.try_wait(), Ok(None))
-    }
-}
-
-/// A fresh secret for a server on loopback.
-pub fn secret() -> Result<String> {
-    let mut bytes = [0; 16];
-    std::io::Read::read_exact(&mut std::fs::File::open("/dev/urandom")?, &mut bytes)?;
-    Ok(crate::text::hex(&bytes))
-}
-
-/// Reads to the end, and gives the start.
-pub async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {
-    let mut start = Vec::new();
-    let _ = (&mut stderr).take(2000).read_to_end(&mut start).await;
-    let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
-    String::from_utf8_lossy(&start).into_owned()
-}
-
-/// Resolves when this process is told to end.
-pub async fn termination() {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (Ok(mut terminate), Ok(mut hang_up)) =
-        (signal(SignalKind::terminate()), signal(SignalKind::hangup()))
-    else {
-        return std::future::pending().await;
-    };
-    tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
-}
-
-/// Makes the calling thread give way to others, where the system has priorities for threads.
-pub fn yield_priority() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(10);
 }

@@ -56,7 +56,7 @@ pub async fn fetch(server: &Endpoint, state: &Path) -> Result<Vec<Facts>, Failur
 
 /// The models that match `query`, fuzzily. With `patient` unset, lists that are on disk are used as they
 /// are, and refreshed for next time.
-pub async fn shelf(config: &Config, query: &str, patient: bool) -> Shelf {
+pub async fn search(config: &Config, query: &str, patient: bool) -> Shelf {
     let state = &config.sources.state;
     let list = |server: Endpoint| async move {
         let known = server.known_models(state);

@@ -1,64 +1,11 @@
-//! Skills in a chat: invoked, brought in by what the agent touches, and made by the wizard.
+//! `/skill-creator`: a few questions, then a skill file.
 
 use crate::commands;
-use crate::gate::{Gate, Terms, Touch};
-use crate::prompt::tagged;
-use crate::protocol::{Attachment, Entry, Level, Question, QuestionKind, ToolState, refuse};
-use crate::skills::{Draft, Rigour, Skill, check_patterns, check_trigger};
+use crate::gate::{Gate, Terms};
+use crate::protocol::{Entry, Level, Question, QuestionKind, ToolState, refuse};
+use crate::skills::{Draft, check_patterns, check_trigger};
 use anyhow::Result;
 use serde_json::json;
-
-const MOST_PER_EVENT: usize = 3;
-const BYTES_PER_TURN: usize = 18 << 10;
-
-fn topic(skill: &Skill) -> String {
-    format!("skill {}", skill.trigger)
-}
-
-fn text(gate: &Gate, skill: &Skill) -> String {
-    let folder = skill.file.parent().map(|folder| gate.workspace.name(folder)).unwrap_or_default();
-    gate.masked(&tagged("skill", &format!("name={:?} folder={folder:?}", skill.name), &skill.body))
-}
-
-/// Sets the run's permissions, and gives what goes in front of the user's text.
-pub fn invoke(gate: &Gate, skill: &Skill) -> Attachment {
-    *gate.rigour.lock().unwrap() = skill.rigour;
-    // An empty briefing marks it as given, so that it does not also bring itself in.
-    gate.chat.append(Entry::Briefing { topic: topic(skill), text: String::new() });
-    Attachment {
-        label: format!("skill {}", crate::text::clip::headline(&skill.name, 80)),
-        text: text(gate, skill),
-        ..Attachment::default()
-    }
-}
-
-/// Adds the skills that fit what has been touched since the last turn, each once a chat.
-pub fn inject(gate: &Gate) {
-    let mut room = BYTES_PER_TURN;
-    for Touch { paths, commands } in std::mem::take(&mut *gate.touched.lock().unwrap()) {
-        let fits = |skill: &&Skill| {
-            paths.iter().any(|path| skill.fits_path(path))
-                || commands.iter().any(|command| skill.fits_command(command))
-        };
-        let mut skills: Vec<&Skill> = gate
-            .config
-            .skills
-            .iter()
-            .filter(fits)
-            .filter(|skill| gate.chat.state().briefing(&topic(skill)).is_none())
-            .collect();
-        skills.sort_by(|a, b| a.priority.total_cmp(&b.priority));
-        let affordable =
-            |skill: &&Skill| room.checked_sub(skill.body.len()).map(|left| room = left).is_some();
-        for skill in skills.into_iter().filter(affordable).take(MOST_PER_EVENT) {
-            // One that brings itself in may tighten the run, but never loosen it.
-            if skill.rigour == Rigour::Strict {
-                *gate.rigour.lock().unwrap() = Rigour::Strict;
-            }
-            gate.chat.append(Entry::Briefing { topic: topic(skill), text: text(gate, skill) });
-        }
-    }
-}
 
 /// Asks until the answer passes `check`. An empty answer is checked like any other.
 async fn ask<T>(gate: &Gate, title: &str, check: impl Fn(&str) -> Result<T, Option<String>>) -> Result<T> {
@@ -71,7 +18,7 @@ async fn ask<T>(gate: &Gate, title: &str, check: impl Fn(&str) -> Result<T, Opti
             remedy: "a terminal, or write the file yourself".to_owned(),
             ..Question::default()
         };
-        let answer = gate.link.ask(asked, &gate.signals).await;
+        let answer = gate.ask(asked).await;
         match check(answer.comment.trim()) {
             _ if gate.signals.stop.is_cancelled() || answer.unattended => refuse!("No skill was made."),
             Ok(value) => return Ok(value),
@@ -81,7 +28,6 @@ async fn ask<T>(gate: &Gate, title: &str, check: impl Fn(&str) -> Result<T, Opti
     }
 }
 
-/// `/skill-creator`.
 pub async fn create(gate: &Gate) -> Result<()> {
     let file = |name: &str| format!(".misar/skills/{name}.skill");
     let needed = |text: &str| if text.is_empty() { Err(None) } else { Ok(text.to_owned()) };

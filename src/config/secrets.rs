@@ -1,0 +1,77 @@
+//! Model keys: fetched by command, and kept from children.
+
+use super::{Config, SERVE_TOKEN, variables};
+use crate::model::providers::key_variables;
+use crate::process::{Environment, Program};
+use anyhow::{Result, ensure};
+use std::time::Duration;
+use tokio_util::sync::CancellationToken;
+
+/// Time to unlock a password manager.
+const KEY_COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
+
+impl Config {
+    pub(super) fn key_command(&self) -> Option<String> {
+        self.settings.api_key_command.clone().or(self.custom().api_key_command)
+    }
+
+    /// What the key command printed, if it has run.
+    pub fn fetched_key(&self) -> Option<String> {
+        let (command, fetched) = (self.key_command()?, self.sources.fetched_keys.lock().unwrap());
+        fetched.iter().find(|(known, _)| *known == command).map(|(_, key)| key.clone())
+    }
+
+    /// The key that `apiKeyCommand` prints, if one is set. Each command runs once.
+    pub async fn fetch_key(&self, stop: &CancellationToken) -> Result<Option<String>> {
+        let Some(command) = self.key_command() else { return Ok(None) };
+        if let Some(key) = self.fetched_key() {
+            return Ok(Some(key));
+        }
+        let program = Program {
+            stdout_only: true,
+            ..Program::new([&self.shell(), "-c", &command], KEY_COMMAND_TIMEOUT)
+        };
+        let environment = Environment { directory: self.sources.folders.root.clone(), ..Default::default() };
+        let finished = program.run(&environment, stop, |_| {}).await?;
+        ensure!(
+            finished.ending.is_success(),
+            "apiKeyCommand failed ({}). {}",
+            finished.ending,
+            finished.errors.trim()
+        );
+        let key = finished.output.text().trim().lines().next().unwrap_or_default().to_owned();
+        ensure!(!key.is_empty(), "apiKeyCommand printed no key.");
+        self.sources.fetched_keys.lock().unwrap().push((command, key.clone()));
+        Ok(Some(key))
+    }
+
+    /// Every model key that Misar knows of, whichever provider it is for.
+    pub fn secrets(&self) -> Vec<String> {
+        let providers = || self.settings.providers.values();
+        let names = key_variables()
+            .map(|name| -> &str { name })
+            .chain(providers().filter_map(|provider| provider.api_key_env.as_deref()));
+        let variables = names.filter_map(|name| std::env::var(name).ok()).collect::<Vec<_>>();
+        let custom = providers()
+            .filter_map(|provider| provider.api_key.clone())
+            .chain(self.stored_keys.values().cloned());
+        let fetched =
+            self.sources.fetched_keys.lock().unwrap().iter().map(|(_, key)| key.clone()).collect::<Vec<_>>();
+        self.written_keys.iter().cloned().chain(variables).chain(custom).chain(fetched).collect()
+    }
+
+    /// What commands and hooks run in: no model key, and no way into the editor.
+    pub fn environment(&self) -> Environment {
+        let (secrets, added) = (self.secrets(), self.settings.env.clone());
+        let holds_key = |(_, value): &(String, String)| value.len() >= 8 && secrets.contains(value);
+        let by_value = variables().chain(added.clone()).filter(holds_key).map(|(name, _)| name);
+        let by_name = key_variables()
+            .chain(["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME", SERVE_TOKEN])
+            .map(String::from);
+        Environment {
+            directory: self.sources.folders.root.clone(),
+            withheld: by_name.chain(by_value).collect(),
+            added,
+        }
+    }
+}

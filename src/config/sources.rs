@@ -1,0 +1,111 @@
+//! Where settings come from: files, variables, flags and the editor.
+
+use super::layer::{Layer, Level};
+use crate::policy::{Folders, Rule};
+use crate::protocol::{Mode, ModelChoice, Persona, Refusal};
+use crate::workspace::{paths, saved_text};
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+pub const USER_FILE: &str = ".misar/settings.json";
+pub const LOCAL_FILE: &str = ".misar/settings.local.json";
+/// Each file with its level, and whether it is Mira's; weakest first.
+const FILES: [(&str, Level, bool); 6] = [
+    (".mira.json", Level::User, true),
+    (USER_FILE, Level::User, false),
+    (".mira/settings.json", Level::Project, true),
+    (".misar/settings.json", Level::Project, false),
+    (".mira/settings.local.json", Level::Local, true),
+    (LOCAL_FILE, Level::Local, false),
+];
+
+/// What the command line says about settings.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Flags {
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub mode: Option<Mode>,
+    pub persona: Option<Persona>,
+    pub trust: bool,
+}
+
+/// Everything that settings are read from.
+#[derive(Clone)]
+pub struct Sources {
+    pub folders: Folders,
+    /// Where chats, trust and logs are kept.
+    pub state: PathBuf,
+    pub flags: Flags,
+    pub editor: Vec<Value>,
+    /// The model that the chat has switched to.
+    pub switch: Option<ModelChoice>,
+    /// Keys that commands have printed, by command.
+    pub(super) fetched_keys: Arc<Mutex<Vec<(String, String)>>>,
+}
+
+impl Sources {
+    pub fn here(flags: Flags) -> Result<Self> {
+        let home = paths::resolved(&std::env::home_dir().context("HOME is not set")?);
+        let root =
+            paths::project_root(&std::env::current_dir().context("the working directory is gone")?, &home);
+        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let state = state.unwrap_or_else(|| home.join(".local/state")).join("misar");
+        Ok(Self {
+            folders: Folders { root, home },
+            state,
+            flags,
+            editor: Vec::new(),
+            switch: None,
+            fetched_keys: Arc::default(),
+        })
+    }
+
+    pub fn rule(&self, text: &str, origin: &str) -> Result<Rule> {
+        Rule::parse(text, origin, &crate::tools::names(), &self.folders, &paths::resolved)
+            .map_err(|error| Refusal(format!("{origin}: cannot read the rule `{text}`: {error}")).into())
+    }
+
+    pub(super) fn layers(&self) -> Result<Vec<Layer>> {
+        let options = self
+            .editor
+            .iter()
+            .map(|options| Layer::new(Level::Editor, false, "editor options").read_value(options));
+        let mut layers = options.collect::<Result<Vec<_>>>()?;
+        for (name, level, mira) in
+            FILES.into_iter().filter(|file| file.1 == Level::User || self.folders.is_project())
+        {
+            let (path, source) = match level {
+                Level::User => (self.folders.home.join(name), format!("~/{name}")),
+                _ => (self.folders.root.join(name), name.to_owned()),
+            };
+            if let Some(text) = saved_text(&path).map_err(|error| Refusal(format!("{source}: {error}")))? {
+                layers.push(Layer::new(level, mira, source).read_file(&text)?);
+            }
+        }
+        let mut environment = Layer::new(Level::Environment, false, "");
+        for (name, value) in variables() {
+            environment.variable(&name, &value, name.clone(), None)?;
+        }
+        layers.push(environment);
+        let Flags { provider, model, mode, persona, .. } = &self.flags;
+        for (flag, value) in [
+            ("--provider", json!({"provider": provider})),
+            ("--model", json!({"model": model})),
+            ("--mode", json!({"permissionMode": mode})),
+            ("--persona", json!({"persona": persona})),
+        ] {
+            layers.push(Layer::new(Level::Flags, false, flag).read_value(&value)?);
+        }
+        layers.push(Layer::new(Level::Chat, false, "this chat").read_value(&json!(self.switch))?);
+        Ok(layers)
+    }
+}
+
+pub(super) fn variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}

@@ -1,0 +1,79 @@
+//! The only place that starts child processes for the agent.
+
+mod daemon;
+mod program;
+
+pub use daemon::{Daemon, secret};
+pub use program::Program;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Stdio;
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, Command};
+
+/// Where children run and what they inherit.
+#[derive(Debug, Clone, Default)]
+pub struct Environment {
+    pub directory: PathBuf,
+    pub added: BTreeMap<String, String>,
+    pub withheld: Vec<String>,
+}
+
+impl Environment {
+    /// Ends a process and its group once its own stdin closes, which even a SIGKILL of the host brings about.
+    fn watcher(&self, id: u64) -> std::io::Result<Child> {
+        let script =
+            "read -r _; kill -TERM -$0 $0 || kill -0 -$0 || kill -0 $0 || exit; sleep 1; kill -KILL -$0 $0";
+        self.command(&["/bin/sh", "-c", script, &id.to_string()])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+    }
+
+    fn command(&self, argv: &[impl AsRef<std::ffi::OsStr>]) -> Command {
+        let mut command = Command::new(&argv[0]);
+        command.args(&argv[1..]).current_dir(&self.directory);
+        command
+            .envs([
+                ("PAGER", "cat"),
+                ("GIT_PAGER", "cat"),
+                ("GIT_EDITOR", "true"),
+                ("GIT_TERMINAL_PROMPT", "0"),
+            ])
+            .envs(&self.added);
+        for name in &self.withheld {
+            command.env_remove(name);
+        }
+        // A session of its own is also a process group, and keeps the child off the editor's terminal.
+        // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        command
+    }
+}
+
+/// Reads to the end, and gives the start.
+pub async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {
+    let mut start = Vec::new();
+    let _ = (&mut stderr).take(2000).read_to_end(&mut start).await;
+    let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
+    String::from_utf8_lossy(&start).into_owned()
+}
+
+/// Resolves when this process is told to end.
+pub async fn termination() {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (Ok(mut terminate), Ok(mut hang_up)) =
+        (signal(SignalKind::terminate()), signal(SignalKind::hangup()))
+    else {
+        return std::future::pending().await;
+    };
+    tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
+}
+
+/// Makes the calling thread give way to others, where the system has priorities for threads.
+pub fn yield_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
