@@ -1,7 +1,9 @@
 " The public functions, and the bodies of the commands.
 
+let misar#supported = has('nvim') ? has('nvim-0.10') : has('patch-9.0.0438') && has('job') && has('textprop')
+
 function! misar#is_supported() abort
-  if has('nvim') ? has('nvim-0.10') : has('patch-9.0.0438') && has('job') && has('textprop')
+  if g:misar#supported
     return 1
   endif
   echohl ErrorMsg | echomsg 'Misar needs Neovim 0.10, or Vim 9.0.0438 with +job and +textprop.' | echohl None

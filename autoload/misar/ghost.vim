@@ -15,7 +15,7 @@ function! misar#ghost#begin() abort
   " What is typed into a block is copied to its other lines, which works for one line only.
   let s:in_block = visualmode() ==# "\<C-v>" && line("'<") == line('.') && line("'>") > line('.')
   if !empty(misar#focus#file_of(bufnr())) && !empty(misar#host#option('inlineCompletions', 1))
-        \ && (has('nvim-0.10') || has('patch-9.0.0438') && has('job') && has('textprop')) && misar#host#start_quietly()
+        \ && g:misar#supported && misar#host#start_quietly()
     call misar#host#notify({'report': 'inserting'})
   endif
 endfunction

@@ -5,6 +5,7 @@ let s:version = '0.1.0'
 let misar#host#checkout = expand('<sfile>:p:h:h:h')
 let s:fix = printf('Run :MisarInstall or `cargo build --release` in %s, or set `hostPath`.', misar#host#checkout)
 let s:running = 0
+let s:loaded_at = localtime()
 
 " The weaker first.
 function! s:options() abort
@@ -32,7 +33,8 @@ function! misar#host#find() abort
       return [l:path, '']
     endif
   endfor
-  return ['', 'The misar binary was not found. ' . s:fix]
+  let l:is_building = get(g:, 'misar#install#building')
+  return ['', l:is_building ? 'The host is still being built. The chat starts once it is.' : 'The misar binary was not found. ' . s:fix]
 endfunction
 
 function! s:complain(text) abort
@@ -99,11 +101,18 @@ function! misar#host#start_quietly() abort
   return l:may_start && empty(s:start())
 endfunction
 
-" Makes the next use start the host afresh, unless this one is at work. Gives whether it will.
-function! misar#host#retire() abort
+" Goes over to a host that has just been built. Gives 0 if the old one is at work, or this editor runs an older shim.
+function! misar#host#renew() abort
+  let l:shim = flatten(map(['/autoload/**', '/lua/**'], 'glob(fnameescape(g:misar#host#checkout) . v:val, 1, 1)'))
+  if max(map(l:shim, 'getftime(v:val)')) > s:loaded_at
+    return 0
+  endif
   unlet! s:tried
-  let s:is_replaced = s:running && misar#status().state ==# 'idle' && misar#host#notify({'type': 'quit'})
-  return s:is_replaced || !s:running
+  if s:running
+    let s:is_replaced = misar#status().state ==# 'idle' && misar#host#notify({'type': 'quit'})
+    return s:is_replaced
+  endif
+  return !misar#panel#is_visible() || misar#host#start()
 endfunction
 
 " Dropped if no host runs. Gives whether it was sent.

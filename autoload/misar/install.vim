@@ -1,12 +1,13 @@
 " Builds the host in the plugin's folder, in the background.
+scriptencoding utf-8
 
-let s:building = 0
+let misar#install#building = 0
 
 function! misar#install#start() abort
   let l:folder = g:misar#host#checkout
   if !misar#is_supported()
     return
-  elseif s:building
+  elseif g:misar#install#building
     return misar#status#echo('Misar is being built already.', 'info')
   elseif !filereadable(l:folder . '/Cargo.toml')
     return misar#status#echo('This copy came with the misar binary. `cargo install` updates both.', 'info')
@@ -15,7 +16,8 @@ function! misar#install#start() abort
   if !executable(l:cargo)
     return misar#status#echo('Misar needs Rust 1.95 and a C compiler to build: see rustup.rs.', 'error')
   endif
-  let [s:building, s:said, s:rest] = [1, [], '']
+  let [g:misar#install#building, s:said, s:rest, s:steps, s:started] = [1, [], '', [], reltime()]
+  execute 'silent! helptags' fnameescape(l:folder . '/doc')
   let l:argv = [l:cargo, 'build', '--release', '--locked', '--color', 'never', '--target-dir', l:folder . '/target']
   let l:options = {'cwd': l:folder, 'env': {'CARGO_TERM_PROGRESS_WHEN': 'always', 'CARGO_TERM_PROGRESS_WIDTH': '80'}}
   if has('nvim')
@@ -25,30 +27,42 @@ function! misar#install#start() abort
     let l:End = {_, status -> timer_start(100, {_ -> s:finish(status)})}
     let s:job = job_start(l:argv, extend(l:options, {'err_mode': 'raw', 'err_cb': {_, text -> s:hear(text)}, 'exit_cb': l:End}))
   endif
-  call s:show('starting')
+  let s:ticker = timer_start(1000, function('s:show_progress'), {'repeat': -1})
+  call s:show_progress()
 endfunction
 
-function! s:show(progress) abort
-  silent! call misar#native#call('draw', 'notice', empty(a:progress) ? '' : ' Misar is building: ' . a:progress . ' ')
+" The last step takes as long as all the others, so the time shows that it has not hung.
+function! s:show_progress(...) abort
+  let l:stage = empty(s:steps) ? 'fetching' : s:steps[0] + 1 >= s:steps[1] ? 'optimising, the last and longest step' : join(s:steps, '/')
+  let l:seconds = float2nr(reltimefloat(reltime(s:started)))
+  if !misar#panel#hides_question()
+    silent! call misar#native#call('draw', 'notice', printf(' Misar is building: %s · %d:%02d ', l:stage, l:seconds / 60, l:seconds % 60))
+  endif
 endfunction
 
 function! s:hear(text) abort
   let l:lines = split(s:rest . a:text, "[\r\n]", 1)
   let s:rest = remove(l:lines, -1)
-  let l:steps = filter(map(copy(l:lines), {_, line -> matchstr(line, 'Building \[.*\] \zs\d\+/\d\+')}), '!empty(v:val)')
-  let s:said += filter(l:lines, {_, line -> line !~# '^\s*\%(Building\|Compiling\|Download\|Fetch\|$\)'})
-  if !empty(l:steps)
-    call s:show(l:steps[-1] . ' steps')
-  endif
+  for l:line in l:lines
+    let l:steps = matchlist(l:line, 'Building \[.*\] \(\d\+\)/\(\d\+\)')
+    if !empty(l:steps)
+      let s:steps = l:steps[1:2]
+    elseif l:line !~# '^\s*\%(Building\|Compiling\|Download\|Fetch\|$\)'
+      call add(s:said, l:line)
+    endif
+  endfor
 endfunction
 
 function! s:finish(status) abort
-  let s:building = 0
-  call s:show('')
+  let g:misar#install#building = 0
+  call timer_stop(s:ticker)
+  if !misar#panel#hides_question()
+    silent! call misar#native#call('draw', 'notice', '')
+  endif
   if a:status != 0
     call misar#scratch#create('misar://build', s:said)
     call misar#status#echo('Misar did not build (:sb misar://build): ' . get(filter(copy(s:said), 'v:val =~# "^error"'), 0, ''), 'error')
   else
-    call misar#status#echo(misar#host#retire() ? 'Misar is built.' : 'Misar is built. Restart the editor to use it.', 'info')
+    call misar#status#echo(misar#host#renew() ? 'Misar is built.' : 'Misar is built. Restart the editor to use it.', 'info')
   endif
 endfunction

@@ -26,20 +26,34 @@ fn a_missing_or_stale_host_is_built_in_the_background() {
     let mut editor = with_copy(&mut project, &cargo);
     editor.ex("MisarInstall");
     editor.until_shown("7/30");
-    editor.keys("istill typing<Esc>");
-    editor.until("getline(1) ==# 'still typing'");
+    editor.keys(":Misar<CR>first<CR>");
+    editor.until_said("still being built");
+    assert_eq!(editor.input(), "first");
     project.write("~/go", "");
+    editor.until_said("Ask about this project");
     editor.until("execute('messages') =~# 'Misar is built'");
-    editor.ask("first");
+    editor.keys("<CR>");
+    editor.until_said("Done.");
+    editor.until_state("idle");
     lacks(editor.transcript(), "MisarInstall");
 
-    project.sh("echo '\" An update.' >> ~/plugin/autoload/misar/menu.vim");
+    let update = |year: u32| {
+        project.sh(&format!(
+            "cd ~/plugin/autoload/misar; echo '\" New.' >> menu.vim; touch -t {year}01010000 menu.vim"
+        ))
+    };
+    update(2020);
     editor.ex("MisarInstall");
     editor.until("execute('messages') =~# 'is built.*is built'");
     editor.until("misar#host#examine()[0].text =~# 'starts on first use'");
     editor.ask("second");
     editor.until_said("before the plugin's last update. :MisarInstall");
     assert_eq!(project.model.said_by("user"), ["first", "second"]);
+
+    // This editor has loaded the shim from before this update.
+    update(2099);
+    editor.ex("MisarInstall");
+    editor.until("execute('messages') =~# 'Restart the editor'");
 }
 
 #[test]

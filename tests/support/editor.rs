@@ -1,6 +1,8 @@
 //! A real editor, driven by keys. `MISAR_TEST_EDITOR` names it, and the same tests run in each.
 
-use super::{HOST, Project, Value, eventually, json, neovim::Neovim, vim::Vim};
+use super::neovim::Neovim;
+use super::vim::Vim;
+use super::{HOST, Project, Value, eventually, json};
 use std::process::{Child, Command};
 
 /// The way into one kind of editor.
