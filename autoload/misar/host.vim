@@ -140,7 +140,7 @@ function! misar#host#examine() abort
     let l:mismatch = printf('%s is `%s`, but the plugin is %s. %s', l:path, l:version, s:version, s:fix)
     return [{'level': 'error', 'text': empty(l:path) ? l:problem : l:mismatch}]
   endif
-  let l:report = system(shellescape(l:path) . ' doctor --json --editor-options', json_encode(s:options()))
+  let l:report = system(shellescape(l:path) . ' editor-health', json_encode(s:options()))
   let l:findings = l:report =~# '^\[' ? json_decode(l:report) : [{'level': 'error', 'text': l:report}]
   return [{'level': 'info', 'text': printf('Host: %s (%s)', l:path, s:running ? 'running' : 'starts on first use')}] + l:findings
 endfunction

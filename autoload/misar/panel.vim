@@ -20,7 +20,19 @@ let s:transcript = {
 if !has('nvim')
   let s:transcript.fillchars = s:both.fillchars . ',stl:─,stlnc:─'
 endif
-let s:input = {'winbar': '', 'winfixheight': 1, 'foldenable': 0, 'conceallevel': 0, 'statusline': ' Enter send · C-j new line · g? keys'}
+let s:input = {'winbar': '', 'winfixheight': 1, 'foldenable': 0, 'conceallevel': 0, 'statusline': ' %{%misar#panel#hints()%}'}
+
+function! misar#panel#hints() abort
+  if g:misar#status#current.state !=# 'running'
+    return 'Enter send · C-j new line · g? keys'
+  endif
+  let l:stop = mode() ==# 'i' ? '■ Esc C-c stop' : '■ C-c stop'
+  return 'Enter queue · ' . (has('nvim') ? '%@misar#panel#click_stop@' . l:stop . '%X' : l:stop)
+endfunction
+
+function! misar#panel#click_stop(...) abort
+  call misar#stop()
+endfunction
 
 " The window of this tab that shows a buffer, or 0.
 function! s:window_of(buffer) abort

@@ -297,3 +297,17 @@ fn the_chat_goes_where_it_is_told_and_files_stay_out_of_it() {
     editor.keys(":tabnew a<CR>:Misar<CR><Esc><C-w>h:quit<CR>");
     editor.until("tabpagenr('$') == 1");
 }
+
+#[test]
+fn the_chat_opens_without_syntax_colours_and_says_how_to_stop() {
+    let project = Project::new("");
+    project.model.script([held(says("Never."))]);
+    let mut editor = Editor::with(&project, &[], "syntax off");
+    editor.keys(":Misar<CR>go<CR>");
+    editor.until_shown("Enter queue · ■ Esc C-c stop");
+    editor.keys("<Esc>");
+    editor.until_shown("· ■ C-c stop");
+    editor.keys("<C-c>");
+    editor.until_shown("Enter send");
+    lacks(editor.messages(), "E9");
+}

@@ -80,6 +80,8 @@ fn a_server_can_be_given_by_its_address() {
     editor.send("hello");
     editor.until_said("<C-g>2 give a server's address");
     editor.keys("<C-g>2");
+    editor.enter("no address");
+    editor.until("getcmdtype() ==# '@' && empty(getcmdline())");
     editor.enter(&server.url);
     editor.until_said("Done.");
     project.play(&[], []);
@@ -116,4 +118,19 @@ fn the_store_switches_mid_chat_and_the_bar_keeps_count() {
     editor.until_shown("$?");
     editor.ask("/new");
     assert_eq!(editor.eval("misar#status().model"), "mock");
+}
+
+#[test]
+fn a_picker_takes_keys_unmapped_while_the_input_is_typed_in() {
+    let project = Project::new("");
+    let mut editor = Editor::open(&project, &[]);
+    editor.keys(":Misar<CR>/mode <CR>");
+    if is_neovim() {
+        editor.pick("Permission mode", 2);
+    } else {
+        editor.until_shown("Permission mode");
+        editor.keys("<CR>/mode acceptEdits<CR>");
+    }
+    editor.until("misar#status().mode ==# 'acceptEdits'");
+    assert_eq!(editor.input(), "");
 }

@@ -12,7 +12,8 @@ use std::process::{Child, Command};
 /// Neovim's defaults where tests rely on them, and a way to hear of errors.
 const PREAMBLE: &str = r#"
 set nocompatible hidden laststatus=2 backspace=indent,eol,start ttimeout ttimeoutlen=50 t_RV= t_u7= t_RB= t_RF=
-filetype plugin on | syntax on
+filetype plugin on
+if match(readfile(expand('<sfile>')), '^syntax off') < 0 | syntax on | endif
 function TestEval(expression)
   try
     return {'Ok': eval(a:expression)}

@@ -73,7 +73,9 @@ endfunction
 " Shows a dim text in the first line; '' removes it.
 function! misar#vim#draw#hint(buffer, text) abort
   if empty(prop_type_get('MisarHint'))
-    call prop_type_add('MisarHint', {'highlight': 'Comment'})
+    " The host has yet to name the groups, and Vim has no Comment until syntax is on.
+    highlight default link MisarMuted Comment
+    call prop_type_add('MisarHint', {'highlight': 'MisarMuted'})
   endif
   call prop_remove({'bufnr': a:buffer, 'type': 'MisarHint', 'all': 1})
   if !empty(a:text)
@@ -196,6 +198,8 @@ function! misar#vim#draw#pick(op) abort
   let l:Choice = {index -> index > 0 && !empty(l:state.shown) ? str2nr(l:state.shown[index - 1]) - 1 : v:null}
   let l:Answer = {_, index -> misar#host#notify({'type': 'picked', 'question': a:op.question, 'choice': l:Choice(index)})}
   call popup_menu(l:items, {'title': ' ' . a:op.title . ' ', 'callback': l:Answer, 'filter': function('s:pick_key', [l:state]), 'maxheight': &lines - 6})
+  " Vim is already waiting for a key with maps on, and would hand the popup what that key is mapped to.
+  call feedkeys("\<Ignore>", 'in')
 endfunction
 
 " Digits go to an item. After a slash, what is typed narrows the list.
