@@ -6,6 +6,8 @@ local POLL_MS = 25
 local ATTACH_MS = 500
 -- Servers often send their diagnostics in several goes.
 local QUIET_MS = 150
+-- A server that has just started answers with placeholders while it reads the project.
+local STARTED_MS, LONGEST_START_MS = 500, 10000
 
 ---The user's own clients, also those that are still starting.
 ---@param buffer? integer
@@ -34,6 +36,27 @@ local function pursue(op, step, answer)
   poll()
 end
 
+---Gives a test for whether a buffer's servers are ready. Call it before the buffer is loaded.
+---@return fun(buffer: integer?, elapsed: number): boolean
+local function readiness()
+  local warm, busy_at = {}, nil
+  for _, client in ipairs(M.clients()) do
+    warm[client.id] = client.initialized
+  end
+  return function(buffer, elapsed)
+    local clients = M.clients(buffer)
+    for _, client in ipairs(clients) do
+      if not warm[client.id] and (not client.initialized or next(client.progress.pending)) then
+        busy_at = elapsed
+      end
+    end
+    if #clients == 0 then
+      return not buffer or elapsed > ATTACH_MS
+    end
+    return not busy_at or elapsed - busy_at > STARTED_MS or elapsed > LONGEST_START_MS
+  end
+end
+
 ---Before Neovim 0.11 a client's methods take no `self`.
 ---@param client vim.lsp.Client
 ---@param name string
@@ -48,6 +71,7 @@ end
 
 ---@param op { ticket: integer, wait: integer, method: string, path?: string, positions?: table, params: table }
 function M.lsp(op)
+  local is_ready = readiness()
   local buffer = op.path and vim.fn["misar#files#load"](op.path)
   local answers, asked = {}, {}
   local function ask(client)
@@ -63,20 +87,31 @@ function M.lsp(op)
     end, buffer)
   end
   pursue(op, function(elapsed)
-    local clients, starting = M.clients(buffer), false
-    for _, client in ipairs(clients) do
-      starting = starting or not client.initialized
+    if not is_ready(buffer, elapsed) then
+      return false
+    end
+    for _, client in ipairs(M.clients(buffer)) do
       if client.initialized and not asked[client.id] and invoke(client, "supports_method", op.method) then
         asked[client.id] = true
         ask(client)
       end
     end
-    local pending = vim.iter(answers):any(function(answer)
+    return not vim.iter(answers):any(function(answer)
       return answer.pending
     end)
-    return not (pending or starting or buffer and #clients == 0 and elapsed < ATTACH_MS)
   end, function()
     return answers
+  end)
+end
+
+---@param op { ticket: integer, wait: integer, path: string }
+function M.open(op)
+  local is_ready = readiness()
+  local buffer = vim.fn["misar#files#load"](op.path)
+  pursue(op, function(elapsed)
+    return is_ready(buffer, elapsed)
+  end, function()
+    return #M.clients(buffer) > 0
   end)
 end
 

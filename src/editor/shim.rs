@@ -83,8 +83,10 @@ impl Shim {
 #[async_trait::async_trait]
 impl Editor for Shim {
     async fn call(&self, request: Request) -> Result<Value> {
-        let (Request::Lsp { wait, .. } | Request::AwaitDiagnostics { wait, .. } | Request::Dap { wait, .. }) =
-            request
+        let (Request::Lsp { wait, .. }
+        | Request::Open { wait, .. }
+        | Request::AwaitDiagnostics { wait, .. }
+        | Request::Dap { wait, .. }) = request
         else {
             return self.run([request]).await;
         };

@@ -92,8 +92,12 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
     let link = Arc::new(Link::new(outgoing));
     let frontend = if editor.is_some() { Frontend::Editor } else { Frontend::Headless };
     let store = Arc::new(Store::new(&sources.state, &sources.folders.root, frontend, link.clone()));
-    let workspace =
-        Arc::new(Workspace { folders: sources.folders.clone(), editor, staged: Mutex::default() });
+    let workspace = Arc::new(Workspace {
+        folders: sources.folders.clone(),
+        editor,
+        staged: Mutex::default(),
+        last_reload: Mutex::default(),
+    });
     let (state, hub) =
         (sources.state.clone(), Arc::new(Hub::new(sources.folders.home.clone(), link.clone())));
     let symbols = Arc::new(Index::new(workspace.clone()));

@@ -70,6 +70,7 @@ impl Gate {
                     format!("{name} was changed on disk. Your unsaved buffer is as you left it."),
                 );
             }
+            *self.workspace.last_reload.lock().unwrap() = Some(tokio::time::Instant::now());
             if let Err(error) = self.workspace.reload(&buffers).await {
                 self.link.remark(Level::Warning, format!("A buffer could not be reloaded: {error:#}"));
             }

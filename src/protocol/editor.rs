@@ -65,6 +65,11 @@ pub enum Request {
         params: Value,
         wait: u64,
     },
+    /// Loads a file, and waits up to `wait` milliseconds for its servers to start. Gives whether it has any.
+    Open {
+        path: PathBuf,
+        wait: u64,
+    },
     /// Returns once servers have had their say on these files, or after `wait` milliseconds.
     AwaitDiagnostics {
         paths: Vec<PathBuf>,

@@ -65,9 +65,11 @@ impl Spot {
     }
 
     async fn hover(&self, cx: &Context<'_>) -> Result<Action> {
+        // Servers hold this answer back until they have read the project, where a hover gets a placeholder.
+        let definition = self.ask(cx, "definition", json!({})).await;
         // A hover quotes the definition, wherever that is.
         if !cx.policy.deny.is_empty() {
-            let places = lsp::locations(&self.ask(cx, "definition", json!({})).await?.result);
+            let places = lsp::locations(&definition?.result);
             ensure!(
                 places.iter().all(|place| cx.policy.hides(&Place::at(&place.file)).is_none()),
                 "it is defined in a file that a rule denies"
@@ -204,7 +206,7 @@ impl Tool for Rename {
     }
 }
 
-/// The editor's errors and warnings, in a file or folder.
+/// The editor's errors and warnings, in a file or a folder's open files.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Diagnostics {
@@ -225,10 +227,16 @@ impl Tool for Diagnostics {
 
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
         let path = cx.workspace.place(&self.path).real;
-        let is_unopened = path.is_file() && !cx.workspace.buffers(false).await?.contains_key(&path);
+        let is_open = cx.workspace.buffers(false).await?.contains_key(&path);
+        ensure!(is_open || path.exists(), cx.workspace.missing(&path));
+        let is_served = path.is_dir() || cx.workspace.is_served(&path).await?;
+        let is_fresh = path.is_file() && is_served && !is_open;
+        cx.workspace.await_fresh_diagnostics().await;
         let mut found =
-            cx.workspace.diagnostics(is_unopened.then(|| path.clone()).into_iter().collect()).await?;
+            cx.workspace.diagnostics(is_fresh.then(|| path.clone()).into_iter().collect()).await?;
         found.retain(|item| cx.workspace.place(&item.file).real.starts_with(&path));
+        // A linter may report on a file that has no server.
+        ensure!(is_served || !found.is_empty(), "no language server checks {}. Build or lint it", self.path);
         let lines: Vec<String> = found.iter().filter_map(|item| cx.remark(item)).collect();
         Ok(listing(lines.len(), "diagnostic", lines))
     }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 const REQUEST_MILLISECONDS: u64 = 15_000;
 const DIAGNOSTICS_MILLISECONDS: u64 = 2_000;
@@ -142,6 +143,20 @@ impl Workspace {
         let answers: Vec<Answer> =
             editor.ask(Request::Lsp { method, path: None, positions: Value::Null, params, wait }).await?;
         Ok(answers.iter().flat_map(|answer| locations(&answer.result)).collect())
+    }
+
+    /// Loads the file, and gives whether a language server looks after it.
+    pub async fn is_served(&self, path: &Path) -> Result<bool> {
+        let editor = self.editor.as_ref().context("there is no editor")?;
+        editor.ask(Request::Open { path: path.to_owned(), wait: REQUEST_MILLISECONDS }).await
+    }
+
+    /// Gives servers their time to look at what was reloaded last.
+    pub async fn await_fresh_diagnostics(&self) {
+        let reloaded = *self.last_reload.lock().unwrap();
+        if let Some(reloaded) = reloaded {
+            tokio::time::sleep_until(reloaded + Duration::from_millis(DIAGNOSTICS_MILLISECONDS)).await;
+        }
     }
 
     /// All errors and warnings, after a short wait for servers to look at the files in `awaited`.

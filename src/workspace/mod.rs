@@ -25,6 +25,8 @@ pub struct Workspace {
     pub editor: Option<Arc<dyn Editor>>,
     /// Files as they will be once the staged edits are made; `None` for one that will be gone.
     pub staged: Mutex<BTreeMap<PathBuf, Option<String>>>,
+    /// When a command last changed a file that is loaded.
+    pub last_reload: Mutex<Option<tokio::time::Instant>>,
 }
 
 /// A file's text with LF endings.

@@ -79,3 +79,32 @@ fn servers_symbols_join_the_search_and_lenses_are_code_actions() {
     editor.until_said("Refactor this code.\n↳ lib.lua");
     has(editor.transcript(), "lib.lua:1-2");
 }
+
+#[test]
+fn a_cold_server_is_waited_for_and_a_file_that_none_checks_is_not_called_clean() {
+    let project = Project::new(&format!("{FILES}\n--- notes.txt\nx\n--- bad.lua\nreturn nope"));
+    project.settings(json!({"permissionMode": "bypassPermissions"}));
+    let diagnose = |path: &str| call("diagnostics", json!({"path": path}));
+    for (first, expected) in
+        [(call("hover", spot(json!({}))), "Says hello."), (diagnose("bad.lua"), "bad.lua:1: warning")]
+    {
+        let mut editor = Editor::with(&project, &["notes.txt"], if is_neovim() { SERVER } else { "" });
+        editor.ask("/new");
+        project.model.script([first]);
+        editor.ask("go");
+        has(project.model.result(), if is_neovim() { expected } else { "there is no tool" });
+        if is_neovim() && expected.starts_with("bad.lua") {
+            project.model.script([
+                diagnose("notes.txt"),
+                diagnose("nosuch.lua"),
+                runs("echo 'return 1' > bad.lua"),
+                diagnose("bad.lua"),
+            ]);
+            editor.ask("more");
+            let results = project.model.results();
+            has(&results[1], "no language server checks notes.txt");
+            has(&results[2], "does not exist");
+            assert_eq!(results[4], "Nothing found.");
+        }
+    }
+}
