@@ -176,7 +176,13 @@ async fn call(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
         arguments: Map<String, Value>,
     }
     let (Wanted { server, tool, arguments }, gate) = (parsed(body)?, api.gate().await?);
-    gate.hub.running(&server).map_err(problem(StatusCode::NOT_FOUND))?;
+    let is_listed = |(name, state): &(String, State)| *name == server && !matches!(state, State::Disabled);
+    let status = if gate.hub.states().iter().any(is_listed) {
+        StatusCode::SERVICE_UNAVAILABLE
+    } else {
+        StatusCode::NOT_FOUND
+    };
+    gate.hub.running(&server).map_err(problem(status))?;
     let route =
         gate.hub.tools().into_iter().find(|route| route.server == server && route.listing["name"] == tool);
     let route =

@@ -1,14 +1,23 @@
 //! The flags and commands, from which `--help`, the completions and the man page come.
 
 use crate::protocol::{Mode, Named, Persona};
-use clap::{Parser, Subcommand};
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, Parser, Subcommand, ValueHint};
+use std::ffi::OsStr;
+use std::marker::PhantomData;
 use std::path::PathBuf;
+
+const MORE: &str = "The exit status is 0 if the run finished; 1 if it failed, stalled, was stopped or hit a limit; 2 for bad usage or settings.
+
+Settings are in ~/.misar/settings.json and the project's .misar folder. MISAR_PROVIDER, MISAR_MODEL, MISAR_API_KEY, MISAR_BASE_URL and MISAR_THEME override them.
+
+In the editor, `:help misar` is the manual.";
 
 /// An AI coding agent for Neovim, Vim and the command line.
 ///
 /// With no command and no prompt, it opens your editor with the chat.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_long_help = MORE)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -22,16 +31,16 @@ pub struct Arguments {
     #[arg(long, global = true)]
     pub json: bool,
     /// anthropic, openai, gemini, openrouter, ollama, local, …, or one of your own
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", value_hint = ValueHint::Other)]
     pub provider: Option<String>,
     /// The model, as the provider names it
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", value_hint = ValueHint::Other)]
     pub model: Option<String>,
-    /// default, acceptEdits, plan, explore or bypassPermissions
-    #[arg(long, global = true, value_parser = Mode::named)]
+    /// What needs your approval
+    #[arg(long, global = true, value_parser = ByName::<Mode>(PhantomData))]
     pub mode: Option<Mode>,
-    /// default, senior_dev, code_reviewer, tutor, architect or quick
-    #[arg(long, global = true, value_parser = Persona::named)]
+    /// The agent's manner
+    #[arg(long, global = true, value_parser = ByName::<Persona>(PhantomData))]
     pub persona: Option<Persona>,
     /// Never ask; deny rules still hold
     #[arg(long, global = true, conflicts_with = "mode")]
@@ -43,7 +52,7 @@ pub struct Arguments {
     #[arg(short, long = "continue", conflicts_with = "resume")]
     pub continues: bool,
     /// Continue this chat
-    #[arg(short, long, value_name = "ID")]
+    #[arg(short, long, value_name = "ID", value_hint = ValueHint::Other)]
     pub resume: Option<String>,
     /// Show tools' output, and log more
     #[arg(long, global = true)]
@@ -65,7 +74,7 @@ pub enum Command {
         /// Only those that match, fuzzily
         query: Vec<String>,
         /// Make this your usual model, downloading it if it is a local one
-        #[arg(long = "use", value_name = "NAME", conflicts_with = "query")]
+        #[arg(long = "use", value_name = "NAME", value_hint = ValueHint::Other, conflicts_with = "query")]
         usual: Option<String>,
     },
     /// Offer the MCP servers over HTTP on loopback, behind a bearer token
@@ -75,19 +84,47 @@ pub enum Command {
         port: u16,
     },
     /// Check the installation and the settings
-    Doctor {
-        /// Read the editor's options, as JSON, from stdin
-        #[arg(long, hide = true)]
-        editor_options: bool,
-    },
+    Doctor,
     /// Print completions for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// bash, zsh, fish, elvish or powershell
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man,
-    /// Print the path of the host's log
-    #[command(hide = true)]
+}
+
+/// What the shim runs. These stand apart, so that no help or completion shows them.
+#[derive(Parser)]
+#[command(disable_help_flag = true, disable_help_subcommand = true)]
+pub enum ShimCommand {
+    /// Serves the shim on stdin and stdout.
+    Host {
+        editor: String,
+        shim_version: String,
+    },
     LogFile,
-    /// Serve an editor's shim on stdin and stdout
-    #[command(hide = true)]
-    Host { editor: String, shim_version: String },
+    /// The findings of `doctor` as JSON, given the editor's options on stdin.
+    EditorHealth,
+}
+
+/// Takes a name in any spelling, and offers the usual ones to shells.
+#[derive(Clone)]
+struct ByName<T>(PhantomData<T>);
+
+impl<T: Named + Send + Sync> TypedValueParser for ByName<T> {
+    type Value = T;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&Arg>,
+        typed: &OsStr,
+    ) -> Result<T, clap::Error> {
+        (T::named as fn(&str) -> _).parse_ref(command, flag, typed)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(T::ALL.iter().map(|(_, name, about)| PossibleValue::new(name).help(about))))
+    }
 }

@@ -65,7 +65,10 @@ async fn examine(sources: &Sources) -> Vec<Notice> {
             return findings;
         }
     };
-    check(Level::Error, found(&config.shell()).map(|path| format!("Shell: {path}")));
+    check(
+        Level::Error,
+        found(&config.shell()).map(|path| format!("Shell: {path}")).context("The setting `shell`"),
+    );
     if sources.editor.is_empty() {
         check(
             Level::Warning,

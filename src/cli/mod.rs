@@ -3,6 +3,7 @@
 mod arguments;
 mod doctor;
 mod launch;
+mod man;
 
 use crate::config::{Config, Flags, Sources, report, trust, writing};
 use crate::editor::Launch;
@@ -12,7 +13,7 @@ use crate::text::clip;
 use crate::text::document::Document;
 use crate::{headless, logging};
 use anyhow::Result;
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, ShimCommand};
 use clap::{CommandFactory, Parser};
 use std::io::{IsTerminal, Read, Write};
 
@@ -20,7 +21,11 @@ const LARGEST_INPUT: u64 = 16 << 20;
 
 /// The exit status.
 pub async fn main() -> u8 {
-    match run(Arguments::parse()).await {
+    let ended = match ShimCommand::try_parse() {
+        Ok(command) => serve_shim(command).await,
+        Err(_) => run(Arguments::parse()).await,
+    };
+    match ended {
         Ok(outcome) => outcome.exit_status(),
         Err(error) => {
             eprintln!("misar: {}", clip::printable(&format!("{error:#}")));
@@ -29,10 +34,28 @@ pub async fn main() -> u8 {
     }
 }
 
+async fn serve_shim(command: ShimCommand) -> Result<Outcome> {
+    let sources = || Sources::here(Flags::default());
+    match command {
+        ShimCommand::Host { shim_version, .. } if shim_version != env!("CARGO_PKG_VERSION") => {
+            refuse!("this binary is version {}, but the plugin is {shim_version}", env!("CARGO_PKG_VERSION"));
+        }
+        ShimCommand::Host { editor, .. } if editor == "vim" => crate::editor::vim::serve().await?,
+        ShimCommand::Host { .. } => crate::editor::nvim::serve().await?,
+        ShimCommand::LogFile => say(&logging::file(&sources()?.state).to_string_lossy())?,
+        ShimCommand::EditorHealth => {
+            let mut sources = sources()?;
+            sources.editor = serde_json::from_str(&piped_input()?)?;
+            return doctor::report(&sources, true).await;
+        }
+    }
+    Ok(Outcome::Finished)
+}
+
 async fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { provider, model, mode, persona, trust, json, verbose, .. } = arguments;
     let mode = if arguments.yolo { Some(Mode::BypassPermissions) } else { mode };
-    let mut sources = Sources::here(Flags { provider, model, mode, persona, trust })?;
+    let sources = Sources::here(Flags { provider, model, mode, persona, trust })?;
     let start =
         arguments.resume.map_or(if arguments.continues { Start::Latest } else { Start::Usual }, Start::Chat);
     let manner = headless::Manner { json, verbose, stays: false };
@@ -54,28 +77,13 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
             .await;
         }
         (Some(Command::Models { query, .. }), _) => list_models(&sources, &query.join(" "), json).await?,
-        (Some(Command::Doctor { editor_options }), _) => {
-            if editor_options {
-                sources.editor = serde_json::from_str(&piped_input()?)?;
-            }
-            return doctor::report(&sources, json).await;
-        }
+        (Some(Command::Doctor), _) => return doctor::report(&sources, json).await,
         (Some(Command::Completions { shell }), _) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "misar", &mut script);
             say(&String::from_utf8(script)?)?;
         }
-        (Some(Command::Man), _) => {
-            let mut page = Vec::new();
-            clap_mangen::Man::new(Arguments::command()).render(&mut page)?;
-            say(&String::from_utf8(page)?)?;
-        }
-        (Some(Command::LogFile), _) => say(&logging::file(&sources.state).to_string_lossy())?,
-        (Some(Command::Host { shim_version, .. }), _) if shim_version != env!("CARGO_PKG_VERSION") => {
-            refuse!("this binary is version {}, but the plugin is {shim_version}", env!("CARGO_PKG_VERSION"));
-        }
-        (Some(Command::Host { editor, .. }), _) if editor == "vim" => crate::editor::vim::serve().await?,
-        (Some(Command::Host { .. }), _) => crate::editor::nvim::serve().await?,
+        (Some(Command::Man), _) => say(&man::page(Arguments::command())?)?,
         (None, Some(text)) => {
             let prompt = Prompt { text, piped: piped_input()?, ..Prompt::default() };
             if prompt.text.trim().is_empty() && prompt.piped.trim().is_empty() {

@@ -3,7 +3,7 @@
 use super::Config;
 use super::ownership::is_key;
 use crate::model::catalogue::{Facts, Price};
-use crate::model::http::is_loopback;
+use crate::model::http::{self, is_loopback};
 use crate::model::providers::{LOCAL, PRESETS, Preset};
 use crate::model::{Endpoint, Quirk, Wire};
 use crate::protocol::{Refusal, refuse};
@@ -95,9 +95,7 @@ impl Config {
         else {
             refuse!("The provider {provider} needs an address: set `apiBaseUrl` or MISAR_BASE_URL.");
         };
-        let base_url =
-            reqwest::Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let base_url = base_url
+        let base_url = http::address(&address)
             .ok_or_else(|| Refusal(format!("apiBaseUrl `{address}` must start with http:// or https://.")))?;
 
         // The keys that the user keeps for a provider go to no address that a project has picked.

@@ -115,11 +115,7 @@ fn check_commands_and_highlights() {
         format!("    /{:<21}{}\n", format!("{} {}", row.name, row.argument), row.about)
     };
     check_list("*misar-slash*", crate::commands::TABLE.iter().map(command).collect());
-    let pair = |pair: &[(&str, &str)]| {
-        format!(
-            "    {}\n",
-            pair.iter().map(|(group, link)| format!("{group:<17}{link:<20}")).collect::<String>().trim_end()
-        )
-    };
-    check_list("*misar-highlight-list*", crate::view::Style::LINKS.chunks(2).map(pair).collect());
+    let group =
+        |(group, link): &(&str, &str)| format!("    {group:<18}{link:<24}{:>32}\n", format!("*hl-{group}*"));
+    check_list("*misar-highlight-list*", crate::view::Style::LINKS.iter().map(group).collect());
 }

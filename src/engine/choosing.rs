@@ -7,7 +7,7 @@ use crate::gate::Gate;
 use crate::local;
 use crate::model::Endpoint;
 use crate::model::catalogue::all_known;
-use crate::model::http::is_loopback;
+use crate::model::http::{self, is_loopback};
 use crate::model::providers::{LOCAL, PRESETS};
 use crate::protocol::{Choice, Entry, Level, ModelChoice, Question, QuestionKind, refuse};
 use crate::text::{count, same_name};
@@ -151,15 +151,13 @@ async fn found(gate: &Gate) -> Vec<(String, Way)> {
 }
 
 async fn by_address(gate: &Gate) -> Result<Option<(ModelChoice, Option<String>)>> {
-    let Some(address) =
-        enter(gate, QuestionKind::Text, "Its address, such as http://127.0.0.1:8080/v1").await
-    else {
-        return Ok(None);
-    };
-    let Some(base_url) =
-        reqwest::Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
-    else {
-        refuse!("An address must start with http:// or https://. /setup starts again.");
+    let mut title = "Its address, such as http://127.0.0.1:8080/v1";
+    let (address, base_url) = loop {
+        let Some(address) = enter(gate, QuestionKind::Text, title).await else { return Ok(None) };
+        match http::address(&address) {
+            Some(base_url) => break (address, base_url),
+            None => title = "Its address, starting with http:// or https://",
+        }
     };
     // Each address is a provider of its own, so that no key given for another server goes to it.
     let provider = format!(

@@ -1,5 +1,6 @@
 //! An edit of just the selection: the model writes the new text, and the engine puts it in place.
 
+use super::lookup::select_definition;
 use crate::config::InlineEditMode;
 use crate::gate::{Gate, Terms};
 use crate::protocol::{Change, Entry, Focus, Named, Outcome, Prompt, Request, ToolResult, ToolState, refuse};
@@ -22,15 +23,15 @@ impl Target {
     pub async fn of(gate: &Gate, prompt: &mut Prompt) -> Result<Self> {
         if let Some(editor) = gate.workspace.editor.as_ref().filter(|_| prompt.focus.selection.is_none()) {
             prompt.focus = editor.ask(Request::LastSelection).await?;
+            if prompt.focus.selection.is_none() {
+                prompt.focus.snapshot = Some(select_definition(gate, &mut prompt.focus).await?);
+            }
         }
         let Focus { file, selection: Some(selection), snapshot: Some(snapshot), .. } = &mut prompt.focus
         else {
             refuse!("An inline edit needs a selection: select some text in the editor first.");
         };
         let Some(file) = file else { refuse!("An inline edit needs a buffer with a file name.") };
-        if prompt.text.is_empty() {
-            refuse!("Say what to change, as in `/inline-edit handle the empty list`.");
-        }
         if gate.mode().is_read_only() {
             refuse!("{} mode is read-only. `/mode default` leaves it.", gate.mode().name());
         }

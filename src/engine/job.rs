@@ -11,7 +11,7 @@ use super::{
 };
 use crate::commands::{self, Slash};
 use crate::gate::Gate;
-use crate::protocol::{Attachment, Event, Named, Outcome, Prompt, refuse};
+use crate::protocol::{Attachment, Event, Level, Named, Outcome, Prompt, refuse};
 use crate::session::{Chat, Store};
 use anyhow::Result;
 use std::sync::Arc;
@@ -86,6 +86,13 @@ impl Job {
                 return run::start(self, prompt, instructions(task.instructions), Course::Free)
                     .await
                     .map(Ended::Ran);
+            }
+            Slash::InlineEdit if argument.is_empty() && gate.workspace.editor.is_some() => {
+                gate.link.remark(
+                    Level::Info,
+                    "Say what to change in the last selection, or else the definition at the cursor.",
+                );
+                gate.link.emit(Event::Draft { text: "/inline-edit ".to_owned() });
             }
             Slash::InlineEdit => {
                 prompt.text = argument.to_owned();

@@ -2,7 +2,7 @@
 
 use super::connect::shown;
 use crate::gate::Gate;
-use crate::protocol::{Event, Focus, Location, refuse};
+use crate::protocol::{Event, Focus, Level, Location, refuse};
 use crate::symbols::{self, Kind, Outline};
 use crate::text::selection::{Selection, Shape};
 use crate::text::{clip, fuzzy};
@@ -21,6 +21,7 @@ pub async fn outlines(gate: &Gate) -> Result<Arc<Vec<Arc<Outline>>>> {
 pub async fn symbols(gate: &Gate, query: &str) -> Result<()> {
     if query.is_empty() && gate.workspace.editor.is_some() {
         gate.symbols.prepare();
+        gate.link.remark(Level::Info, "Type a few letters of a name, and pick from the menu.");
         gate.link.emit(Event::Draft { text: "/symbols ".to_owned() });
         return Ok(());
     }
@@ -88,8 +89,8 @@ async fn matches(gate: &Gate, query: &str) -> Result<Vec<Location>> {
     Ok(items)
 }
 
-/// Selects the innermost function or type at the cursor, or just below it.
-pub async fn select_definition(gate: &Gate, focus: &mut Focus) -> Result<()> {
+/// Selects the innermost function or type at the cursor, or just below it. Gives the file's text.
+pub async fn select_definition(gate: &Gate, focus: &mut Focus) -> Result<String> {
     let Some(path) = focus.file.as_ref().map(|file| gate.workspace.place(file).real) else {
         refuse!("This buffer has no file. Select the code instead.")
     };
@@ -111,5 +112,5 @@ pub async fn select_definition(gate: &Gate, focus: &mut Focus) -> Result<()> {
         lines: lines[rows].iter().map(|line| line.to_string()).collect(),
         shape: Shape::Lines,
     });
-    Ok(())
+    Ok(text)
 }

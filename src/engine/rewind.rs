@@ -4,6 +4,7 @@ use super::changes::{History, content, histories, text};
 use crate::gate::Gate;
 use crate::protocol::{Change, Content, Entry, Event, Level, Question, Version, refuse};
 use crate::text::{clip, count, hunks};
+use crate::workspace::on_disk;
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -72,7 +73,13 @@ pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
             }
         }
         if !changes.is_empty() {
-            gate.write(&changes).await?;
+            let landed = gate.write(&changes).await?;
+            for (change, _) in changes.iter().zip(landed).filter(|(_, landed)| landed.unsaved.is_some()) {
+                let name = gate.workspace.name(change.path());
+                report.push(format!(
+                    "{name} is restored in its unsaved buffer only: save it to change the file."
+                ));
+            }
             report.insert(1, format!("Restored {}.", count(changes.len(), "file")));
         }
     }
@@ -110,13 +117,16 @@ async fn undoing(gate: &Gate, path: PathBuf, history: &History) -> Result<Undo> 
     }
     // Going back a change at a time finds the user's edits between the agent's, and after them.
     let (mut untouched, mut expected, mut merged) = (true, now.clone(), text(&now));
+    let (saved, mut agent_saved) = (on_disk(&path)?, false);
     for (before, after) in history.iter().rev() {
         let (before, after) = (content(gate, before)?, content(gate, after)?);
         untouched &= Content::alike(after.as_ref(), expected.as_ref());
+        agent_saved |= Content::alike(after.as_ref(), saved.as_ref());
         merged = merged.and_then(|merged| hunks::merge(&text(&after)?, &text(&before)?, &merged).ok());
         expected = before;
     }
-    let restore = Change::Restore { path: path.clone(), content: original, over: now.clone() };
+    let restore =
+        Change::Restore { path: path.clone(), content: original, over: now.clone(), save: agent_saved };
     if untouched {
         return Ok(Undo::By(restore));
     }

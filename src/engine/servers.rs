@@ -58,7 +58,9 @@ pub async fn command(gate: &Gate, gates: &Gates, argument: &str) -> Result<Strin
         )
     };
     let report = gate.hub.states().into_iter().map(describe).collect::<Vec<_>>().join("\n");
-    Ok(if report.is_empty() {
+    Ok(if report.is_empty() && !gate.config.trust.is_complete() {
+        "No MCP server is running. This project's own start once you /trust it.".to_owned()
+    } else if report.is_empty() {
         "No MCP server is set up. They go in `.misar/mcp.json`; see `:help misar-mcp`.".to_owned()
     } else {
         report

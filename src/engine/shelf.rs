@@ -97,6 +97,8 @@ pub async fn search(config: &Config, query: &str, patient: bool) -> Shelf {
         shelf.problems.extend(problem);
     }
     shelf.rows.extend(local_rows(config));
+    let in_use = |row: &&mut Row| row.facts.name() == config.facts.name();
+    shelf.rows.iter_mut().filter(in_use).for_each(|row| row.note = "in use".to_owned());
     shelf.rows = crate::text::fuzzy::ranked(query, shelf.rows.into_iter().map(|row| (row.facts.name(), row)))
         .into_iter()
         .map(|(_, row)| row)

@@ -217,7 +217,7 @@ impl Gate {
         let mut result =
             Box::pin(self.carry_out(passage, cx)).await.unwrap_or_else(|error| ToolResult::failed(&error));
         if result.state != crate::protocol::ToolState::Declined {
-            self.note_touch(&passage.request);
+            self.note_touch(&passage.request, &result);
         }
         if !passage.call.spec().read_only {
             self.symbols.note_change();
@@ -269,8 +269,8 @@ impl Gate {
         }
     }
 
-    fn note_touch(&self, request: &Request) {
-        let mut touch = Touch::default();
+    fn note_touch(&self, request: &Request, result: &ToolResult) {
+        let mut touch = Touch { paths: result.diffed.clone(), ..Touch::default() };
         for access in &request.accesses {
             match access {
                 Access::File(_, place) => touch.paths.push(self.workspace.name(&place.named)),

@@ -44,6 +44,7 @@ struct Plan {
     content: Option<Content>,
     /// The buffer's new text, if the change goes through one.
     raw: Option<String>,
+    saves: bool,
 }
 
 impl Present {
@@ -181,7 +182,8 @@ impl Writer<'_> {
                 let raw = with_endings_of(&snapshot.raw, &text);
                 ensure_storable(&snapshot.encoding, &snapshot.raw, &raw).map(|()| raw)
             });
-            anyhow::Ok(Plan { raw: raw.transpose()?, present, content })
+            let saves = !present.is_unsaved() || matches!(change, Change::Restore { save: true, .. });
+            anyhow::Ok(Plan { raw: raw.transpose()?, present, content, saves })
         };
         plan.await.with_context(|| format!("cannot change {}", self.workspace.name(change.path())))
     }
@@ -226,8 +228,7 @@ impl Writer<'_> {
             if made.stale {
                 continue;
             }
-            let stays_unsaved =
-                (plan.raw.is_some() && plan.present.is_unsaved()).then(|| "it had unsaved work".to_owned());
+            let stays_unsaved = (plan.raw.is_some() && !plan.saves).then(|| "it had unsaved work".to_owned());
             let unsaved = stays_unsaved.or(made.save_error);
             if plan.raw.is_some() && unsaved.is_none() {
                 // The user's autocommands may have changed what was saved. What they have typed since is no part of it.
@@ -254,9 +255,12 @@ impl Writer<'_> {
                     before: Some(after.clone()),
                     after: before.clone(),
                 },
-                (_, content) => {
-                    Change::Restore { path: path.to_owned(), content, over: plan.content.clone() }
-                }
+                (_, content) => Change::Restore {
+                    path: path.to_owned(),
+                    content,
+                    over: plan.content.clone(),
+                    save: false,
+                },
             };
             return Ok(Landed { steps: self.steps(change, &plan)?, before, after, unsaved, undo });
         }
@@ -268,7 +272,7 @@ impl Writer<'_> {
         let buffer = self.workspace.editor.as_ref().zip(plan.present.snapshot.as_ref());
         if let (Some((editor, snapshot)), Some(raw)) = (buffer, &plan.raw) {
             disk::make_folder_for(path)?;
-            return editor.ask(edit_request(snapshot, raw)?).await;
+            return editor.ask(edit_request(snapshot, raw, plan.saves)?).await;
         }
         let follow_up = match (change, &plan.content) {
             (Change::Move { to, .. }, _) => {
@@ -294,7 +298,7 @@ impl Writer<'_> {
 }
 
 /// The fewest line splices that turn the buffer into `raw`, last first so that none shifts another.
-fn edit_request(snapshot: &Snapshot, raw: &str) -> Result<Request> {
+fn edit_request(snapshot: &Snapshot, raw: &str, save: bool) -> Result<Request> {
     fn buffer_lines(raw: &str) -> Vec<&str> {
         raw.strip_suffix('\n').unwrap_or(raw).split('\n').collect()
     }
@@ -315,11 +319,5 @@ fn edit_request(snapshot: &Snapshot, raw: &str) -> Result<Request> {
         });
     }
     let final_break = raw.is_empty() || raw.ends_with('\n');
-    Ok(Request::Edit {
-        buffer: snapshot.buffer,
-        tick: snapshot.tick,
-        splices,
-        final_break,
-        save: !snapshot.unsaved,
-    })
+    Ok(Request::Edit { buffer: snapshot.buffer, tick: snapshot.tick, splices, final_break, save })
 }

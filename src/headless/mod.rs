@@ -160,6 +160,10 @@ impl Printer {
                     .map(|choice| format!("{}\n", clip::printable(&choice.label)))
                     .collect::<String>(),
             ),
+            QuestionKind::Text | QuestionKind::Secret => self.note(format!(
+                "There is no terminal to ask on ({}). Use {}.",
+                question.title, question.remedy
+            )),
             _ => self.note(format!(
                 "{} No: {}there is no terminal to ask on. To allow it, use {}.",
                 question.title,

@@ -18,6 +18,7 @@ use tokio::sync::{Notify, watch};
 
 /// Time for a launcher to download its package.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+const LIST_PATIENCE: Duration = Duration::from_secs(3);
 const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
 /// A server that has run this long starts with a clean record.
 const STABLE: Duration = Duration::from_secs(60);
@@ -171,10 +172,21 @@ impl Supervisor {
         };
         let listing = async {
             loop {
-                let offering = tokio::time::timeout(START_TIMEOUT, list(peer.clone()))
-                    .await
-                    .context("it did not list its tools")??;
-                self.state.send_replace(State::Running(Arc::new(offering)));
+                let tools = tokio::time::timeout(START_TIMEOUT, tools(&peer));
+                let tools = tools.await.context("it did not list its tools")??;
+                let publish = |(prompts, resources)| {
+                    let offering = Offering { peer: peer.clone(), tools: tools.clone(), prompts, resources };
+                    self.state.send_replace(State::Running(Arc::new(offering)));
+                };
+                // Listing resources may mean asking a database, and the tools need not wait for that.
+                let mut others = std::pin::pin!(prompts_and_resources(&peer));
+                match tokio::time::timeout(LIST_PATIENCE, &mut others).await {
+                    Ok(listed) => publish(listed),
+                    Err(_) => {
+                        publish(Default::default());
+                        tokio::select! { listed = others => publish(listed), () = changed.notified() => continue }
+                    }
+                }
                 changed.notified().await;
             }
         };
@@ -190,24 +202,25 @@ impl Supervisor {
     }
 }
 
-async fn list(peer: Peer<RoleClient>) -> Result<Offering> {
-    fn plain<T: serde::Serialize>(items: Vec<T>) -> Vec<Value> {
-        items.iter().flat_map(serde_json::to_value).collect()
+fn plain<T: serde::Serialize>(items: Vec<T>) -> Vec<Value> {
+    items.iter().flat_map(serde_json::to_value).collect()
+}
+
+fn declares(peer: &Peer<RoleClient>, kind: &str) -> bool {
+    json!(peer.peer_info().as_ref().map(|info| &info.capabilities))[kind].is_object()
+}
+
+async fn tools(peer: &Peer<RoleClient>) -> Result<Vec<Value>> {
+    match peer.list_all_tools().await {
+        Err(_) if !declares(peer, "tools") => Ok(Vec::new()),
+        tools => Ok(plain(tools.context("it could not list its tools")?)),
     }
-    let abilities = serde_json::to_value(peer.peer_info().as_ref().map(|info| &info.capabilities))?;
-    let has = |kind: &str| abilities[kind].is_object();
-    let tools = match peer.list_all_tools().await {
-        Err(_) if !has("tools") => Vec::new(),
-        tools => plain(tools.context("it could not list its tools")?),
-    };
-    let prompts =
-        if has("prompts") { plain(peer.list_all_prompts().await.unwrap_or_default()) } else { Vec::new() };
-    let resources = if has("resources") {
-        plain(peer.list_all_resources().await.unwrap_or_default())
-    } else {
-        Vec::new()
-    };
-    Ok(Offering { peer, tools, prompts, resources })
+}
+
+async fn prompts_and_resources(peer: &Peer<RoleClient>) -> (Vec<Value>, Vec<Value>) {
+    let prompts = if declares(peer, "prompts") { peer.list_all_prompts().await.ok() } else { None };
+    let resources = if declares(peer, "resources") { peer.list_all_resources().await.ok() } else { None };
+    (plain(prompts.unwrap_or_default()), plain(resources.unwrap_or_default()))
 }
 
 /// Reads stderr to its end, so that the server never blocks on it.

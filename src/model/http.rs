@@ -117,6 +117,10 @@ fn content_type(response: &Response) -> &str {
     response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).unwrap_or_default()
 }
 
+pub fn address(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())

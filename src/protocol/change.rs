@@ -25,6 +25,8 @@ pub enum Change {
         path: PathBuf,
         content: Option<Content>,
         over: Option<Content>,
+        /// Its buffer is saved even if it had unsaved work.
+        save: bool,
     },
 }
 

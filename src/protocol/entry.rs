@@ -170,6 +170,9 @@ pub struct ToolResult {
     pub seen: Vec<Seen>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    /// The files whose diffs it shows, from the project's root.
+    #[serde(skip)]
+    pub diffed: Vec<String>,
     /// An MCP server's answer as it came, for the REST API.
     #[serde(skip)]
     pub answer: Value,

@@ -57,6 +57,11 @@ impl Tool for RunCommand {
     }
 
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+        ensure!(
+            which::which(cx.shell).is_ok(),
+            "the setting `shell` names {}, which was not found",
+            cx.shell
+        );
         let timeout = Duration::from_secs(self.timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
         Ok(Action::Run {
             programs: vec![Program {

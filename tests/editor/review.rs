@@ -195,6 +195,9 @@ fn rewind_asks_where_the_user_changed_the_same_file() {
         editor.pick("You changed f too", choice);
         editor.until_state("idle");
         assert_eq!([editor.text(), project.read("other"), editor.input()], [expected, "old\n", "second"]);
+        // Only dropping the user's text leaves nothing unsaved.
+        assert_eq!(project.read("f"), if choice == 3 { expected } else { "agent\nmid\ntwo\n" });
+        assert_eq!(editor.transcript().contains("f is restored in its unsaved buffer only"), choice == 1);
         assert!(editor.transcript().contains("Hello.") && !editor.transcript().contains("second"));
     }
 }

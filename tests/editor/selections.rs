@@ -91,3 +91,17 @@ fn direct_skips_the_review_of_inline_edits_alone() {
     editor.ex("2MisarEdit again");
     editor.until_said("explore mode is read-only");
 }
+
+#[test]
+fn with_no_selection_an_inline_edit_takes_the_definition_at_the_cursor() {
+    let project = Project::new("--- a.py\ndef f():\n    return 1\n\ndef g():\n    return 1");
+    project.model.script([says("```\ng = 2\n```")]);
+    let mut editor = Editor::open(&project, &["a.py"]);
+    editor.keys("G:Misar<CR>/inline-edit<CR>");
+    editor.until("getline(1) ==# '/inline-edit ' && mode() ==# 'i'");
+    editor.keys("shorter<CR>");
+    editor.until_state("waiting");
+    editor.ex("MisarAccept");
+    editor.until_state("idle");
+    assert_eq!(project.read("a.py"), "def f():\n    return 1\n\ng = 2\n");
+}

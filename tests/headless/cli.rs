@@ -148,6 +148,15 @@ fn plain_misar_falls_back_to_vim_and_says_when_neither_editor_will_do() {
 fn shell_completions_and_the_man_page_come_from_the_definition() {
     let project = Project::new("");
     project.write("script", project.misar(&["completions", "bash"]).stdout);
-    assert_eq!(project.sh("bash -c '. ./script; COMP_WORDS=(misar --yo); COMP_CWORD=1; _misar misar --yo misar; echo $COMPREPLY'"), "--yolo\n");
-    has(project.misar(&["man"]).stdout, ".TH misar 1");
+    let complete = |before: &str, typed: &str| {
+        project.sh(&format!(
+            "bash -c '. ./script; COMP_WORDS=(misar {before} {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _misar misar {typed} {before}; echo ${{COMPREPLY[@]}}'"
+        ))
+    };
+    assert_eq!(
+        [complete("", "--yo"), complete("--mode", "acc"), complete("", "ho")],
+        ["--yolo\n", "acceptEdits\n", "\n"]
+    );
+    let page = project.misar(&["man"]).stdout;
+    [".TH misar 1", "misar trust", "revoke", "exit status"].iter().for_each(|part| has(&page, part));
 }

@@ -66,3 +66,11 @@ fn the_shell_setting_picks_the_shell() {
     project.yolo([runs("date")]);
     assert_eq!(project.model.result(), "mine: date\n[exit 0]");
 }
+
+#[test]
+fn a_missing_shell_names_its_setting() {
+    let project = Project::new("");
+    project.settings(json!({"shell": "/bin/no-such-shell"}));
+    project.yolo([runs("true")]);
+    has(project.model.result(), "the setting `shell` names /bin/no-such-shell");
+}

@@ -65,7 +65,7 @@ fn failing_servers_are_named_and_the_chat_goes_on() {
     let project = Project::new("");
     project.settings(json!({"mcpTimeoutSeconds": 8}));
     project.servers(json!({
-        "good": scripted_server(&[]), "mute": scripted_server(&["silent"]), "crashing": scripted_server(&["crash"]),
+        "good": scripted_server(&["slow-resources"]), "mute": scripted_server(&["silent"]), "crashing": scripted_server(&["crash"]),
         "absent": {"command": "no-such-program"}, "remote": {"url": project.model.url}, "sse": {"command": "x", "transport": "sse"},
         "unset": {"command": "x", "env": {"A": "${env:NOWHERE}"}}, "slip": {"command": "x", "arg": []},
     }));

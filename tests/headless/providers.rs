@@ -154,7 +154,7 @@ fn the_store_lists_and_searches_and_its_facts_set_window_and_price() {
     let rows = json!([{"id": "mock", "context_length": 64_000, "pricing": pricing}, {"id": "other-coder"}, {"id": "text-embedding-3"}]);
     project.model.route("/v1/models", document(json!({"data": rows})));
     let listed = project.misar(&["models"]).stdout;
-    assert!(listed.starts_with("openai-compatible:mock · 64k context · $2.00 in, $10.00 out\nopenai-compatible:other-coder · context unknown · price unknown\n"), "{listed}");
+    assert!(listed.starts_with("openai-compatible:mock · 64k context · $2.00 in, $10.00 out · in use\nopenai-compatible:other-coder · context unknown · price unknown\n"), "{listed}");
     has(&listed, "local:qwen3-4b · 16k context · free · 2.5 GB to download");
     lacks(listed, "embedding");
     let found: Value =

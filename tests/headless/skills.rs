@@ -106,3 +106,15 @@ fn a_skills_mode_holds_for_its_run_and_loosens_only_when_invoked_and_trusted() {
     project.settings(json!({"permissions": {"allow": ["Bash"]}}));
     assert!(touches(&["-p", "allowed"]) && !touches(&["-p", "/tight"]));
 }
+
+#[test]
+fn a_diff_brings_in_the_skills_of_its_files() {
+    for (prompt, reply) in [("go", call("git_diff", json!({}))), ("/review-pr 7", says("None."))] {
+        let project = Project::new("--- db/a.sql\nold");
+        add(&project, "sql", "path_patterns: ['db/*.sql']", "MIND THE INDEX");
+        project.pull_request("pull", "echo new > db/a.sql");
+        project.write("db/a.sql", "local\n");
+        project.run(&[], prompt, [reply]);
+        assert_eq!(conversation(&project).matches("MIND THE INDEX").count(), 1, "{prompt}");
+    }
+}

@@ -37,6 +37,8 @@ for line in sys.stdin:
     if method == "initialize":
         info = {"name": "scripted", "version": "1"}
         abilities = {"tools": {"listChanged": True}}
+        if "slow-resources" in faults:
+            abilities["resources"] = {}
         send(id=message["id"], result={"protocolVersion": "2025-06-18", "capabilities": abilities, "serverInfo": info})
     elif method == "tools/list":
         # Two pages, and the cursor between them is empty.
@@ -55,5 +57,5 @@ for line in sys.stdin:
             text = f"{name} got {params['arguments'].get('text')} with {os.environ.get('TOKEN')}"
             text *= 2_000_000 if "vast" in faults else 1
             send(id=message["id"], result={"content": [{"type": "text", "text": text}]})
-    else:
+    elif method != "resources/list":
         send(id=message["id"], error={"code": -32601, "message": "unknown method"})

@@ -3,7 +3,7 @@
 use super::Flow;
 use crate::debug::{Requests, inspect, launch};
 use crate::engine::lookup;
-use crate::gate::Gate;
+use crate::gate::{Gate, Touch};
 use crate::prompt::tagged;
 use crate::protocol::{Editor, Entry, Level, Request, ToolResult};
 use crate::symbols::{related, traces};
@@ -75,6 +75,7 @@ impl Flow<'_> {
             Lead::Diff => {
                 let part = self.parts.get(self.stage.round).context("the request has changed")?;
                 let label = format!("Diff {} of {}", self.stage.round + 1, self.parts.len());
+                gate.touched.lock().unwrap().push(Touch { paths: part.files.clone(), ..Touch::default() });
                 self.tell(&label, part.files.join(", "), "pull_request", &part.text);
             }
             Lead::DebugState => self.debug_state().await?,
@@ -145,6 +146,11 @@ impl Flow<'_> {
             }
         } else if gate.config.trust.has_untrusted_launch_file() {
             gate.link.remark(Level::Info, format!("{} is used once you /trust it.", launch::FILE));
+        } else if gate.workspace.folders.root.join(launch::FILE).is_file() {
+            gate.link.remark(
+                Level::Warning,
+                format!("{} is not used: it is over 20 kB, or no text.", launch::FILE),
+            );
         }
         Ok(())
     }

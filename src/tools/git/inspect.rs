@@ -49,7 +49,8 @@ pub struct Diff {
 }
 
 impl Diff {
-    async fn text(&self, cx: &Context<'_>) -> Result<String> {
+    /// The diff, and the files in it.
+    async fn text(&self, cx: &Context<'_>) -> Result<(String, Vec<String>)> {
         let git = Repository::open(cx).await?;
         let has_commit = git.ask(&["rev-parse", "--verify", "HEAD"]).await.is_ok();
         let base = self.base.as_deref().or(has_commit.then_some("HEAD"));
@@ -80,10 +81,9 @@ impl Diff {
         let named = cx.workspace.place(self.path.as_deref().unwrap_or(".")).real;
         let within = literally(&named);
         let names = git.ask(&[&options[..], &["--name-only", "-z", "--", &within]].concat()).await?;
-        let withheld: Vec<&str> = names
+        let (shown, withheld): (Vec<&str>, Vec<&str>) = names
             .split_terminator('\0')
-            .filter(|name| git.path(name) != named && !git.sweeps(&git.path(name)))
-            .collect();
+            .partition(|name| git.path(name) == named || git.sweeps(&git.path(name)));
         let exclusions: Vec<String> =
             withheld.iter().map(|name| format!(":(top,literal,exclude){name}")).collect();
         options.extend(["--", &within].into_iter().chain(exclusions.iter().map(String::as_str)));
@@ -91,12 +91,13 @@ impl Diff {
         if !withheld.is_empty() {
             diff.push_str(&format!("[{} left out: secret or denied]\n", count(withheld.len(), "file")));
         }
-        Ok(if diff.is_empty() { "No changes.".to_owned() } else { diff })
+        let shown = shown.iter().map(|name| cx.workspace.name(&git.path(name))).collect();
+        Ok((if diff.is_empty() { "No changes.".to_owned() } else { diff }, shown))
     }
 }
 
 pub async fn uncommitted_changes(cx: &Context<'_>) -> Result<String> {
-    Diff::default().text(cx).await
+    Ok(Diff::default().text(cx).await?.0)
 }
 
 impl Tool for Diff {
@@ -111,12 +112,9 @@ impl Tool for Diff {
     }
 
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
-        let diff = self.text(cx).await?;
-        let files = count(diff.lines().filter(|line| line.starts_with("diff --git ")).count(), "file");
-        Ok(Action::Done(ToolResult {
-            detail: Some(Detail::Diff(diff.clone())),
-            ..ToolResult::done(files, diff)
-        }))
+        let (diff, diffed) = self.text(cx).await?;
+        let (files, detail) = (count(diffed.len(), "file"), Some(Detail::Diff(diff.clone())));
+        Ok(Action::Done(ToolResult { detail, diffed, ..ToolResult::done(files, diff) }))
     }
 }
 
