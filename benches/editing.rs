@@ -73,12 +73,22 @@ fn change(lines: usize, reply: impl Fn(usize) -> Reply) -> [f64; 3] {
     let round = |round| {
         project.model.script([reply(round)]);
         let mut shown = 0.0;
+        let marks = match is_neovim() {
+            true => "nvim_buf_get_extmarks(0, nvim_create_namespace('misar.review'), 0, -1, {'limit': 1})",
+            false => "sign_getplaced('%', {'group': 'misar'})[0].signs",
+        };
         let showing = stall(&mut editor, |editor| {
             shown = until(
                 editor,
                 "call misar#send('go')",
-                "misar#status().state ==# 'waiting' && misar#review#has(bufnr())",
-            )
+                &format!("misar#status().state ==# 'waiting' && !empty({marks})"),
+            );
+            // The marks further away follow, and their stalls count too.
+            let host = editor.host_pid();
+            let mut before = -1.0;
+            while std::mem::replace(&mut before, cpu_seconds(&host)) != before {
+                std::thread::sleep(Duration::from_millis(300));
+            }
         });
         [
             showing,

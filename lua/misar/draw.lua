@@ -82,9 +82,11 @@ function M.clear_review(buffer)
   api.nvim_buf_clear_namespace(buffer, review, 0, -1)
 end
 
----@param op { buffer: integer, bands: any[][], spans: any[][], ghosts: { row: integer, above: boolean, lines: table }[] }
+---@param op { buffer: integer, afresh: boolean, bands: any[][], spans: any[][], ghosts: { row: integer, above: boolean, lines: table }[] }
 function M.ops.review_marks(op)
-  M.clear_review(op.buffer)
+  if op.afresh then
+    M.clear_review(op.buffer)
+  end
   -- The user may have typed since the host looked; it will look again.
   local function mark(row, column, options)
     options.strict = false

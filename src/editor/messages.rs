@@ -249,6 +249,8 @@ pub enum Op {
     },
     ReviewMarks {
         buffer: u64,
+        /// They replace the buffer's marks, and do not add to them.
+        afresh: bool,
         #[serde(flatten)]
         decorations: Decorations,
     },

@@ -8,11 +8,15 @@ use crate::view::keys::{self, Binding, Key};
 use crate::view::review::{Canvas, Sheet, places};
 use crate::workspace::Workspace;
 use anyhow::Result;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use tokio::sync::mpsc;
 
 /// Edited files beyond these are loaded when the user gets to them.
 const LOADED_AT_ONCE: usize = 20;
+/// As many parts as an editor draws without a stall.
+const DRAWN_AT_ONCE: usize = 25;
 
 pub enum Order {
     /// With the prefix of the keys.
@@ -34,6 +38,15 @@ struct Review<'a> {
     decisions: Vec<Vec<Option<bool>>>,
     canvases: Vec<Option<Canvas>>,
     shown: Part,
+    /// By file. These go on whenever no order waits.
+    drawings: BTreeMap<usize, Drawing>,
+}
+
+struct Drawing {
+    canvas: Canvas,
+    text: String,
+    /// The first part of each slice that is not drawn yet, the next one last.
+    slices: Vec<usize>,
 }
 
 pub fn start(
@@ -44,7 +57,14 @@ pub fn start(
     let (orders, mut waiting) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let mut open: Option<Review> = None;
-        while let Some(order) = waiting.recv().await {
+        loop {
+            while let Some(review) = open.as_mut().filter(|_| waiting.is_empty())
+                && let Some(&file) = review.drawings.keys().next()
+            {
+                // A buffer that has gone is loaded again when the user gets to it.
+                let _ = review.draw_slice(file, false, None).await;
+            }
+            let Some(order) = waiting.recv().await else { break };
             let done = match (order, &mut open) {
                 (Order::Open(question, prefix), _) => {
                     open.insert(Review::new(&shim, &workspace, question, &prefix)).begin().await
@@ -96,6 +116,7 @@ impl<'a> Review<'a> {
             canvases: vec![None; question.files.len()],
             question,
             shown: (0, 0),
+            drawings: BTreeMap::new(),
         }
     }
 
@@ -152,20 +173,35 @@ impl<'a> Review<'a> {
 
     async fn refresh(&mut self, file: usize) -> Result<()> {
         let canvas = self.load(file).await?;
-        self.draw(file, canvas, &self.text(file, canvas).await?, None).await
+        self.draw(file, canvas, self.text(file, canvas).await?, None).await
     }
 
-    async fn draw(&self, file: usize, canvas: Canvas, current: &str, then: Option<Op>) -> Result<()> {
+    /// Starts a file's marks afresh, from the part that is shown outward.
+    async fn draw(&mut self, file: usize, canvas: Canvas, text: String, then: Option<Op>) -> Result<()> {
+        let centre = if self.shown.0 == file { self.shown.1 } else { 0 };
+        let mut slices: Vec<usize> = (0..self.decisions[file].len().max(1)).step_by(DRAWN_AT_ONCE).collect();
+        slices.sort_by_key(|start| Reverse((start + DRAWN_AT_ONCE / 2).abs_diff(centre)));
+        self.drawings.insert(file, Drawing { canvas, text, slices });
+        self.draw_slice(file, true, then).await
+    }
+
+    async fn draw_slice(&mut self, file: usize, afresh: bool, then: Option<Op>) -> Result<()> {
+        let Some(mut drawing) = self.drawings.remove(&file) else { return Ok(()) };
+        let Some(start) = drawing.slices.pop() else { return Ok(()) };
         let parts = |files: &[Vec<_>]| files.iter().map(Vec::len).sum();
-        let position = (parts(&self.decisions[..file]), parts(&self.decisions));
-        let (decisions, bindings) = (&self.decisions[file], &self.bindings);
-        let decorations =
-            Sheet { file: &self.question.files[file], current, decisions, position, bindings, canvas }
-                .decorations();
-        self.shim
-            .run([Op::ReviewMarks { buffer: canvas.buffer, decorations }].into_iter().chain(then))
-            .await
-            .map(drop)
+        let sheet = Sheet {
+            file: &self.question.files[file],
+            current: &drawing.text,
+            decisions: &self.decisions[file],
+            position: (parts(&self.decisions[..file]), parts(&self.decisions)),
+            bindings: &self.bindings,
+            canvas: drawing.canvas,
+        };
+        let decorations = sheet.decorations(start..start + DRAWN_AT_ONCE);
+        let marks = Op::ReviewMarks { buffer: drawing.canvas.buffer, afresh, decorations };
+        self.shim.run([marks].into_iter().chain(then)).await?;
+        self.drawings.insert(file, drawing);
+        Ok(())
     }
 
     /// Puts a part on screen; with `enter`, the cursor goes there too.
@@ -183,7 +219,7 @@ impl<'a> Review<'a> {
         );
         let scroll =
             Op::ReviewScroll { buffer, row: rows.start, height: rows.len() + added + 1, enter, hint };
-        self.draw(file, canvas, &current, Some(scroll)).await
+        self.draw(file, canvas, current, Some(scroll)).await
     }
 
     /// The part nearest to the cursor, and its nearest row if the cursor is in a file under review.

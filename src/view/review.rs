@@ -63,11 +63,13 @@ pub fn places(file: &FileReview, current: &str) -> Vec<Result<Range<usize>, usiz
 }
 
 impl Sheet<'_> {
-    pub fn decorations(&self) -> Decorations {
+    pub fn decorations(&self, parts: Range<usize>) -> Decorations {
         let mut out = Decorations::default();
         let (old, new) = (lines(&self.file.before), lines(&self.file.after));
         let rows = self.current.lines().count().max(1);
-        for (part, place) in places(self.file, self.current).into_iter().enumerate() {
+        for (part, place) in
+            places(self.file, self.current).into_iter().enumerate().take(parts.end).skip(parts.start)
+        {
             let mut header = self.header(part, place.is_err());
             header.iter_mut().for_each(|line| line.band = Some(Style::Hunk));
             let (at, mut added) = (place.clone().unwrap_or_else(|row| row..row), Vec::new());

@@ -276,3 +276,26 @@ fn what_is_typed_in_the_middle_of_a_rewind_stops_it() {
     editor.until_said("cannot change b: it changed meanwhile");
     assert_eq!([editor.buffer("a"), editor.buffer("b")], ["new\n", "new\nmine\n"]);
 }
+
+#[test]
+fn a_change_of_many_hunks_is_drawn_whole_and_decided_anywhere() {
+    let project = Project::new("");
+    let text = |word: &str| (1..=120).map(|at| format!("{word} {at}\nkept\n")).collect::<String>();
+    project.write("f", text("old"));
+    let mut editor = Editor::open(&project, &["f"]);
+    reviewing(
+        &project,
+        &mut editor,
+        call("replace_in_file", json!({"path": "f", "old": "old", "new": "new", "all": true})),
+    );
+    editor.keys("Gk");
+    editor.until_shown("120/120");
+    editor.keys("<C-g>x");
+    editor.until("line('.') == 1");
+    editor.keys("119G");
+    editor.until_shown("60/120");
+    assert_eq!(editor.screen().matches("60/120").count(), 1);
+    editor.keys("<C-g>y");
+    editor.until_state("idle");
+    assert_eq!(project.read("f"), text("new").replace("new 120", "old 120"));
+}

@@ -37,7 +37,7 @@ fn calls_pass_trust_modes_rules_and_hooks() {
     };
     has(result(&[], "hi"), "needs approval");
     project.settings(json!({"permissions": {"allow": ["mcp__s"], "deny": ["mcp__s__echo:drop *"]}}));
-    has(result(&["--mode", "plan"], "hi"), "read-only");
+    ["plan", "explore"].iter().for_each(|mode| has(result(&["--mode", mode], "hi"), "read-only"));
     has(result(&["--yolo"], "drop table"), "denied");
     has(result(&[], ".env"), "needs approval");
     assert!(!project.exists("calls"));

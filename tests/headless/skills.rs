@@ -102,7 +102,7 @@ fn a_skills_mode_holds_for_its_run_and_loosens_only_when_invoked_and_trusted() {
     assert!(touches(&["-p", "/loose"]));
     assert!(!touches(&["-c", "-p", "again"]));
     assert!(!touches(&["-p", "it only injects itself"]));
-    assert!(!touches(&["--mode", "explore", "-p", "/loose"]));
+    assert!(["explore", "plan"].iter().all(|mode| !touches(&["--mode", mode, "-p", "/loose"])));
     project.settings(json!({"permissions": {"allow": ["Bash"]}}));
     assert!(touches(&["-p", "allowed"]) && !touches(&["-p", "/tight"]));
 }

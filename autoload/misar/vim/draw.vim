@@ -145,7 +145,9 @@ endfunction
 " A virtual line can have only one colour, so it gets that of its band.
 function! misar#vim#draw#review_marks(op) abort
   let l:buffer = a:op.buffer
-  call misar#vim#draw#clear_review(l:buffer)
+  if a:op.afresh
+    call misar#vim#draw#clear_review(l:buffer)
+  endif
   " The user may have typed since the host looked; it will look again.
   silent! call s:paint(l:buffer, 0, a:op.spans)
   for [l:from, l:to, l:group, l:_] in a:op.bands
