@@ -31,9 +31,9 @@ function! misar#install#start() abort
   call s:show_progress()
 endfunction
 
-" The last step takes as long as all the others, so the time shows that it has not hung.
+" The last two steps take as long as all the others, so the time shows that it has not hung.
 function! s:show_progress(...) abort
-  let l:stage = empty(s:steps) ? 'fetching' : s:steps[0] + 1 >= s:steps[1] ? 'optimising, the last and longest step' : join(s:steps, '/')
+  let l:stage = empty(s:steps) ? 'fetching' : s:steps[0] + 2 >= s:steps[1] ? 'optimising' : join(s:steps, '/')
   let l:seconds = float2nr(reltimefloat(reltime(s:started)))
   if !misar#panel#hides_question()
     silent! call misar#native#call('draw', 'notice', printf(' Misar is building: %s · %d:%02d ', l:stage, l:seconds / 60, l:seconds % 60))
