@@ -164,6 +164,7 @@ function M.notice(text)
       style = "minimal",
       border = "rounded",
       focusable = false,
+      zindex = 60,
       noautocmd = true,
     })
   end
