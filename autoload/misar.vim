@@ -3,10 +3,10 @@
 let misar#supported = has('nvim') ? has('nvim-0.10') : has('patch-9.0.0438') && has('job') && has('textprop')
 
 function! misar#is_supported() abort
-  if g:misar#supported
+  if g:misar#supported && !&compatible
     return 1
   endif
-  echohl ErrorMsg | echomsg 'Misar needs Neovim 0.10, or Vim 9.0.0438 with +job and +textprop.' | echohl None
+  echohl ErrorMsg | echomsg 'Misar needs Neovim 0.10, or Vim 9.0.0438 with +job, +textprop and nocompatible.' | echohl None
 endfunction
 
 function! misar#open() abort
@@ -14,7 +14,10 @@ function! misar#open() abort
 endfunction
 
 function! misar#toggle() abort
-  if misar#is_supported() && !misar#panel#close()
+  if mode() ==# 'i' && get(w:, 'misar_buffer')
+    " Insert mode ends first, or it would end in the user's file.
+    call feedkeys("\<C-\>\<C-n>\<Cmd>MisarToggle\<CR>", 'in')
+  elseif misar#is_supported() && !misar#panel#close()
     call misar#open()
   endif
 endfunction

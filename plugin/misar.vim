@@ -3,6 +3,8 @@ if exists('g:loaded_misar')
   finish
 endif
 let g:loaded_misar = 1
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 command! -nargs=* -range Misar call misar#chat(<q-args>, misar#selection#of_range(<range>, <line1>, <line2>), <q-mods>)
 command! -nargs=* -range MisarExplore call misar#chat('/explore ' . <q-args>, misar#selection#of_range(<range>, <line1>, <line2>), <q-mods>)
@@ -50,3 +52,5 @@ for [s:key, s:name, s:label] in [['e', 'Explain', 'Explain'], ['f', 'Fix', 'Fix'
     execute 'xmenu 1.900 PopUp.Misar:\ ' . s:label s:plug
   endif
 endfor
+
+let &cpoptions = s:cpoptions

@@ -28,7 +28,11 @@ function! misar#files#forget(buffer) abort
     " Deleting a buffer would close its windows.
     for l:window in win_findbuf(a:buffer)
       call win_execute(l:window, 'let l:alternate = bufnr("#")')
-      call win_execute(l:window, l:alternate != a:buffer && buflisted(l:alternate) ? 'keepalt buffer ' . l:alternate : 'keepalt enew')
+      if l:alternate != a:buffer && buflisted(l:alternate)
+        call misar#window#put(l:window, l:alternate)
+      else
+        call win_execute(l:window, 'keepalt enew')
+      endif
     endfor
     execute 'silent! bwipeout' a:buffer
   endif
@@ -43,7 +47,7 @@ function! misar#files#load(path) abort
   let l:buffer = misar#files#loaded(a:path)
   let l:buffer = l:buffer ? l:buffer : bufadd(fnamemodify(a:path, ':.'))
   " A swap file would bring up a prompt.
-  let l:shortmess = &shortmess
+  let [l:shortmess, l:directory] = [&shortmess, getcwd()]
   set shortmess+=A
   try
     silent call bufload(l:buffer)
@@ -53,6 +57,16 @@ function! misar#files#load(path) abort
     endif
   finally
     let &shortmess = l:shortmess
+    call misar#files#stay_in(l:directory, l:buffer)
   endtry
   return l:buffer
+endfunction
+
+" An autocommand may have changed the directory for a buffer that the user is not in. Buffers' names are then left
+" relative to that one, and :write would go to the wrong file.
+function! misar#files#stay_in(directory, buffer) abort
+  let l:Strays = {_, buffer -> !empty(misar#focus#file_of(buffer)) && misar#focus#file_of(buffer) !=# getbufinfo(buffer)[0].name}
+  if getcwd() !=# a:directory || !empty(filter([a:buffer, bufnr()], l:Strays))
+    noautocmd call chdir(a:directory)
+  endif
 endfunction

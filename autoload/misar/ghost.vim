@@ -14,8 +14,8 @@ let s:parts = {'all': '.*', 'line': "^[[:space:]]*[^\n]*", 'word': '^[[:space:]]
 function! misar#ghost#begin() abort
   " What is typed into a block is copied to its other lines, which works for one line only.
   let s:in_block = visualmode() ==# "\<C-v>" && line("'<") == line('.') && line("'>") > line('.')
-  if !empty(misar#focus#file_of(bufnr())) && !empty(misar#host#option('inlineCompletions', 1))
-        \ && g:misar#supported && misar#host#start_quietly()
+  let l:wanted = !empty(misar#focus#file_of(bufnr())) && !empty(misar#host#option('inlineCompletions', 1))
+  if l:wanted && g:misar#supported && !&compatible && misar#host#start_quietly()
     call misar#host#notify({'report': 'inserting'})
   endif
 endfunction

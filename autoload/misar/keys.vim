@@ -73,5 +73,5 @@ function! s:press(map) abort
     return misar#panel#open('', 0)
   endif
   let l:where = {'buffer': bufnr(), 'row': line('.') - 1, 'visible': [line('w0') - 1, line('w$') - 1]}
-  call misar#host#notify(extend(l:where, {'type': 'press', 'question': a:map.question, 'key': a:map.key}))
+  call misar#host#notify(extend(l:where, {'type': 'press', 'question': a:map.question, 'key': a:map.key, 'moves': get(g:, 'misar#review#moves')}))
 endfunction

@@ -1,4 +1,6 @@
 " Code lenses: reports what is on screen, and draws what the host puts there.
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 let s:enabled = 0
 let s:drawn = {}
@@ -65,3 +67,5 @@ function! misar#lens#run(command) abort
     call misar#send_with(a:command, extend(misar#focus#gather({}), {'on_definition': v:true}), '')
   endif
 endfunction
+
+let &cpoptions = s:cpoptions

@@ -2,6 +2,10 @@
 
 function! misar#menu#furnish() abort
   setlocal omnifunc=misar#menu#omnifunc
+  " A word that the editor suggests by itself would take the Enter that sends.
+  if exists('+autocomplete')
+    setlocal noautocomplete
+  endif
   inoremap <buffer> <expr> <Tab> pumvisible() ? '<C-n>' : '<Tab>'
   inoremap <buffer> <expr> <S-Tab> pumvisible() ? '<C-p>' : '<S-Tab>'
   autocmd TextChangedI,TextChangedP <buffer> call s:request()

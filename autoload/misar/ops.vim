@@ -79,11 +79,11 @@ endfunction
 
 " It waits for the batch to end, because opening a file may prompt about a swap file.
 function! misar#ops#jump(op) abort
+  call misar#window#need_normal_mode()
   call timer_start(0, function('s:jump', [a:op]))
 endfunction
 
 function! s:jump(op, _) abort
-  call misar#window#stop_typing()
   call win_gotoid(misar#window#for_files())
   normal! m'
   execute 'hide buffer' bufadd(fnamemodify(a:op.path, ':.'))
@@ -108,11 +108,12 @@ endfunction
 function! misar#ops#set_quickfix(op) abort
   let l:items = map(a:op.items, '{"filename": fnamemodify(v:val.file, ":."), "lnum": v:val.line, "text": v:val.text}')
   call setqflist([], ' ', {'title': a:op.title, 'items': l:items, 'nr': '$'})
-  if a:op.opens
-    call misar#window#stop_typing()
-    call win_gotoid(misar#window#for_files())
-    belowright copen
-  endif
+endfunction
+
+function! misar#ops#open_quickfix(_) abort
+  call misar#window#need_normal_mode()
+  call win_gotoid(misar#window#for_files())
+  belowright copen
 endfunction
 
 " Marks the line that a debugged program is stopped at, and shows it unless the user is working in that window.

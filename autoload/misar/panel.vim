@@ -1,5 +1,7 @@
 " The chat's two windows: the transcript, and the input below it.
 scriptencoding utf-8
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 let s:bar = ' '
 " Vim has no window bar, so there the transcript's status line serves.
@@ -23,10 +25,12 @@ endif
 let s:input = {'winbar': '', 'winfixheight': 1, 'foldenable': 0, 'conceallevel': 0, 'statusline': ' %{%misar#panel#hints()%}'}
 
 function! misar#panel#hints() abort
-  if g:misar#status#current.state !=# 'running'
+  if &paste
+    return 'Esc Enter send'
+  elseif g:misar#status#current.state !=# 'running'
     return 'Enter send · C-j new line · g? keys'
   endif
-  let l:stop = mode() ==# 'i' ? '■ Esc C-c stop' : '■ C-c stop'
+  let l:stop = mode() ==# 'i' ? '■ C-c C-c stop' : '■ C-c stop'
   return 'Enter queue · ' . (has('nvim') ? '%@misar#panel#click_stop@' . l:stop . '%X' : l:stop)
 endfunction
 
@@ -182,3 +186,5 @@ augroup misar_panel
   autocmd QuitPre * call s:before_quit()
   autocmd TabEnter * call timer_start(0, function('s:update_notice'))
 augroup END
+
+let &cpoptions = s:cpoptions

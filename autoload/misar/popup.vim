@@ -1,4 +1,6 @@
 " Small windows that the user has called up: floats in Neovim, a split at the bottom in Vim.
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 function! s:open(buffer, title, width, height) abort
   let l:origin = {'window': win_getid(), 'sizes': winrestcmd(), 'typing': mode() ==# 'i'}
@@ -59,3 +61,5 @@ function! misar#popup#keys() abort
   call matchadd('MisarKey', '^   .\{8}')
   call misar#keys#map('n', 'g?', 'call misar#popup#close()', 'Misar: close')
 endfunction
+
+let &cpoptions = s:cpoptions

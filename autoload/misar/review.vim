@@ -9,6 +9,8 @@ let s:buffers = {}
 let s:typed_in = {}
 " Where the user was before going to a hunk.
 let s:origin = {}
+" As the host has last counted the cursor's moves.
+let misar#review#moves = 0
 " The side-by-side view's buffers.
 let s:pair = []
 
@@ -77,6 +79,7 @@ function! misar#review#show(op) abort
     let s:origin = {'window': win_getid(), 'typing': mode() ==# 'i'}
   endif
   if a:op.enter
+    call misar#window#need_normal_mode()
     call misar#review#close_pair()
   endif
   if bufwinid(a:op.buffer) == -1
@@ -95,9 +98,10 @@ function! misar#review#scroll(op) abort
   if l:window == -1
     return
   elseif a:op.enter
-    call misar#window#stop_typing()
+    call misar#window#need_normal_mode()
     call win_gotoid(l:window)
   endif
+  let g:misar#review#moves = a:op.moves
   " The cursor of a window that the user is working in is theirs.
   if a:op.enter || !l:here
     call win_execute(l:window, 'call s:bring_into_view(a:op.row + 1, a:op.height)')
@@ -136,7 +140,7 @@ function! misar#review#side_by_side(op) abort
   if misar#review#close_pair()
     return
   endif
-  call misar#window#stop_typing()
+  call misar#window#need_normal_mode()
   let s:before_pair = win_getid()
   let s:pair = [misar#scratch#of_file('now', a:op.path, a:op.before), misar#scratch#of_file('proposed-diff', a:op.path, a:op.after)]
   for [l:buffer, l:command] in [[s:pair[0], 'tab split'], [s:pair[1], 'belowright vertical split']]
@@ -190,5 +194,5 @@ function! misar#review#close() abort
       call misar#lens#restore(+l:buffer)
     endif
   endfor
-  let [s:buffers, s:origin, s:typed_in] = [{}, {}, {}]
+  let [s:buffers, s:origin, s:typed_in, g:misar#review#moves] = [{}, {}, {}, 0]
 endfunction

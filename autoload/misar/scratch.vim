@@ -11,6 +11,7 @@ function! misar#scratch#create(name, ...) abort
     call setbufvar(l:buffer, '&' . l:option, l:value)
   endfor
   silent noautocmd call bufload(l:buffer)
+  call setbufvar(l:buffer, '&readonly', 0)
   call setbufvar(l:buffer, 'misar_own', 1)
   if a:0
     call setbufvar(l:buffer, '&undolevels', -1)

@@ -1,4 +1,6 @@
 " Reports what is selected. The host works out the text from the corners.
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 let s:kinds = {'v': 'chars', 'V': 'lines', "\<C-v>": 'block', 'char': 'chars', 'line': 'lines', 'block': 'block'}
 let s:from_map = 0
@@ -83,3 +85,5 @@ function! misar#selection#move_anchor(anchor, splices) abort
     call setpos('.', l:cursor)
   endif
 endfunction
+
+let &cpoptions = s:cpoptions

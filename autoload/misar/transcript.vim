@@ -1,4 +1,6 @@
 " The transcript's buffer: its keys, its folds, and windows that follow its end.
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 let s:buffer = -1
 " The first and last line of each fold, kept for windows that open later. They count from below the
@@ -128,3 +130,5 @@ function! misar#transcript#splice(op) abort
     endif
   endfor
 endfunction
+
+let &cpoptions = s:cpoptions

@@ -12,7 +12,11 @@ function! misar#window#split(parent, command) abort
 endfunction
 
 function! misar#window#put(window, buffer) abort
+  let l:directory = getcwd()
   call win_execute(a:window, 'keepalt keepjumps hide buffer ' . a:buffer)
+  if a:window != win_getid() && empty(getbufvar(a:buffer, '&buftype'))
+    call misar#files#stay_in(l:directory, a:buffer)
+  endif
 endfunction
 
 " Gives whether it could be closed.
@@ -49,5 +53,13 @@ endfunction
 function! misar#window#need_freedom() abort
   if !empty(getcmdwintype())
     throw 'E11: the command-line window is open'
+  endif
+endfunction
+
+" Insert mode must end in the window where it began: elsewhere, its end would reformat and autosave the user's file.
+function! misar#window#need_normal_mode() abort
+  if mode() =~# '[iR]'
+    call misar#window#stop_typing()
+    throw 'E11: Insert mode has yet to end'
   endif
 endfunction

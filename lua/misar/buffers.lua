@@ -20,9 +20,13 @@ end
 ---@param buffer integer
 ---@param action fun()
 local function inside(buffer, action)
+  local directory = buffer ~= api.nvim_get_current_buf() and vim.bo[buffer].buftype == "" and vim.fn.getcwd()
   local failure = api.nvim_buf_call(buffer, function()
     return select(2, pcall(action))
   end)
+  if directory then
+    vim.fn["misar#files#stay_in"](directory, buffer)
+  end
   if failure then
     error(failure, 0)
   end

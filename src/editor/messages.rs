@@ -133,6 +133,9 @@ pub struct Press {
     /// The first and last row in the window.
     #[serde(default)]
     pub visible: (usize, usize),
+    /// That of the last `ReviewScroll`.
+    #[serde(default)]
+    pub moves: u64,
 }
 
 #[derive(Serialize)]
@@ -229,8 +232,8 @@ pub enum Op {
     SetQuickfix {
         title: String,
         items: Vec<Location>,
-        opens: bool,
     },
+    OpenQuickfix,
     Paused {
         at: Option<Location>,
     },
@@ -262,6 +265,8 @@ pub enum Op {
         height: usize,
         enter: bool,
         hint: String,
+        /// How often the cursor has been moved in this review.
+        moves: u64,
     },
     SideBySide {
         path: PathBuf,

@@ -38,6 +38,8 @@ struct Review<'a> {
     decisions: Vec<Vec<Option<bool>>>,
     canvases: Vec<Option<Canvas>>,
     shown: Part,
+    /// How often the cursor has been sent to a part.
+    moves: u64,
     /// By file. These go on whenever no order waits.
     drawings: BTreeMap<usize, Drawing>,
 }
@@ -116,6 +118,7 @@ impl<'a> Review<'a> {
             canvases: vec![None; question.files.len()],
             question,
             shown: (0, 0),
+            moves: 0,
             drawings: BTreeMap::new(),
         }
     }
@@ -206,7 +209,7 @@ impl<'a> Review<'a> {
 
     /// Puts a part on screen; with `enter`, the cursor goes there too.
     async fn visit(&mut self, (file, part): Part, enter: bool) -> Result<()> {
-        self.shown = (file, part);
+        (self.shown, self.moves) = ((file, part), self.moves + u64::from(enter));
         let buffer = self.load(file).await?.buffer;
         let canvas = serde_json::from_value(self.shim.run([Op::ReviewShow { buffer, enter }]).await?)?;
         let current = self.text(file, canvas).await?;
@@ -217,8 +220,14 @@ impl<'a> Review<'a> {
             rows.start + 1,
             self.prefix
         );
-        let scroll =
-            Op::ReviewScroll { buffer, row: rows.start, height: rows.len() + added + 1, enter, hint };
+        let scroll = Op::ReviewScroll {
+            buffer,
+            row: rows.start,
+            height: rows.len() + added + 1,
+            enter,
+            hint,
+            moves: self.moves,
+        };
         self.draw(file, canvas, current, Some(scroll)).await
     }
 
@@ -250,7 +259,11 @@ impl<'a> Review<'a> {
             Key::NoBecause => return Ok(Some(Answer { comment, ..self.answer(0, false) })),
             _ => {}
         }
-        let ((file, part), row) = self.at_cursor(press).await?;
+        // A key that was typed ahead means the part that the cursor is on its way to.
+        let ((file, part), row) = match press.moves < self.moves {
+            true => (self.shown, Some(press.row)),
+            false => self.at_cursor(press).await?,
+        };
         let side = press.row.cmp(&row.unwrap_or(press.row));
         let on_screen = row.is_some_and(|row| (press.visible.0..=press.visible.1).contains(&row));
         let parts = self.parts();

@@ -73,7 +73,7 @@ impl Shim {
             let outcome: Outcome = serde_json::from_value(answer.await.context("the editor is gone")??)?;
             pending.drain(..outcome.done);
             let Some(error) = outcome.error else { return Ok(outcome.result) };
-            // Text is locked during an expression map, and windows are in the command-line window.
+            // Text is locked during an expression map. The shim raises E11 too, while windows must stay as they are.
             ensure!(error.contains("E565:") || error.contains("E11:"), error);
             tokio::time::sleep(BUSY_PAUSE).await;
         }

@@ -304,8 +304,8 @@ fn the_chat_opens_without_syntax_colours_and_says_how_to_stop() {
     project.model.script([held(says("Never."))]);
     let mut editor = Editor::with(&project, &[], "syntax off");
     editor.keys(":Misar<CR>go<CR>");
-    editor.until_shown("Enter queue · ■ Esc C-c stop");
-    editor.keys("<Esc>");
+    editor.until_shown("Enter queue · ■ C-c C-c stop");
+    editor.keys("<C-c>");
     editor.until_shown("· ■ C-c stop");
     editor.keys("<C-c>");
     editor.until_shown("Enter send");

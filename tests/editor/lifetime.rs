@@ -171,8 +171,10 @@ fn a_long_chat_reopens_as_it_was_with_its_folds_and_targets() {
         assert!(eventually(|| editor.transcript() == before.0), "{}", editor.transcript());
         assert_eq!(editor.eval(folds), before.1);
         editor.until_shown("Done.");
+        editor.keys("<C-\\><C-n>");
+        editor.until("mode() ==# 'n'");
     }
-    editor.keys("<C-\\><C-n><C-w>kgg/a:2<CR><CR>");
+    editor.keys("<C-w>kgg/a:2<CR><CR>");
     editor.until("bufname() ==# 'a' && line('.') == 2");
 }
 

@@ -3,6 +3,7 @@ mod buffers;
 mod chat;
 mod code;
 mod completions;
+mod configs;
 mod context;
 mod extensions;
 mod installing;

@@ -299,3 +299,21 @@ fn a_change_of_many_hunks_is_drawn_whole_and_decided_anywhere() {
     editor.until_state("idle");
     assert_eq!(project.read("f"), text("new").replace("new 120", "old 120"));
 }
+
+#[test]
+fn keys_that_are_typed_ahead_decide_one_hunk_each() {
+    let project = Project::new("");
+    let text = |word: fn(usize) -> &'static str| {
+        (0..30).map(|at| format!("{} {at}\nkept\n", word(at))).collect::<String>()
+    };
+    project.write("f", text(|_| "old"));
+    let mut editor = Editor::open(&project, &["f"]);
+    reviewing(
+        &project,
+        &mut editor,
+        call("replace_in_file", json!({"path": "f", "old": "old", "new": "new", "all": true})),
+    );
+    editor.keys(&"<C-g>a<C-g>x".repeat(15));
+    editor.until_state("idle");
+    assert_eq!(project.read("f"), text(|at| ["new", "old"][at % 2]));
+}

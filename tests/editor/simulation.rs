@@ -87,7 +87,7 @@ impl Simulation<'_> {
         let (key, row) =
             (self.random.choice(["accept_hunk", "reject_hunk", "next"]).unwrap(), self.random.usize(..20));
         let press = format!(
-            "{{'type': 'press', 'question': g:misar#status#question, 'key': '{key}', 'buffer': g:file, 'row': {row}, 'visible': [0, 99]}}"
+            "{{'type': 'press', 'question': g:misar#status#question, 'key': '{key}', 'buffer': g:file, 'row': {row}, 'visible': [0, 99], 'moves': g:misar#review#moves}}"
         );
         self.agreed |=
             self.editor.eval(&format!("misar#review#has(g:file) && misar#host#notify({press})")) == 1;

@@ -1,4 +1,6 @@
 " Buffer primitives. The host decides what to read and change.
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 function! s:boolean(value) abort
   return a:value ? v:true : v:false
@@ -6,12 +8,24 @@ endfunction
 
 " Runs an Ex command in a buffer, shown or not.
 function! misar#vim#buffers#execute(buffer, command) abort
-  let l:windows = bufnr() == a:buffer ? [win_getid()] : win_findbuf(a:buffer)
+  if bufnr() == a:buffer
+    return win_execute(win_getid(), a:command)
+  endif
+  let l:directory = getcwd()
+  try
+    return s:execute_elsewhere(a:buffer, a:command)
+  finally
+    call misar#files#stay_in(l:directory, a:buffer)
+  endtry
+endfunction
+
+function! s:execute_elsewhere(buffer, command) abort
+  let l:windows = win_findbuf(a:buffer)
   if !empty(l:windows)
     return win_execute(l:windows[0], a:command)
   endif
   " Only autocommands can enter a hidden buffer without touching a window of the user's.
-  let [s:command, s:failure] = [a:command, '']
+  let [s:command, s:failure, s:ignored, &eventignore] = [a:command, '', &eventignore, '']
   augroup misar_inside
     execute printf('autocmd User <buffer=%d> ++nested call s:inside()', a:buffer)
     doautoall <nomodeline> misar_inside User
@@ -24,6 +38,7 @@ endfunction
 
 function! s:inside() abort
   augroup END
+  let &eventignore = s:ignored
   try
     execute s:command
   catch
@@ -91,6 +106,7 @@ function! misar#vim#buffers#edit(request) abort
     return {'stale': v:true}
   endif
   let [s:request, s:outcome] = [a:request, {'stale': v:false}]
+  call misar#files#stay_in(getcwd(), a:request.buffer)
   let l:anchor = misar#selection#anchor(a:request.buffer)
   call misar#vim#buffers#execute(a:request.buffer, 'call s:edit_here()')
   call misar#selection#move_anchor(l:anchor, a:request.splices)
@@ -134,3 +150,5 @@ endfunction
 function! misar#vim#buffers#diagnostics(_) abort
   throw 'Vim has no diagnostics; try @quickfix'
 endfunction
+
+let &cpoptions = s:cpoptions

@@ -1,4 +1,6 @@
 " The JSON channel to the host, and the host's one way in.
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 let s:own = {
       \ 'buffers': 'buffers', 'lines': 'buffers', 'reload': 'buffers', 'edit': 'buffers', 'diagnostics': 'buffers',
@@ -43,3 +45,5 @@ function! s:receive(channel, batch) abort
   endtry
   silent! call ch_sendexpr(a:channel, {'outcome': l:outcome})
 endfunction
+
+let &cpoptions = s:cpoptions

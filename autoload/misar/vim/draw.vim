@@ -1,4 +1,6 @@
 " Drawing with text properties, signs and popups.
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
 " For the groups whose usual links Vim lacks, or shows as an underline.
 let s:instead = {
@@ -233,7 +235,9 @@ endfunction
 function! misar#vim#draw#switch_mode(command) abort
   if empty(state('c'))
     execute a:command
-  elseif a:command ==# 'stopinsert' ? mode() ==# 'i' : mode(1) ==# 'n'
+  elseif a:command ==# 'stopinsert' ? mode() =~# '[iR]' : mode(1) ==# 'n'
     call feedkeys({'stopinsert': "\<C-\>\<C-n>", 'startinsert': 'i', 'startinsert!': 'A'}[a:command], 'in')
   endif
 endfunction
+
+let &cpoptions = s:cpoptions

@@ -83,9 +83,15 @@ impl Presenter {
     fn activate(&mut self, row: usize, column: usize) {
         let Some(line) = self.transcript.line(row) else { return };
         match line.answer_at(column).zip(self.status.question) {
-            Some((key, question)) => {
-                self.press(Press { question, key, comment: None, buffer: 0, row: 0, visible: (0, 0) })
-            }
+            Some((key, question)) => self.press(Press {
+                question,
+                key,
+                comment: None,
+                buffer: 0,
+                row: 0,
+                visible: (0, 0),
+                moves: 0,
+            }),
             None => {
                 self.now(navigation::jump(line, column, &self.engine.workspace).unwrap_or(Op::ToggleFold))
             }

@@ -242,7 +242,8 @@ impl Presenter {
             Event::Draft { text } => self.ops.push(Op::Draft { text }),
             Event::Jump(place) => self.ops.push(Op::Jump { path: place.file, line: place.line, column: 1 }),
             Event::Locations { title, items, opens } => {
-                self.ops.push(Op::SetQuickfix { title, items, opens })
+                self.ops.push(Op::SetQuickfix { title, items });
+                self.ops.extend(opens.then_some(Op::OpenQuickfix));
             }
             Event::Paused { at } => self.ops.push(Op::Paused { at }),
             _ => {}
