@@ -95,13 +95,15 @@ endfunction
 function! misar#review#scroll(op) abort
   let l:here = bufnr() == a:op.buffer
   let l:window = l:here ? win_getid() : bufwinid(a:op.buffer)
+  if a:op.enter
+    call misar#window#need_normal_mode()
+  endif
+  let g:misar#review#moves = a:op.moves
   if l:window == -1
     return
   elseif a:op.enter
-    call misar#window#need_normal_mode()
     call win_gotoid(l:window)
   endif
-  let g:misar#review#moves = a:op.moves
   " The cursor of a window that the user is working in is theirs.
   if a:op.enter || !l:here
     call win_execute(l:window, 'call s:bring_into_view(a:op.row + 1, a:op.height)')

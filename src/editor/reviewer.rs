@@ -209,7 +209,8 @@ impl<'a> Review<'a> {
 
     /// Puts a part on screen; with `enter`, the cursor goes there too.
     async fn visit(&mut self, (file, part): Part, enter: bool) -> Result<()> {
-        (self.shown, self.moves) = ((file, part), self.moves + u64::from(enter));
+        self.shown = (file, part);
+        let moves = self.moves + u64::from(enter);
         let buffer = self.load(file).await?.buffer;
         let canvas = serde_json::from_value(self.shim.run([Op::ReviewShow { buffer, enter }]).await?)?;
         let current = self.text(file, canvas).await?;
@@ -220,15 +221,11 @@ impl<'a> Review<'a> {
             rows.start + 1,
             self.prefix
         );
-        let scroll = Op::ReviewScroll {
-            buffer,
-            row: rows.start,
-            height: rows.len() + added + 1,
-            enter,
-            hint,
-            moves: self.moves,
-        };
-        self.draw(file, canvas, current, Some(scroll)).await
+        let scroll =
+            Op::ReviewScroll { buffer, row: rows.start, height: rows.len() + added + 1, enter, hint, moves };
+        self.draw(file, canvas, current, Some(scroll)).await?;
+        self.moves = moves;
+        Ok(())
     }
 
     /// The part nearest to the cursor, and its nearest row if the cursor is in a file under review.

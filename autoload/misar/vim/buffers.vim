@@ -31,6 +31,7 @@ function! s:execute_elsewhere(buffer, command) abort
     doautoall <nomodeline> misar_inside User
     execute printf('autocmd! User <buffer=%d>', a:buffer)
   augroup END
+  let &eventignore = s:ignored
   if !empty(s:failure)
     throw substitute(s:failure, '^Vim.\{-}:', '', '')
   endif
