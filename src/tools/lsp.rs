@@ -231,6 +231,10 @@ impl Tool for Diagnostics {
         ensure!(is_open || path.exists(), cx.workspace.missing(&path));
         let is_served = path.is_dir() || cx.workspace.is_served(&path).await?;
         let is_fresh = path.is_file() && is_served && !is_open;
+        if is_fresh {
+            // The answer is of no use, but comes only once the server has read the project.
+            let _ = cx.workspace.ask_lsp("textDocument/definition", &path, 0, "", json!({})).await;
+        }
         cx.workspace.await_fresh_diagnostics().await;
         let mut found =
             cx.workspace.diagnostics(is_fresh.then(|| path.clone()).into_iter().collect()).await?;
