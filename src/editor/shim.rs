@@ -60,6 +60,10 @@ impl Shim {
         while let Err(error) = self.work_off(&mut pending).await
             && !pending.is_empty()
         {
+            // Ctrl-C aborts whatever the editor is running, and each frame builds on the one before.
+            if ["Keyboard interrupt", "Vim:Interrupt"].iter().any(|sign| error.to_string().contains(sign)) {
+                continue;
+            }
             let failed = pending.remove(0);
             tracing::error!("{} failed: {error:#}", failed["op"]);
         }

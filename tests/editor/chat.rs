@@ -305,9 +305,30 @@ fn the_chat_opens_without_syntax_colours_and_says_how_to_stop() {
     let mut editor = Editor::with(&project, &[], "syntax off");
     editor.keys(":Misar<CR>go<CR>");
     editor.until_shown("Enter queue · ■ C-c C-c stop");
-    editor.keys("<C-c>");
+    editor.keys("<Esc>");
     editor.until_shown("· ■ C-c stop");
-    editor.keys("<C-c>");
+    editor.ex("MisarStop");
     editor.until_shown("Enter send");
     lacks(editor.messages(), "E9");
+}
+
+#[test]
+fn a_frame_that_ctrl_c_interrupts_is_drawn_again() {
+    let project = Project::new("");
+    let reply: String = (0..600).map(|at| format!("line {at}\n")).collect();
+    project.model.script([says(&reply)]);
+    let mut editor = Editor::open(&project, &[]);
+    editor.ask("/cost");
+    editor.ex("let g:struck = 0");
+    project.write(
+        "../autoload/misar/ops.vim",
+        "function! misar#ops#splice(op)
+        if !g:struck && index(a:op.lines, 'line 1') >= 0 | let g:struck = 1 | call interrupt() | endif
+        call misar#transcript#splice(a:op)
+        endfunction",
+    );
+    editor.ex("source ../autoload/misar/ops.vim");
+    editor.ask("go");
+    assert_eq!(editor.eval("g:struck"), 1);
+    has(editor.transcript(), &reply);
 }
