@@ -114,7 +114,8 @@ pub async fn serve(
                 true => break,
                 false => presenter.receive(incoming),
             },
-            Some(is_stale) = OptionFuture::from(staleness.as_mut()), if presenter.drawn_status.is_some() => {
+            // Opening the chat clears the remarks before it.
+            Some(is_stale) = OptionFuture::from(staleness.as_mut()), if presenter.drawn_status.as_ref().is_some_and(|status| !status.chat.is_empty()) => {
                 staleness = None;
                 if is_stale.unwrap_or_default() {
                     presenter.show(Event::Remark(Notice { level: Level::Warning, text: STALE.to_owned() }));
