@@ -35,8 +35,13 @@ endfunction
 function! s:show_progress(...) abort
   let l:stage = empty(s:steps) ? 'fetching' : s:steps[0] + 2 >= s:steps[1] ? 'optimising' : join(s:steps, '/')
   let l:seconds = float2nr(reltimefloat(reltime(s:started)))
+  call s:show(printf(' Misar is building: %s · %d:%02d ', l:stage, l:seconds / 60, l:seconds % 60))
+endfunction
+
+" A hidden question has the corner first.
+function! s:show(text) abort
   if !misar#panel#hides_question()
-    silent! call misar#native#call('draw', 'notice', printf(' Misar is building: %s · %d:%02d ', l:stage, l:seconds / 60, l:seconds % 60))
+    silent! call misar#native#call('draw', 'notice', a:text)
   endif
 endfunction
 
@@ -56,9 +61,7 @@ endfunction
 function! s:finish(status) abort
   let g:misar#install#building = 0
   call timer_stop(s:ticker)
-  if !misar#panel#hides_question()
-    silent! call misar#native#call('draw', 'notice', '')
-  endif
+  call s:show('')
   if a:status != 0
     call misar#scratch#create('misar://build', s:said)
     call misar#status#echo('Misar did not build (:sb misar://build): ' . get(filter(copy(s:said), 'v:val =~# "^error"'), 0, ''), 'error')

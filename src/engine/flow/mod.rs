@@ -122,13 +122,10 @@ impl<'a> Flow<'a> {
 
     /// The workflow that an earlier run left unfinished.
     pub async fn resume(gate: &'a Gate) -> Result<Option<Self>> {
-        let stage = gate.chat.state().stage().cloned();
-        let Some((workflow, stage)) = stage.and_then(|stage| {
-            Some((
-                workflows::named(&stage.workflow).filter(|workflow| stage.at < workflow.phases.len())?,
-                stage,
-            ))
-        }) else {
+        let stage = gate.chat.state().stage().filter(|stage| workflows::phase_at(stage).is_some()).cloned();
+        let Some((workflow, stage)) =
+            stage.and_then(|stage| Some((workflows::named(&stage.workflow)?, stage)))
+        else {
             return Ok(None);
         };
         Self::at(gate, workflow, Stage { standing: Standing::Going, ..stage }, None).await.map(Some)
