@@ -6,6 +6,7 @@ mod disk;
 mod editing;
 mod external;
 mod offering;
+mod preview;
 mod recovery;
 mod review;
 mod running;
@@ -275,7 +276,7 @@ impl Gate {
             match access {
                 Access::File(_, place) => touch.paths.push(self.workspace.name(&place.named)),
                 Access::Run { line, .. } => touch.commands.extend(line.readings()),
-                Access::External { .. } => {}
+                Access::External { .. } | Access::Concern(_) => {}
             }
         }
         self.touched.lock().unwrap().push(touch);

@@ -44,6 +44,8 @@ pub enum Access {
     External {
         operands: Vec<Place>,
     },
+    /// Something about the call that no rule can vouch for, worded as the reason for asking.
+    Concern(String),
 }
 
 #[derive(Debug, Clone)]
@@ -146,6 +148,9 @@ impl Policy {
                 Access::File(usage, place) => doubts.extend(self.judge_file(request, *usage, place)),
                 Access::External { operands } => doubts.extend(self.judge_external(request, operands)),
                 Access::Run { line, operands } => doubts.extend(self.judge_command(request, line, operands)),
+                Access::Concern(reason) => {
+                    doubts.push(Doubt { reason: reason.clone(), grave: true, rule: None })
+                }
             }
         }
         let Some(gravest) = doubts.iter().find(|doubt| doubt.grave).or(doubts.last()) else {

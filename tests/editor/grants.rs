@@ -1,0 +1,1 @@
+//! A yes covers what was shown, for as long as was said.

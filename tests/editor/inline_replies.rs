@@ -1,0 +1,1 @@
+//! Finding an inline edit's new text in the model's reply.

@@ -1,0 +1,1 @@
+//! Edits through buffers that are stale, new or in another encoding.

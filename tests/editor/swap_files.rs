@@ -1,0 +1,1 @@
+//! Swap files that hold crashed work.

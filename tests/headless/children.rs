@@ -1,0 +1,1 @@
+//! Processes that commands start end with them.

@@ -1,0 +1,1 @@
+//! Settings and hooks that wait for trust fail closed.

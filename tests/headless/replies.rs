@@ -1,0 +1,1 @@
+//! What counts as a finished reply, and what in one is a call.

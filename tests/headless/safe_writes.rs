@@ -1,0 +1,1 @@
+//! Writes that keep what they do not mean to change.

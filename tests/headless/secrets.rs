@@ -1,0 +1,1 @@
+//! Secrets stay out of what the model is sent.
