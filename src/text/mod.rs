@@ -8,9 +8,11 @@ pub mod hunks;
 mod names;
 pub mod patch;
 pub mod replace;
+pub mod secrets;
 pub mod selection;
 
 pub use names::{nearest, same_name, suggestion};
+pub use secrets::{MASK, masked};
 
 use jsonc_parser::ParseOptions;
 use sha2::{Digest, Sha256};
@@ -40,14 +42,6 @@ pub fn fenced(language: &str, body: &str) -> String {
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", body.strip_suffix('\n').unwrap_or(body))
 }
-
-/// `text` with the secrets starred out. Short ones are placeholders that would match ordinary words.
-pub fn masked<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
-    let secrets = secrets.into_iter().filter(|secret| secret.len() >= 8);
-    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
-}
-
-pub const MASK: &str = "[key hidden by Misar]";
 
 /// JSON with comments and trailing commas, and no other liberties.
 pub fn json_dialect() -> ParseOptions {
