@@ -64,10 +64,7 @@ impl Tool for RunCommand {
         );
         let timeout = Duration::from_secs(self.timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
         Ok(Action::Run {
-            programs: vec![Program {
-                watched: true,
-                ..Program::new([cx.shell, "-c", &self.command], timeout)
-            }],
+            programs: vec![Program::new([cx.shell, "-c", &self.command], timeout)],
             shown: self.command.clone(),
         })
     }
