@@ -74,14 +74,14 @@ pub struct Folders {
 }
 
 /// Which kinds of access the `default` mode lets through.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Unasked {
     pub reads: bool,
     pub writes: bool,
     pub commands: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub folders: Folders,
     pub mode: Mode,

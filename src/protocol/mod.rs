@@ -94,6 +94,8 @@ pub enum Event {
         tool: String,
         bytes: usize,
     },
+    /// The reply's text so far has turned out to be reasoning. What was streamed is void, and comes again.
+    Retracted,
     /// What was streamed since the last entry is void, and the request will be sent again.
     Retrying {
         reason: String,

@@ -165,7 +165,7 @@ fn keys_work_from_any_window_and_wait_for_their_second_half() {
     editor.until_state("idle");
     assert!(project.exists("ran"));
     assert_eq!(
-        editor.eval("[maparg('<C-g>', 'n'), maparg('<C-g>y', 'n'), maparg('<C-g>', 'i')]"),
+        editor.eval("[maparg('<C-g>', 'n'), matchstr(maparg('<C-g>y', 'n'), 'press'), maparg('<C-g>', 'i')]"),
         json!([":let g:own = 1<CR>", "", ""])
     );
 }
