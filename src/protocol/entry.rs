@@ -35,6 +35,10 @@ pub enum Entry {
     Model {
         choice: Option<ModelChoice>,
     },
+    /// The provider and model that the chat's requests go to from here on. A reopened chat stays with it.
+    Served {
+        choice: ModelChoice,
+    },
     /// Long tool output and attachments before this entry index are no longer sent, nor is any signed
     /// reasoning so far.
     Pruned {

@@ -16,6 +16,8 @@ pub struct State {
     pub mode: Option<Mode>,
     pub persona: Option<Persona>,
     pub model: Option<ModelChoice>,
+    /// Where the chat's requests have gone since the last switch of model.
+    pub served: Option<ModelChoice>,
     /// Rewinding gives no money back, so this counts everything.
     pub spent: Spent,
     /// Every change to a file, each with the number of user messages before it.
@@ -42,6 +44,7 @@ impl State {
         match &*entry {
             Entry::Assistant(reply) if !reply.server.is_empty() => {
                 self.pay(reply.usage, reply.cost);
+                self.note_server(&reply.server);
                 self.spent.context = reply.usage.input.saturating_add(reply.usage.output);
             }
             Entry::Spent { usage, cost } => self.pay(*usage, *cost),
@@ -49,7 +52,11 @@ impl State {
             _ => {}
         }
         match &*entry {
-            Entry::Model { choice } => self.model.clone_from(choice),
+            Entry::Model { choice } => {
+                self.model.clone_from(choice);
+                self.served = None;
+            }
+            Entry::Served { choice } => self.served = Some(choice.clone()),
             Entry::Mode { mode } => self.mode = *mode,
             Entry::Persona { persona } => self.persona = *persona,
             Entry::Checkpoint { steps } => {
@@ -77,6 +84,14 @@ impl State {
         spent.requests += 1;
         spent.known_cost += cost.unwrap_or_default();
         spent.unpriced += u64::from(cost.is_none());
+    }
+
+    /// Format 1 has no `Served` entries: there, only a reply names its provider, before its address.
+    fn note_server(&mut self, server: &str) {
+        let provider = server.rsplit_once(' ').map_or(server, |(provider, _)| provider);
+        if self.served.as_ref().is_none_or(|served| served.provider != provider) {
+            self.served = Some(ModelChoice { provider: provider.to_owned(), model: String::new() });
+        }
     }
 
     fn record(&mut self, steps: &[Step]) {
