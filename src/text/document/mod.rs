@@ -1,5 +1,7 @@
 //! A file's bytes as editable LF text, and back again with every untouched byte as it was.
 
+pub mod strays;
+
 use super::{hunks, lines};
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16LE, mem};
