@@ -39,9 +39,9 @@ fn patches(patch: &str, file: &str) {
 /// A reply with tool calls as text gives the same whole and a character at a time.
 fn calls(text: &str) {
     let read = |pieces: Vec<&str>| {
-        let mut draft = Draft::new(None, true);
+        let mut draft = Draft::new(None, crate::tools::declarations(crate::tools::Needs::Nothing));
         pieces.into_iter().for_each(|piece| draft.text(piece));
-        let reply = draft.into_reply();
+        let reply = std::mem::take(draft.into_streamed().reply_mut());
         (reply.text, reply.calls.into_iter().map(|call| (call.name, call.arguments)).collect::<Vec<_>>())
     };
     assert_eq!(read(vec![text]), read(text.split_inclusive(|_| true).collect()));
@@ -82,9 +82,9 @@ fn rules(rule: &str, command: &str) {
 /// Each line is an event. Every call comes out with an id of its own.
 fn streams(text: &str) {
     for wire in WIRES {
-        let mut draft = Draft::new(None, false);
+        let mut draft = Draft::new(None, &[]);
         if text.lines().try_for_each(|event| wire.read(event, &mut draft)).is_ok() {
-            let reply = draft.into_reply();
+            let reply = std::mem::take(draft.into_streamed().reply_mut());
             let ids: std::collections::HashSet<&str> =
                 reply.calls.iter().map(|call| call.id.as_str()).collect();
             assert!(ids.len() == reply.calls.len() && !ids.contains(""));

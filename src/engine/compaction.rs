@@ -3,7 +3,7 @@
 use super::connect::shown;
 use crate::gate::Gate;
 use crate::model::conversation::{Conversation, Turn, bytes_for, tokens_in};
-use crate::model::{Endpoint, Request, Streamed};
+use crate::model::{Endpoint, Flaw, Request, Streamed, prints_a_call};
 use crate::prompt::{self, tagged};
 use crate::protocol::{Entry, Level};
 use crate::text::clip;
@@ -157,20 +157,12 @@ impl Compactor<'_> {
             Conversation { system: prompt::SUMMARY.trim_end().to_owned(), turns: Vec::new() };
         conversation.say(format!("{}\n\nWrite the notes. {focus}", tagged("record", "", &record)).into());
 
-        let request = Request { conversation: &conversation, tools: &[], live: false };
-        let asked =
-            async { Ok(self.endpoint.stream(&request, &self.gate.link, &self.gate.signals.stop).await?) };
-        let reply = match shown(self.gate, "Summarising the chat", asked).await {
-            Ok(Streamed::Whole(reply)) => reply,
-            Ok(Streamed::Stopped(_)) => bail!("Stopped."),
+        let notes = match shown(self.gate, "Summarising the chat", self.notes(conversation)).await {
+            Ok(notes) => notes,
+            Err(error) if self.gate.signals.stop.is_cancelled() => return Err(error),
             Err(error) => bail!("The chat could not be summarised, and is kept whole. {error:#}"),
         };
-        self.gate.chat.append(Entry::Spent { usage: reply.usage, cost: reply.cost });
-        ensure!(
-            !reply.cut_off && !reply.text.trim().is_empty(),
-            "The summary came out empty or cut off, so the chat is kept whole."
-        );
-        let mut summary = tagged("summary_of_earlier_conversation", "", reply.text.trim());
+        let mut summary = tagged("summary_of_earlier_conversation", "", notes.trim());
         let last_request = entries.iter().enumerate().rev().find_map(|(at, entry)| {
             if let Entry::User(message) = &**entry { Some((at, message)) } else { None }
         });
@@ -186,6 +178,29 @@ impl Compactor<'_> {
             self.tokens()
         ));
         Ok(())
+    }
+
+    async fn notes(&self, mut conversation: Conversation<'_>) -> Result<String> {
+        let gate = self.gate;
+        let mut tries = 1;
+        loop {
+            let request = Request { conversation: &conversation, tools: &[], live: false };
+            let (flaw, reply) = match self.endpoint.stream(&request, &gate.link, &gate.signals.stop).await? {
+                Streamed::Stopped(_) => bail!("Stopped."),
+                Streamed::Flawed(flaw, reply) => (Some(flaw), reply),
+                Streamed::Whole(reply) => {
+                    let is_call = !reply.calls.is_empty() || prints_a_call(&reply.text, &gate.tools());
+                    (is_call.then_some(Flaw::PrintedCall), reply)
+                }
+            };
+            gate.chat.append(Entry::Spent { usage: reply.usage, cost: reply.cost });
+            ensure!(!reply.cut_off, "The summary was cut off.");
+            let Some(flaw) = flaw else { return Ok(reply.text) };
+            ensure!(tries < Flaw::TRIES, "{flaw} Gave up after {tries} tries.");
+            tries += 1;
+            conversation
+                .say("Your last reply had no notes. Write them now, as plain text, and call no tool.".into());
+        }
     }
 
     fn tell(&self, text: String) {

@@ -9,16 +9,17 @@ use super::job::Job;
 use super::stall::Stall;
 use super::{briefing, context};
 use crate::gate::{Gate, Terms};
-use crate::model::conversation::{Conversation, Turn, bytes_for};
-use crate::model::{Endpoint, Request, Streamed, Trouble};
+use crate::model::conversation::{Conversation, NUDGE, Turn, bytes_for};
+use crate::model::{Endpoint, Flaw, Request, Streamed, Trouble, prints_a_call};
 use crate::protocol::{
     Choice, Entry, Event, Level, Message, Mode, Outcome, Prompt, Question, QuestionKind, Reply, ToolCall,
     ToolResult, refuse,
 };
 use crate::text::clip;
 use crate::{prompt, tools};
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use futures_util::StreamExt;
+use serde_json::Value;
 
 const MOST_CONCURRENT_READS: usize = 8;
 /// How often one request is mended and sent again.
@@ -77,7 +78,7 @@ pub async fn retry(job: &Job) -> Result<Outcome> {
         && matches!(Conversation::of("", &entries, "").turns.last(), Some(Turn::Assistant { .. }))
     {
         job.gate.chat.append(Entry::Briefing {
-            topic: "resumed".to_owned(),
+            topic: NUDGE.to_owned(),
             text: "You were cut short. Go on.".to_owned(),
         });
     }
@@ -89,7 +90,7 @@ fn is_answered(gate: &Gate) -> bool {
     let answered = |entry: &std::sync::Arc<Entry>| match &**entry {
         Entry::Assistant(reply) => Some(reply.calls.is_empty() && !reply.cut_off && !reply.stopped),
         Entry::User(_) => Some(false),
-        Entry::Briefing { topic, .. } => (topic == briefing::PHASE).then_some(false),
+        Entry::Briefing { topic, .. } => (topic == briefing::PHASE || topic == NUDGE).then_some(false),
         _ => None,
     };
     gate.chat.state().entries.iter().rev().find_map(answered).unwrap_or(true)
@@ -150,13 +151,7 @@ impl Run<'_> {
             self.turns_left -= 1;
             briefing::each_turn(gate);
             super::skills::inject(gate);
-            let reply = match self.ask(endpoint).await? {
-                Streamed::Whole(reply) => reply,
-                Streamed::Stopped(partial) => {
-                    gate.chat.append(Entry::Assistant(Reply { stopped: true, ..partial }));
-                    return Ok(Outcome::Stopped);
-                }
-            };
+            let Some(reply) = self.sound_reply(endpoint).await? else { return Ok(Outcome::Stopped) };
             gate.chat.append(Entry::Assistant(reply.clone()));
             gate.announce();
             self.carry_out(&reply, endpoint).await;
@@ -174,10 +169,49 @@ impl Run<'_> {
         Ok(self.end(Outcome::Limit, Level::Warning, &text))
     }
 
+    /// A reply that can be acted on, unless the user stops the run. A flawed one stays out of the chat.
+    async fn sound_reply(&mut self, endpoint: &Endpoint) -> Result<Option<Reply>> {
+        let gate = self.gate;
+        let tools = gate.offer_tools();
+        let mut tries = 1;
+        loop {
+            let (flaw, reply) = match self.ask(endpoint, &tools).await? {
+                Streamed::Whole(reply) if self.prints_a_call(&reply, &tools) => (Flaw::PrintedCall, reply),
+                Streamed::Whole(reply) => return Ok(Some(reply)),
+                Streamed::Flawed(flaw, reply) => (flaw, reply),
+                Streamed::Stopped(partial) => {
+                    gate.chat.append(Entry::Assistant(Reply { stopped: true, ..partial }));
+                    return Ok(None);
+                }
+            };
+            gate.chat.append(Entry::Spent { usage: reply.usage, cost: reply.cost });
+            gate.announce();
+            if tries == Flaw::TRIES {
+                let is_inline_edit = matches!(self.course, Course::InlineEdit(_));
+                let way_on = if is_inline_edit { "Nothing was changed." } else { "/retry asks again." };
+                bail!("{flaw} Gave up after {tries} tries.\n{way_on}");
+            }
+            tries += 1;
+            let reason = format!("{flaw} Trying again ({tries} of {}).", Flaw::TRIES);
+            gate.link.emit(Event::Retrying { reason: gate.masked(&reason) });
+            let text = prompt::tagged(NUDGE, "", &gate.masked(&flaw.nudge()));
+            gate.chat.append(Entry::Briefing { topic: NUDGE.to_owned(), text });
+        }
+    }
+
+    /// An inline edit's answer is a code block, whatever that holds.
+    fn prints_a_call(&self, reply: &Reply, tools: &[Value]) -> bool {
+        reply.calls.is_empty()
+            && !reply.cut_off
+            && !matches!(self.course, Course::InlineEdit(_))
+            && prints_a_call(&reply.text, tools)
+    }
+
     /// One reply, with the chat shortened first if it must be.
-    async fn ask(&mut self, endpoint: &Endpoint) -> Result<Streamed> {
-        let (gate, mut remedies) = (self.gate, MOST_REMEDIES);
-        let (compactor, tools) = (Compactor { gate, endpoint }, &*gate.offer_tools());
+    async fn ask(&mut self, endpoint: &Endpoint, tools: &[Value]) -> Result<Streamed> {
+        let gate = self.gate;
+        let compactor = Compactor { gate, endpoint };
+        let mut remedies = MOST_REMEDIES;
         self.cannot_shorten = self.cannot_shorten || compactor.look_ahead().await;
         loop {
             let entries = gate.chat.state().entries.clone();
@@ -219,10 +253,14 @@ impl Run<'_> {
     async fn after(&mut self, reply: &Reply) -> Result<Option<Outcome>> {
         let answered = reply.calls.is_empty();
         if answered && reply.cut_off {
-            let text = "The reply was cut off by the token limit (`maxTokens`) or the server's filter. Send a message to go on.";
-            return Ok(Some(self.end(Outcome::Limit, Level::Warning, text)));
+            let is_inline_edit = matches!(self.course, Course::InlineEdit(_));
+            let way_on = if is_inline_edit { "Nothing was changed." } else { "Send a message to go on." };
+            let text = format!(
+                "The reply was cut off by the token limit (`maxTokens`) or the server's filter. {way_on}"
+            );
+            return Ok(Some(self.end(Outcome::Limit, Level::Warning, &text)));
         }
-        if let Course::InlineEdit(target) = &self.course {
+        if let Course::InlineEdit(target) = &mut self.course {
             if answered {
                 return target.apply(self.gate, &reply.text).await;
             }
@@ -233,15 +271,8 @@ impl Run<'_> {
             return Ok(self.check_stall(&reply.calls).await);
         }
         if let Course::Flow(flow) = &mut self.course {
-            ensure!(
-                !reply.text.trim().is_empty() || flow.terms() != Terms::ReadOnly,
-                "The model's reply was empty."
-            );
             let next = flow.proceed().await?;
             return Ok(self.follow(next).await);
-        }
-        if reply.text.trim().is_empty() && self.turns_left + 1 == self.gate.config.settings.max_turns {
-            bail!("The model's reply was empty. /retry asks again.");
         }
         let goes_on = self.gate.mode() == Mode::Plan && self.offer_plan().await;
         Ok((!goes_on).then_some(Outcome::Finished))

@@ -82,6 +82,7 @@ impl Printer {
             Event::Retrying { reason } => {
                 self.progress(&parts::notice(&Notice { level: Level::Warning, text: reason.clone() }))?
             }
+            Event::Retracted if self.live => self.note("That was the model's thinking.".to_owned())?,
             Event::Logged(entry) => self.entry(entry)?,
             Event::Opened { chat, .. } if self.verbose => self.note(format!("Chat {chat}"))?,
             Event::Text { text } if self.live => self.answer(text)?,

@@ -5,6 +5,8 @@ use crate::text::clip;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+/// The topic of a briefing that asks for one reply, and does not stand beyond it.
+pub const NUDGE: &str = "nudge";
 /// What is left of pruned tool output or an attachment.
 const PRUNED_SIZE: usize = 300;
 /// Code runs at about this many bytes a token; prose at more.
@@ -62,7 +64,9 @@ impl<'a> Conversation<'a> {
         // A summary is no substitute for standing guidance, so the latest of each topic stays.
         let mut standing: Vec<(&str, &str)> = Vec::new();
         for entry in &entries[..start] {
-            if let Entry::Briefing { topic, text } = &**entry {
+            if let Entry::Briefing { topic, text } = &**entry
+                && topic != NUDGE
+            {
                 standing.retain(|(earlier, _)| earlier != topic);
                 standing.push((topic, text));
             }

@@ -1,25 +1,28 @@
 //! A reply as its parts arrive, whatever the wire.
 
+use super::Streamed;
 use super::failure::Failure;
-use super::text_tools::Sieve;
-use crate::protocol::{Event, Link, Reply};
+use super::flaw::{Ending, Flaw};
+use super::sieve::{Piece, Sieve};
+use crate::protocol::{Event, Link, Reply, ToolCall};
+use serde_json::Value;
 
 pub struct Draft<'a> {
     pub reply: Reply,
     /// The `index` that each call came with.
     pub indexes: Vec<Option<u64>>,
-    /// The model has finished, though the usage may still be to come.
-    pub finished: bool,
+    /// Set once the model has finished, though the usage may still be to come.
+    ending: Option<Ending>,
     /// Nothing more will come.
     pub closed: bool,
     link: Option<&'a Link>,
-    sieve: Option<Sieve>,
+    sieve: Sieve<'a>,
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(link: Option<&'a Link>, tools_as_text: bool) -> Self {
-        let sieve = tools_as_text.then(Sieve::default);
-        Self { reply: Reply::default(), indexes: Vec::new(), finished: false, closed: false, link, sieve }
+    pub fn new(link: Option<&'a Link>, tools: &'a [Value]) -> Self {
+        let sieve = Sieve::new(tools);
+        Self { reply: Reply::default(), indexes: Vec::new(), ending: None, closed: false, link, sieve }
     }
 
     fn emit(&self, event: Event) {
@@ -27,17 +30,31 @@ impl<'a> Draft<'a> {
     }
 
     pub fn text(&mut self, text: &str) {
-        let text = self.sieve.as_mut().map_or_else(|| text.to_owned(), |sieve| sieve.feed(text));
-        self.show(text);
-        if let Some(bytes) = self.sieve.as_ref().and_then(Sieve::drafting) {
+        if text.is_empty() {
+            return;
+        }
+        let pieces = self.sieve.feed(text);
+        self.take(pieces);
+        if let Some(bytes) = self.sieve.drafting() {
             self.emit(Event::Drafting { tool: "tool call".to_owned(), bytes });
         }
     }
 
-    fn show(&mut self, text: String) {
-        if !text.is_empty() {
-            self.reply.text.push_str(&text);
-            self.emit(Event::Text { text });
+    fn take(&mut self, pieces: Vec<Piece>) {
+        for piece in pieces {
+            match piece {
+                Piece::Text(text) => {
+                    self.reply.text.push_str(&text);
+                    self.emit(Event::Text { text });
+                }
+                Piece::Reasoning(text) => self.reasoning(&text),
+                Piece::Retraction if self.reply.text.is_empty() => {}
+                Piece::Retraction => {
+                    let text = std::mem::take(&mut self.reply.text);
+                    self.emit(Event::Retracted);
+                    self.reasoning(&text);
+                }
+            }
         }
     }
 
@@ -50,11 +67,7 @@ impl<'a> Draft<'a> {
 
     /// Starts a call, and gives its place.
     pub fn open_call(&mut self, index: Option<u64>, id: &str, name: &str) -> usize {
-        self.reply.calls.push(crate::protocol::ToolCall {
-            id: id.to_owned(),
-            name: name.to_owned(),
-            ..Default::default()
-        });
+        self.reply.calls.push(ToolCall { id: id.to_owned(), name: name.to_owned(), ..Default::default() });
         self.indexes.push(index);
         self.indexes.len() - 1
     }
@@ -70,21 +83,83 @@ impl<'a> Draft<'a> {
         self.emit(drafting);
     }
 
+    /// Takes in a finish reason. A good one does not make up for a bad one before it.
+    pub fn finish(&mut self, ending: Ending) {
+        let is_news = match &self.ending {
+            None | Some(Ending::Done) => true,
+            Some(Ending::Calls) => ending != Ending::Done,
+            Some(Ending::CutOff | Ending::Fault(_)) => false,
+        };
+        if is_news {
+            self.reply.cut_off = ending == Ending::CutOff;
+            self.ending = Some(ending);
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.ending.is_some()
+    }
+
     /// An end marker after nothing at all is a failure, not an empty answer.
     pub fn close(&mut self) -> Result<(), Failure> {
         self.closed = true;
-        let sieved =
-            self.sieve.as_ref().is_some_and(|sieve| sieve.drafting().is_some() || !sieve.calls.is_empty());
-        let empty = !self.finished && !sieved && self.reply.text.is_empty() && self.reply.calls.is_empty();
+        let empty = !self.is_finished() && self.sieve.size() == 0 && self.reply.calls.is_empty();
         if empty { Err(Failure::broken("The server ended the stream without a reply.")) } else { Ok(()) }
     }
 
-    pub fn into_reply(mut self) -> Reply {
-        if let Some(mut sieve) = self.sieve.take() {
-            self.show(sieve.finish());
-            self.reply.calls.extend(sieve.calls);
-            self.reply.native.clear();
+    pub fn into_streamed(mut self) -> Streamed {
+        let sieve = std::mem::take(&mut self.sieve);
+        let size = sieve.size();
+        let remainder = sieve.finish();
+        self.take(remainder.pieces);
+        if self.reply.text.len() != size {
+            self.restate_text();
         }
+        if self.reply.reasoning.trim().is_empty() {
+            self.reply.reasoning.clear();
+        }
+        // Where the server has found calls, markup that it left behind is only their litter.
+        let flaw_in_text = remainder.flaw.filter(|_| self.reply.calls.is_empty());
+        self.add_written_calls(remainder.calls);
+        self.name_calls();
+        match self.flaw(flaw_in_text) {
+            Some(flaw) => Streamed::Flawed(flaw, self.reply),
+            None => Streamed::Whole(self.reply),
+        }
+    }
+
+    fn flaw(&self, flaw_in_text: Option<Flaw>) -> Option<Flaw> {
+        match (&self.ending, flaw_in_text) {
+            (Some(Ending::Fault(reason)), _) => Some(Flaw::Fault(reason.clone())),
+            (Some(Ending::CutOff), Some(Flaw::UnreadableCall { .. })) => Some(Flaw::CutOffCall),
+            (Some(Ending::CutOff), _) => None,
+            (_, Some(flaw)) => Some(flaw),
+            _ if !self.reply.calls.is_empty() => None,
+            (Some(Ending::Calls), _) => Some(Flaw::MissingCall),
+            _ => self.reply.text.trim().is_empty().then_some(Flaw::Empty),
+        }
+    }
+
+    /// The server's own record of the reply still has the markup in its text, and must not go back so.
+    fn restate_text(&mut self) {
+        let Reply { native, text, .. } = &mut self.reply;
+        if native.iter().any(|part| part["type"] == "message") {
+            native.clear();
+        }
+        let mut text = text.clone();
+        for part in native.iter_mut().filter(|part| part["type"] == "text") {
+            part["text"] = std::mem::take(&mut text).into();
+        }
+    }
+
+    /// Some servers send a call in its field and leave it in the text too.
+    fn add_written_calls(&mut self, mut written: Vec<ToolCall>) {
+        let sent = &mut self.reply.calls;
+        written.retain(|call| !sent.iter().any(|own| own.name == call.name && own.object() == call.object()));
+        sent.extend(written);
+    }
+
+    fn name_calls(&mut self) {
         let mut taken = std::collections::HashSet::from([String::new()]);
         for call in &mut self.reply.calls {
             if !taken.insert(call.id.clone()) {
@@ -96,7 +171,6 @@ impl<'a> Draft<'a> {
                 call.name = "unnamed".to_owned();
             }
         }
-        self.reply
     }
 
     /// What had arrived when the user stopped it: no calls, and nothing signed.

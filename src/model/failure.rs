@@ -20,12 +20,22 @@ const NO_CREDIT_SIGNS: [&str; 4] =
 const STALE_REASONING_SIGNS: [&str; 3] =
     ["bound to a different conversation", "invalid `signature`", "invalid_encrypted_content"];
 
+const MALFORMED_CALL_SIGNS: [&str; 5] = [
+    "tool_use_failed",
+    "output_parse_failed",
+    "malformed_function_call",
+    "error parsing tool call",
+    "failed to parse tool call",
+];
+
 /// Failures that the engine can do something about.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Trouble {
     Overflow,
     /// Signed reasoning no longer fits the request that it stands in.
     StaleReasoning,
+    /// The server could not read a call that the model wrote.
+    MalformedCall,
     Other,
 }
 
@@ -103,6 +113,8 @@ impl Failure {
         let body = body.to_lowercase();
         let shows = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
         let trouble = match status {
+            // First, since such a body quotes the model, which may have written anything.
+            _ if shows(&MALFORMED_CALL_SIGNS) => Trouble::MalformedCall,
             _ if status == 429 || body.contains("rate limit") => Trouble::Other,
             _ if status == 413 || shows(&OVERFLOW_SIGNS) => Trouble::Overflow,
             _ if shows(&STALE_REASONING_SIGNS) => Trouble::StaleReasoning,

@@ -1,6 +1,7 @@
 //! Asking for the text between a prefix and a suffix.
 
 use super::conversation::Conversation;
+use super::draft::Draft;
 use super::{Endpoint, Failure, Request, Streamed, Wire};
 use crate::protocol::Link;
 use reqwest::Method;
@@ -58,7 +59,8 @@ impl Endpoint {
         let text = ["/completion", "/content", "/choices/0/text", "/choices/0/message/content"]
             .iter()
             .find_map(|at| answer.pointer(at).and_then(Value::as_str));
-        text.map(String::from).ok_or_else(|| Failure::broken("The server's answer has no completion."))
+        let text = text.ok_or_else(|| Failure::broken("The server's answer has no completion."))?;
+        Ok(without_thinking(text, gap))
     }
 
     async fn fill_by_chat(&self, gap: &Gap) -> Result<String, Failure> {
@@ -68,9 +70,21 @@ impl Endpoint {
         let endpoint = Self { max_tokens: Some(MOST_CHAT_TOKENS), ..self.clone() };
         let (request, unheard) =
             (Request { conversation: &conversation, tools: &[], live: false }, Link::unheard());
-        let (Streamed::Whole(reply) | Streamed::Stopped(reply)) =
-            endpoint.stream(&request, &unheard, &Default::default()).await?;
+        let Streamed::Whole(reply) = endpoint.stream(&request, &unheard, &Default::default()).await? else {
+            return Ok(String::new());
+        };
         let inserted = reply.text.split_once("<insert>").and_then(|(_, rest)| rest.rsplit_once("</insert>"));
         Ok(inserted.map_or("", |(text, _)| text).to_owned())
     }
+}
+
+/// A reasoning model may think even here. In a file that has such tags itself, they are code.
+fn without_thinking(completion: &str, gap: &Gap) -> String {
+    let has_tags = |text: &str| text.contains("think>") || text.contains("thinking>");
+    if !has_tags(completion) || has_tags(&gap.prefix) || has_tags(&gap.suffix) {
+        return completion.to_owned();
+    }
+    let mut draft = Draft::new(None, &[]);
+    draft.text(completion);
+    std::mem::take(&mut draft.into_streamed().reply_mut().text)
 }

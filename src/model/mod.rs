@@ -4,15 +4,20 @@ pub mod catalogue;
 pub mod conversation;
 pub mod draft;
 mod failure;
+pub mod fence;
+mod flaw;
 pub mod http;
 pub mod infill;
 pub mod providers;
 mod quirks;
+mod sieve;
 mod text_tools;
 mod wire;
 
 pub use failure::{Failure, Trouble};
+pub use flaw::Flaw;
 pub use quirks::Quirk;
+pub use sieve::prints_a_call;
 pub use wire::Wire;
 
 use crate::protocol::{Event, Link, Reply};
@@ -60,6 +65,15 @@ pub enum Streamed {
     Whole(Reply),
     /// What had arrived when the user stopped it, without tool calls.
     Stopped(Reply),
+    /// It must not be used, but it has been paid for.
+    Flawed(Flaw, Reply),
+}
+
+impl Streamed {
+    pub fn reply_mut(&mut self) -> &mut Reply {
+        let (Self::Whole(reply) | Self::Stopped(reply) | Self::Flawed(_, reply)) = self;
+        reply
+    }
 }
 
 impl Endpoint {
@@ -107,6 +121,8 @@ impl Endpoint {
             let conversation = &text_tools::spelled_out(conversation, tools);
             return self.wire.body(&wire::Parts { endpoint: self, conversation, tools: &[], quirks });
         }
+        let as_written = text_tools::as_written(conversation, &self.server());
+        let conversation = as_written.as_ref().unwrap_or(conversation);
         self.wire.body(&wire::Parts { endpoint: self, conversation, tools, quirks })
     }
 
@@ -120,17 +136,17 @@ impl Endpoint {
         let mut attempt = 1;
         loop {
             let quirks = self.all_quirks();
-            let mut draft = Draft::new(
-                request.live.then_some(link),
-                quirks.contains(&Quirk::ToolsAsText) && !request.tools.is_empty(),
-            );
+            let mut draft = Draft::new(request.live.then_some(link), request.tools);
             let body = serde_json::to_vec(&self.body(request)).expect("a body is JSON");
             let mut failure = match stop.run_until_cancelled(self.attempt(body.into(), &mut draft)).await {
-                None => return Ok(Streamed::Stopped(self.signed(draft.into_partial()))),
-                Some(Ok(())) => return Ok(Streamed::Whole(self.signed(draft.into_reply()))),
+                None => return Ok(self.signed(Streamed::Stopped(draft.into_partial()))),
+                Some(Ok(())) => return Ok(self.signed(draft.into_streamed())),
                 Some(Err(failure)) => failure.without_key(self),
             };
             tracing::warn!(attempt, "request failed: {}", failure.cause);
+            if failure.trouble == Trouble::MalformedCall {
+                return Ok(self.signed(Streamed::Flawed(Flaw::RefusedCall(failure.cause), Reply::default())));
+            }
             let refused_outright =
                 failure.trouble == Trouble::Other && matches!(failure.status, Some(400 | 404 | 422 | 500));
             if refused_outright && quirks::learn(&self.subject(), &quirks, &failure.cause) {
@@ -155,13 +171,13 @@ impl Endpoint {
     async fn attempt(&self, body: bytes::Bytes, draft: &mut Draft<'_>) -> Result<(), Failure> {
         let mut events = self.events(self.wire.chat_route(), body).await?;
         while !draft.closed {
-            let data = match draft.finished {
+            let data = match draft.is_finished() {
                 true => tokio::time::timeout(WAIT_FOR_USAGE, events.next()).await.unwrap_or_default(),
                 false => self.within_patience(events.next()).await?,
             };
             match data {
                 Some(Ok(data)) => self.wire.read(&data, draft)?,
-                _ if draft.finished => break,
+                _ if draft.is_finished() => break,
                 Some(Err(error)) => {
                     let mut failure = Failure::broken(&format!("The reply broke off: {error}."));
                     failure.transient = !failure.cause.contains(http::TOO_LARGE);
@@ -177,9 +193,11 @@ impl Endpoint {
         Ok(())
     }
 
-    fn signed(&self, reply: Reply) -> Reply {
+    fn signed(&self, mut streamed: Streamed) -> Streamed {
+        let reply = streamed.reply_mut();
         let counted = reply.usage.input > 0 || self.facts.price.is_some_and(|price| price.input == 0.0);
-        let cost = reply.cost.or(self.facts.price.filter(|_| counted).map(|price| price.of(reply.usage)));
-        Reply { server: self.server(), cost, ..reply }
+        reply.cost = reply.cost.or(self.facts.price.filter(|_| counted).map(|price| price.of(reply.usage)));
+        reply.server = self.server();
+        streamed
     }
 }

@@ -228,11 +228,11 @@ fn a_failed_summary_keeps_the_history() {
         let project = Project::speaking(wire, "");
         project.play(&[], [wire.says("PRECIOUS")]);
         for failure in [
-            status(400, "", "no"),
-            wire.says(""),
-            wire.reply(&Turn { text: "half", cut_off: true, ..Turn::default() }),
+            vec![status(400, "", "no")],
+            vec![wire.says(""); 3],
+            vec![wire.reply(&Turn { text: "half", cut_off: true, ..Turn::default() })],
         ] {
-            project.model.script([failure]);
+            project.model.script(failure);
             has(project.misar(&["-c", "-p", "/compact"]).stderr, "kept whole");
         }
         project.play(&["-c"], []);

@@ -5,6 +5,7 @@ use crate::model::Quirk;
 use crate::model::conversation::Turn;
 use crate::model::draft::Draft;
 use crate::model::failure::Failure;
+use crate::model::flaw::Ending;
 use crate::protocol::Reply;
 use serde_json::{Value, json};
 
@@ -117,9 +118,9 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
         "message_delta" => {
             count(&event["usage"], draft);
             let reason = text(&delta["stop_reason"]);
-            draft.finished |= !reason.is_empty();
-            draft.reply.cut_off |=
-                matches!(reason, "max_tokens" | "refusal" | "model_context_window_exceeded");
+            if !reason.is_empty() {
+                draft.finish(Ending::of(reason));
+            }
         }
         "message_stop" => return draft.close(),
         _ => {}

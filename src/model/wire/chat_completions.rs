@@ -5,6 +5,7 @@ use crate::model::Quirk;
 use crate::model::conversation::Turn;
 use crate::model::draft::Draft;
 use crate::model::failure::Failure;
+use crate::model::flaw::Ending;
 use crate::protocol::{Reply, ToolCall, Usage};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -95,13 +96,11 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
         draft.text(text(&part["text"]));
     }
     items(&delta["tool_calls"]).for_each(|call| extend_call(call, draft));
-    match text(&choice["finish_reason"]) {
-        "" => {}
-        "error" => return Err(Failure::broken("The server ended the reply with an error.")),
-        reason => {
-            (draft.finished, draft.reply.cut_off) =
-                (true, matches!(reason, "length" | "model_length" | "content_filter"))
-        }
+    let reason = text(&choice["finish_reason"]);
+    if !reason.is_empty() {
+        // OpenRouter gives some faults as a plain stop, with the provider's own reason beside it.
+        draft.finish(Ending::of(reason));
+        draft.finish(Ending::of(text(&choice["native_finish_reason"])));
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use super::{Parts, items, number, text, trimmed};
 use crate::model::conversation::Turn;
 use crate::model::draft::Draft;
 use crate::model::failure::Failure;
+use crate::model::flaw::Ending;
 use crate::protocol::{ToolCall, Usage};
 use serde_json::{Value, json};
 
@@ -61,6 +62,6 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
         output: number(&event["eval_count"]),
         ..Usage::default()
     };
-    (draft.finished, draft.reply.cut_off) = (true, event["done_reason"] == "length");
+    draft.finish(Ending::of(text(&event["done_reason"])));
     draft.close()
 }

@@ -5,6 +5,7 @@ use crate::model::Quirk;
 use crate::model::conversation::Turn;
 use crate::model::draft::Draft;
 use crate::model::failure::Failure;
+use crate::model::flaw::Ending;
 use crate::protocol::{Reply, Usage};
 use serde_json::{Value, json};
 
@@ -94,7 +95,7 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
             }
             draft.reply.native.push(item.clone());
         }
-        ending @ ("completed" | "incomplete") => {
+        status @ ("completed" | "incomplete" | "cancelled") => {
             let usage = &event["response"]["usage"];
             draft.reply.usage = Usage {
                 input: number(&usage["input_tokens"]),
@@ -102,7 +103,11 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
                 cached: number(&usage["input_tokens_details"]["cached_tokens"]),
                 cache_written: number(&usage["input_tokens_details"]["cache_write_tokens"]),
             };
-            (draft.finished, draft.reply.cut_off) = (true, ending == "incomplete");
+            let response = &event["response"];
+            for reason in [text(&response["incomplete_details"]["reason"]), text(&response["status"]), status]
+            {
+                draft.finish(Ending::of(reason));
+            }
             return draft.close();
         }
         "error" | "failed" => return Err(Failure::in_stream(event)),

@@ -72,6 +72,7 @@ impl Transcript {
             Event::Drafting { tool, bytes } => {
                 self.streaming().drafting = Some(parts::drafting(tool, *bytes))
             }
+            Event::Retracted => self.discard_reply(),
             Event::Retrying { reason } => {
                 self.discard_reply();
                 self.retry = Some(reason.clone());
