@@ -69,7 +69,7 @@ fn rules(rule: &str, command: &str) {
             allow: allow.to_vec(),
             deny: deny.to_vec(),
             by_default,
-            strict: false,
+            ..Policy::default()
         }
         .decide(&request)
     };
