@@ -1,15 +1,20 @@
 //! An edit of just the selection: the model writes the new text, and the engine puts it in place.
 
+mod placeholder;
+mod replacement;
+
 use super::lookup::select_definition;
 use crate::config::InlineEditMode;
 use crate::gate::{Gate, Terms};
+use crate::model::Flaw;
 use crate::protocol::{Change, Entry, Focus, Named, Outcome, Prompt, Request, ToolResult, ToolState, refuse};
 use crate::text::document::to_lf;
-use crate::text::lines;
 use crate::text::selection::Selection;
+use crate::text::{clip, lines};
 use crate::tools::RangeEdit;
-use anyhow::Result;
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+use anyhow::{Result, bail, ensure};
+use replacement::{Assignment, Objection};
+use std::ops::Range;
 use std::path::PathBuf;
 
 pub struct Target {
@@ -17,6 +22,9 @@ pub struct Target {
     selection: Selection,
     /// The buffer when the selection was made. What is typed later is merged, as for any edit.
     snapshot: String,
+    instruction: String,
+    /// The replies in a row that could not be used.
+    misses: u32,
 }
 
 impl Target {
@@ -53,42 +61,79 @@ impl Target {
             .lines
             .iter_mut()
             .for_each(|line| line.truncate(line.strip_suffix('\r').unwrap_or(line).len()));
-        Ok(Self { path, selection: selection.clone(), snapshot: to_lf(snapshot) })
+        Ok(Self {
+            path,
+            selection: selection.clone(),
+            snapshot: to_lf(snapshot),
+            instruction: prompt.text.clone(),
+            misses: 0,
+        })
     }
 
     /// The run's outcome; `None` if the model should try again.
-    pub async fn apply(&self, gate: &Gate, reply: &str) -> Result<Option<Outcome>> {
-        let Some(new) = code_block(reply) else {
-            anyhow::bail!("The model gave no replacement, so nothing was changed.")
+    pub async fn apply(&mut self, gate: &Gate, reply: &str) -> Result<Option<Outcome>> {
+        let all = lines(&self.snapshot);
+        let touched = self.touched(all.len());
+        let old = self.selection.text();
+        let assignment = Assignment {
+            instruction: &self.instruction,
+            selected: &old,
+            above: &all[..touched.start],
+            below: &all[touched.end..],
         };
-        let path = gate.workspace.name(&self.path);
-        let result = match self.edited(&new) {
-            Ok(after) => {
-                let change =
-                    Change::Write { path: self.path.clone(), before: Some(self.snapshot.clone()), after };
-                let direct = gate.config.settings.inline_edit_mode == InlineEditMode::Direct;
-                let edit = Box::new(RangeEdit { path, old: self.selection.text(), new, change });
-                gate.pass("", edit, if direct { Terms::Unreviewed } else { Terms::Usual }).await
+        let new = match assignment.replacement(&to_lf(reply)) {
+            Ok(new) => new,
+            Err(Objection::NoBlock) => {
+                bail!("The model gave no replacement, so nothing was changed: {}", clip::headline(reply, 200))
             }
+            Err(objection) => {
+                let advice = assignment.advice(Some(&objection));
+                return self.ask_again(gate, &objection.to_string(), &advice);
+            }
+        };
+        let after = match self.edited(&new) {
+            Ok(after) => after,
             Err(error) => {
-                gate.chat.append(Entry::ToolResult(ToolResult {
-                    label: format!("Edit {path}"),
-                    ..ToolResult::failed(&error)
-                }));
-                return Ok(None);
+                let advice = assignment.advice(None);
+                return self.ask_again(gate, &error.to_string(), &advice);
             }
         };
+        self.misses = 0;
+        let change = Change::Write { path: self.path.clone(), before: Some(self.snapshot.clone()), after };
+        let edit = Box::new(RangeEdit { path: gate.workspace.name(&self.path), old, new, change });
+        let direct = gate.config.settings.inline_edit_mode == InlineEditMode::Direct;
+        let result = gate.pass("", edit, if direct { Terms::Unreviewed } else { Terms::Usual }).await;
         gate.chat.append(Entry::ToolResult(result.clone()));
         match result.state {
             _ if result.was_sent_back() => Ok(None),
-            ToolState::Failed => anyhow::bail!("The inline edit was not made: {}.", result.summary),
+            ToolState::Failed => bail!("The inline edit was not made: {}.", result.summary),
             _ => Ok(Some(Outcome::Finished)),
         }
     }
 
+    fn ask_again(&mut self, gate: &Gate, why: &str, advice: &str) -> Result<Option<Outcome>> {
+        self.misses += 1;
+        ensure!(
+            self.misses < Flaw::TRIES,
+            "Nothing was changed: {why}. Gave up after {} tries.",
+            self.misses
+        );
+        gate.chat.append(Entry::ToolResult(ToolResult {
+            label: format!("Edit {}", gate.workspace.name(&self.path)),
+            state: ToolState::Failed,
+            ..ToolResult::done(clip::headline(why, 80), format!("Nothing was changed: {why}. {advice}"))
+        }));
+        Ok(None)
+    }
+
+    /// The indexes of the selection's lines, in a file of this many.
+    fn touched(&self, lines: usize) -> Range<usize> {
+        (self.selection.line - 1).min(lines)..self.selection.last_line().min(lines)
+    }
+
     fn edited(&self, new: &str) -> Result<String> {
         let all = lines(&self.snapshot);
-        let touched = (self.selection.line - 1).min(all.len())..self.selection.last_line().min(all.len());
+        let touched = self.touched(all.len());
         let middle = self.selection.replaced(new)?;
         let ends_line =
             all[touched.clone()].last().is_none_or(|line| line.ends_with('\n')) && !middle.is_empty();
@@ -100,19 +145,4 @@ impl Target {
         ]
         .concat())
     }
-}
-
-/// The last fenced block of a reply, without its final line break.
-fn code_block(reply: &str) -> Option<String> {
-    let (mut code, mut inside) = (None, false);
-    for event in Parser::new(&to_lf(reply)) {
-        match event {
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
-                (code, inside) = (Some(String::new()), true)
-            }
-            Event::Text(text) if inside => code.get_or_insert_default().push_str(&text),
-            _ => inside = false,
-        }
-    }
-    code.map(|code: String| code.strip_suffix('\n').unwrap_or(&code).to_owned())
 }
