@@ -16,6 +16,12 @@ static LEFT_OUT: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)\b(unchanged|untouched|omitted|elided|snip|as before|as above|(rest|remainder) of|(remains?|stays?) the same|no changes|(existing|remaining|original|previous|other) (code|lines|content|text|methods|functions|logic|implementation))\b",
     )
 });
+/// No comment of substance begins so.
+static PLAINLY_LEFT_OUT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)^\W*((the )?(rest|remainder) of (the )?(code|file|function|method|class|body|document|text)|(existing|remaining|original|previous) (code|content|implementation)|unchanged\W*$)",
+    )
+});
 static LEFT_OUT_AFTER_ELLIPSIS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)\b(rest|same|existing|remaining|original|previous|other|more|etc|keep)\b")
 });
@@ -27,7 +33,8 @@ static WANTS_ELLIPSIS: LazyLock<Regex> =
 pub fn find<'a>(instruction: &str, old: &str, new: &'a str) -> Option<&'a str> {
     let old_lines: HashSet<&str> = filled(old).map(str::trim).collect();
     // Without an ellipsis, the words are a placeholder only where text has gone.
-    let has_shrunk = filled(new).count() <= filled(old).count() && !keeps_each_line(old, new);
+    let has_lost_lines = !keeps_each_line(old, new);
+    let has_shrunk = has_lost_lines && filled(new).count() <= filled(old).count();
     let stands_for_text = |line: &str| {
         let Some(start) = REMARK.captures(line) else { return false };
         let remark = &line[start.get_match().end()..];
@@ -39,7 +46,7 @@ pub fn find<'a>(instruction: &str, old: &str, new: &'a str) -> Option<&'a str> {
         if has_ellipsis {
             return LEFT_OUT.is_match(remark) || LEFT_OUT_AFTER_ELLIPSIS.is_match(remark);
         }
-        has_shrunk && LEFT_OUT.is_match(remark)
+        has_shrunk && LEFT_OUT.is_match(remark) || has_lost_lines && PLAINLY_LEFT_OUT.is_match(remark)
     };
     filled(new).find(|line| !old_lines.contains(line.trim()) && stands_for_text(line))
 }

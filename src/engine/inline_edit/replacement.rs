@@ -115,7 +115,9 @@ impl Assignment<'_> {
         let has_other_fences = outside.iter().any(|line| line.contains("```") || Fence::of(line).is_some());
         // The model may have written a document that has a block in it, and none around it.
         let is_rival = |line: &str| Fence::of(line.trim_start()).is_some_and(|fence| fence.rivals(opener));
-        let may_be_inner = self.selected.lines().any(is_rival) && !body.iter().any(|line| is_rival(line));
+        let may_be_inner = !body.is_empty()
+            && self.selected.lines().any(is_rival)
+            && !body.iter().any(|line| is_rival(line));
         if has_other_fences || may_be_inner || self.goes_on_outside(body, &outside) {
             return Err(Objection::UnclearFences);
         }
@@ -257,6 +259,9 @@ mod tests {
             let reply = format!("```\ndef g(a):\n    {line}\n```");
             assert_eq!(read("rename", CODE, &reply), Err(Placeholder(line.to_owned())));
         }
+        let longer =
+            "```\ndef f(a):\n    check(a)\n    log(a)\n    count(a)\n    # rest of the function\n```";
+        assert_eq!(read("check a", CODE, longer), Err(Placeholder("# rest of the function".to_owned())));
     }
 
     #[test]
@@ -275,6 +280,7 @@ mod tests {
     #[test]
     fn the_selection_is_emptied_only_on_purpose() {
         assert_eq!(read("tidy", CODE, "```\n```"), Err(Empty));
+        assert_eq!(read("tidy", README, "```\n```"), Err(Empty));
         assert_eq!(read("remove the typo", CODE, "```py\n \n```"), Err(Empty));
         assert_eq!(read("Delete these lines.", CODE, "```\n```").as_deref(), Ok(""));
         assert_eq!(read("weg damit", CODE, &format!("{DELETE}.")).as_deref(), Ok(""));

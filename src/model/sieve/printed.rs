@@ -28,7 +28,18 @@ pub fn prints_a_call(answer: &str, tools: &[Value]) -> bool {
         }
         rest = &rest[line.len()..];
     }
-    has_fenced_call && !has_prose
+    has_fenced_call && !has_prose || is_misnamed_call(answer, tools)
+}
+
+/// Nothing but a JSON call of a tool that there is not, with an argument of one that there is.
+fn is_misnamed_call(answer: &str, tools: &[Value]) -> bool {
+    let Ok(Value::Object(fields)) = serde_json::from_str(answer) else { return false };
+    let Some(Value::Object(arguments)) = fields.get("arguments").or(fields.get("parameters")) else {
+        return false;
+    };
+    let is_known =
+        |key: &String| tools.iter().any(|tool| tool["parameters"]["properties"].get(key).is_some());
+    fields.len() == 2 && fields.contains_key("name") && arguments.keys().any(is_known)
 }
 
 fn starts_with_call_tag(line: &str) -> bool {

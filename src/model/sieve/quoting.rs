@@ -82,7 +82,8 @@ impl Quoting {
             self.block = Some(Block::new(fence));
             ended = self.span.take().map(|_| SpanEnd::Closed);
         } else if is_blank {
-            ended = self.span.take().map(|_| SpanEnd::Abandoned);
+            // Three backticks after other text are meant as a fence, which a blank line does not end.
+            ended = self.span.take_if(|ticks| *ticks < 3).map(|_| SpanEnd::Abandoned);
         }
         self.after_gap = self.has_prose && is_blank || self.is_indented_code(before);
         self.has_prose |= !is_blank;

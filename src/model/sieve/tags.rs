@@ -135,6 +135,9 @@ pub fn is_word(before: &str, after: &str) -> bool {
 }
 
 pub fn is_in_quotes(tag: Tag, before: &str, after: &str) -> bool {
+    if ["<code>", "<pre>"].iter().any(|html| before.trim_end().ends_with(html)) {
+        return true;
+    }
     let Some(inner) = before.strip_suffix(['"', '\'', '“', '‘']) else { return false };
     let opens = inner.is_empty() || inner.ends_with([' ', '\n', '(', '[', '=', '>']);
     let closes = after.starts_with(['"', '\'', '”', '’', '\\']);

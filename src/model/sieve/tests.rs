@@ -101,6 +101,7 @@ fn what_is_quoted_or_spoken_of_is_text() {
         format!("Write `<tool_call>\n<function=read>\n</function>\n</tool_call>` or \"{CALL}\"."),
         format!("So:\n```xml\n{CALL}\n```\n~~~\n\n{CALL}\n~~~"),
         format!("So:\n```md\n```xml\n{CALL}\n```\n{CALL}\n```"),
+        format!("1. ```xml\n   {CALL}\n\n   {CALL}\n   ```\nOr <code>{CALL}</code>."),
         format!("It says:\n> {CALL}\n- > > {CALL}"),
         format!("So:\n\n    {CALL}\n    {CALL}"),
     ] {
@@ -213,6 +214,8 @@ fn a_call_that_is_too_doubtful_to_run_is_no_answer_either() {
         (r#"read[ARGS]{"path": "a"}"#.to_owned(), true),
         (r#"[read(path="a")]"#.to_owned(), true),
         (format!("A call looks like this:\n```json\n{bare}\n```"), false),
+        (bare.replace("read", "cat"), true),
+        (r#"{"name": "weather", "arguments": {"city": "Oslo"}}"#.to_owned(), false),
         (format!("> {bare}"), false),
         ("```json\n{\"name\": \"read\", \"version\": 1}\n```".to_owned(), false),
         ("read(fd) gives the bytes.".to_owned(), false),
