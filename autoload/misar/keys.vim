@@ -3,14 +3,28 @@
 " By buffer, with 0 for the global ones: the answer keys, and how to take each away again.
 let s:maps = {}
 let s:bound = {}
+" What follows the prefix in the answer to any kind of question.
+let s:letters = split('yncwrhdaxAX123456789', '\zs')
+" The prefix whose keys do nothing while they answer nothing, and the maps that see to that.
+let s:guard = {'prefix': '', 'maps': []}
 
 " Maps `keys` in the current buffer to an Ex command.
 function! misar#keys#map(mode, keys, command, description) abort
   call s:map(a:mode, '<buffer> <nowait>', a:keys, a:command, a:description)
 endfunction
 
+function! s:spelt(keys) abort
+  return substitute(substitute(a:keys, '|', '<Bar>', 'g'), '[[:space:][:cntrl:]]', '<Space>', 'g')
+endfunction
+
+" The characters that keys stand for.
+function! s:typed(keys) abort
+  let l:keys = substitute(a:keys, '\c<\(local\)\=leader>', {name -> get(g:, 'map' . tolower(name[1]) . 'leader', '\')}, 'g')
+  return substitute(l:keys, '<[^<>"\\]\+>', {name -> eval('"\' . name[0] . '"')}, 'g')
+endfunction
+
 function! s:map(mode, flags, keys, command, description) abort
-  let l:keys = substitute(substitute(a:keys, '|', '<Bar>', 'g'), '[[:space:][:cntrl:]]', '<Space>', 'g')
+  let l:keys = s:spelt(a:keys)
   execute a:mode . 'noremap' a:flags l:keys '<Cmd>' . a:command . '<CR>'
   if has('nvim')
     call mapset(a:mode, 0, extend(maparg(l:keys, a:mode, 0, 1), {'desc': a:description}))
@@ -41,6 +55,9 @@ function! misar#keys#bind_here(owner) abort
   let [s:bound[a:owner], l:maps] = [[], s:maps[a:owner]]
   let l:wanted = map(copy(l:maps), {index, map -> [map.keys, printf('call misar#keys#press(%d, %d)', a:owner, index), map]})
   if !empty(l:maps) && !empty(l:maps[0].prefix)
+    if a:owner == 0
+      call s:guard(l:maps[0].prefix, l:maps[0].insert)
+    endif
     call add(l:wanted, [l:maps[0].prefix, printf('call misar#keys#await(%d)', a:owner), {'description': 'Misar', 'insert': l:maps[0].insert}])
   endif
   for [l:keys, l:command, l:map] in l:wanted
@@ -51,15 +68,48 @@ function! misar#keys#bind_here(owner) abort
   endfor
 endfunction
 
+" An answer that comes late or twice would be taken for an edit: <C-g>x deletes a character. So from the first
+" question on, the answer keys that the user has not mapped stay mapped.
+function! s:guard(prefix, insert) abort
+  if a:prefix ==# s:guard.prefix
+    return
+  endif
+  for [l:mode, l:keys] in s:guard.maps
+    if maparg(l:keys, l:mode) =~# 'misar#keys#'
+      execute l:mode . 'unmap' l:keys
+    endif
+  endfor
+  let s:guard = {'prefix': a:prefix, 'maps': []}
+  let l:wanted = map(copy(s:letters), {_, letter -> [a:prefix . letter, 'call misar#keys#idle()']})
+  " CTRL-G alone is a command in Normal mode, and waits for its second key by itself in Insert mode.
+  if s:typed(a:prefix) !=# "\<C-g>"
+    call add(l:wanted, [a:prefix, 'call misar#keys#await(0)'])
+  endif
+  for [l:keys, l:command] in l:wanted
+    for l:mode in a:insert ? ['n', 'i'] : ['n']
+      if empty(maparg(s:spelt(l:keys), l:mode, 0, 1))
+        call add(s:guard.maps, [l:mode, s:map(l:mode, '', l:keys, l:command, 'Misar: answer')])
+      endif
+    endfor
+  endfor
+endfunction
+
+function! misar#keys#idle() abort
+  call misar#status#echo(g:misar#status#question ? 'That key does not answer this question.' : 'Misar is not asking anything.', 'info')
+endfunction
+
 " Runs when the prefix has outlasted 'timeoutlen'. Its second key must not then be taken for an edit.
 function! misar#keys#await(owner) abort
   let l:maps = s:maps[a:owner]
+  let l:prefix = empty(l:maps) ? s:guard.prefix : l:maps[0].prefix
   let l:key = getcharstr()
-  let l:index = index(map(copy(l:maps), 'v:val.keys'), l:maps[0].prefix . l:key)
+  let l:index = index(map(copy(l:maps), 'v:val.keys'), l:prefix . l:key)
   if l:index >= 0
     call s:press(l:maps[l:index])
+  elseif index(s:letters, l:key) >= 0
+    call misar#keys#idle()
   elseif l:key !=# "\<Esc>"
-    call feedkeys(substitute(l:maps[0].prefix, '<[^<>"\\]\+>', {name -> eval('"\' . name[0] . '"')}, 'g') . l:key, 'in')
+    call feedkeys(s:typed(l:prefix) . l:key, 'in')
   endif
 endfunction
 

@@ -128,7 +128,7 @@ fn ten_reviews_leave_layout_diffs_options_and_maps_as_they_were() {
     editor.ex("diffthis | vsplit right | diffthis | nnoremap <buffer> ]c :let g:own = 1<CR>");
     editor.ask("hello");
     editor.ex("vertical resize 37");
-    let state = "[winlayout(), winrestcmd(), win_getid(), tabpagenr('$'), maparg(']c', 'n'), maparg('<C-g>y', 'n'), len(getbufinfo({'bufloaded': 1})) < 7, \
+    let state = "[winlayout(), winrestcmd(), win_getid(), tabpagenr('$'), maparg(']c', 'n'), maparg('<C-g>y', 'n') =~# 'press', len(getbufinfo({'bufloaded': 1})) < 7, \
                  map(range(1, winnr('$')), {_, w -> [winbufnr(w), filter(getwinvar(w, '&'), {name -> name !~# '^winbar\\|^statusline'})]})]";
     let before = editor.eval(state);
     for round in 0..10 {
@@ -316,4 +316,40 @@ fn keys_that_are_typed_ahead_decide_one_hunk_each() {
     editor.keys(&"<C-g>a<C-g>x".repeat(15));
     editor.until_state("idle");
     assert_eq!(project.read("f"), text(|at| ["new", "old"][at % 2]));
+}
+
+#[test]
+fn an_answer_key_that_answers_nothing_edits_nothing() {
+    for (prefix, typed, in_insert) in
+        [("<C-g>", "<C-g>", true), ("<C-k>", "<C-k>", true), ("<Leader>a", ",a", false)]
+    {
+        let project = Project::new("--- f\nkeep\nold");
+        project.settings(json!({"keyPrefix": prefix}));
+        let init = format!("let mapleader = ',' | nnoremap {prefix}w <Cmd>let g:own += 1<CR>\nlet g:own = 0");
+        let mut editor = Editor::with(&project, &["f"], &init);
+        project.model.script([runs("true")]);
+        editor.send("go");
+        editor.until_state("waiting");
+        editor.keys(&format!("{typed}x{typed}a"));
+        editor.until_shown("does not answer this question");
+        editor.keys(&format!("{typed}n"));
+        editor.until_state("idle");
+        reviewing(&project, &mut editor, replaces("f", "old", "new"));
+        editor.keys(&format!("{typed}y"));
+        editor.until_state("idle");
+
+        let late: String = "yncrhdaxAX1".chars().map(|letter| format!("{typed}{letter}")).collect();
+        editor.keys(&format!("gg{late}{typed}w"));
+        editor.until("g:own == 1");
+        if in_insert {
+            editor.keys(&format!("A{late}<Esc>{typed}w"));
+            editor.until("g:own == 2");
+        }
+        assert_eq!(editor.text(), "keep\nnew\n", "{prefix}");
+
+        editor.keys("ggA one<C-g>u two<Esc>u");
+        editor.until("getline(1) ==# 'keep one'");
+        editor.keys("2<C-g>");
+        editor.until_shown("[Modified]");
+    }
 }
