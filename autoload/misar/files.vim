@@ -46,6 +46,9 @@ endfunction
 function! misar#files#load(path) abort
   let l:buffer = misar#files#loaded(a:path)
   let l:buffer = l:buffer ? l:buffer : bufadd(fnamemodify(a:path, ':.'))
+  if bufloaded(l:buffer)
+    return l:buffer
+  endif
   " A swap file would bring up a prompt.
   let [l:shortmess, l:directory] = [&shortmess, getcwd()]
   set shortmess+=A
@@ -59,6 +62,7 @@ function! misar#files#load(path) abort
     let &shortmess = l:shortmess
     call misar#files#stay_in(l:directory, l:buffer)
   endtry
+  call misar#swap#notice(l:buffer)
   return l:buffer
 endfunction
 

@@ -77,7 +77,7 @@ function! misar#ops#menu(op) abort
   call misar#menu#show(a:op)
 endfunction
 
-" It waits for the batch to end, because opening a file may prompt about a swap file.
+" It waits for the batch to end, because the user's autocommands for the file may take their time.
 function! misar#ops#jump(op) abort
   call misar#window#need_normal_mode()
   call timer_start(0, function('s:jump', [a:op]))
@@ -86,7 +86,8 @@ endfunction
 function! s:jump(op, _) abort
   call win_gotoid(misar#window#for_files())
   normal! m'
-  execute 'hide buffer' bufadd(fnamemodify(a:op.path, ':.'))
+  let l:buffer = misar#files#load(a:op.path)
+  call misar#swap#unoffered({-> execute('hide buffer ' . l:buffer)})
   setlocal buflisted
   call cursor(a:op.line, a:op.column)
   normal! zvzz

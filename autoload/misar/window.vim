@@ -13,7 +13,7 @@ endfunction
 
 function! misar#window#put(window, buffer) abort
   let l:directory = getcwd()
-  call win_execute(a:window, 'keepalt keepjumps hide buffer ' . a:buffer)
+  call misar#swap#unoffered({-> win_execute(a:window, 'keepalt keepjumps hide buffer ' . a:buffer)})
   if a:window != win_getid() && empty(getbufvar(a:buffer, '&buftype'))
     call misar#files#stay_in(l:directory, a:buffer)
   endif

@@ -52,6 +52,11 @@ pub enum Input {
     Changed {
         buffer: u64,
     },
+    /// A file that Misar has loaded has the swap file of another editor, which may have crashed.
+    SwapFile {
+        path: PathBuf,
+        unsaved: bool,
+    },
     /// The transcript's buffer is a new one.
     Redraw,
     /// Enter in the transcript, at this row and byte.

@@ -6,6 +6,7 @@ use crate::editor::{completion, navigation, reviewer};
 use crate::protocol::{Answer, Command, Event, Level, Notice, QuestionKind};
 use crate::text::count;
 use crate::view::keys::Key;
+use std::path::Path;
 use tokio::time::Instant;
 
 impl Presenter {
@@ -55,6 +56,7 @@ impl Presenter {
                 self.command(Command::Answer { question, answer: Answer::no(text) })
             }
             Input::Changed { buffer } => drop(self.reviewer.send(reviewer::Order::Refresh(buffer))),
+            Input::SwapFile { path, unsaved } => self.warn_of_swap_file(&path, unsaved),
             Input::Redraw => {
                 self.transcript.forget_drawing();
                 self.draw_by(Instant::now());
@@ -78,6 +80,19 @@ impl Presenter {
             }
             Input::Complete { text } => drop(self.completer.send(completion::Query { text, reply })),
         }
+    }
+
+    fn warn_of_swap_file(&mut self, path: &Path, holds_unsaved_work: bool) {
+        let name = self.engine.workspace.name(path);
+        let text = if holds_unsaved_work {
+            format!(
+                "{name} has a swap file with unsaved work, from a crash or another editor. \
+                 Opening it with :edit offers to recover that; do so before the file changes."
+            )
+        } else {
+            format!("{name} has a swap file, so it may be open in another editor.")
+        };
+        self.show(Event::Remark(Notice { level: Level::Warning, text }));
     }
 
     fn activate(&mut self, row: usize, column: usize) {
