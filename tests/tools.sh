@@ -55,13 +55,15 @@ vim_9() {
   fi
 }
 
-# Prints a PATH with the real programs that the tests drive: MCP servers, a language server, pytest and debuggers.
+# Prints a PATH with the real programs that the tests drive: MCP servers, language servers, pytest and debuggers.
 peers() {
   local node=$tools/node python=$tools/python lua lldb=
   [ -x "$node/node_modules/.bin/mcp-server-everything" ] ||
     npm install --silent --no-fund --no-audit --prefix "$node" @modelcontextprotocol/server-{filesystem,everything}@2026.8.31 >&2
+  # Later releases of GitPython refuse any git before 2.52.
   [ -x "$python/bin/mcp-server-git" ] ||
-    { python3 -m venv "$python" && "$python/bin/pip" install -q mcp-server-git==2026.10.19 pytest debugpy; } >&2
+    { python3 -m venv "$python" && "$python/bin/pip" install -q mcp-server-git==2026.10.19 'gitpython<3.2' pytest debugpy; } >&2
+  [ -x "$python/bin/ruff" ] || "$python/bin/pip" install -q ruff >&2
   lua=$(lua_tools)
   if ! has lldb-dap; then
     has micromamba || { echo "Install lldb-dap, or micromamba to fetch it." >&2; return 1; }

@@ -20,6 +20,7 @@ function M.start(argv)
     end,
   })
   channel = ok and job or 0
+  require("misar.diagnostics").listen()
   return channel > 0
 end
 

@@ -1,4 +1,6 @@
 -- Requests to the user's language servers and debugger. They return at once, and report their answer later by ticket.
+local diagnostics = require("misar.diagnostics")
+
 local M = {}
 
 local POLL_MS = 25
@@ -6,6 +8,10 @@ local POLL_MS = 25
 local ATTACH_MS = 500
 -- Servers often send their diagnostics in several goes.
 local QUIET_MS = 150
+-- Some servers publish nothing about a clean file, so they are not given long.
+local PUBLISH_MS = 2000
+-- The pause before a request that was turned down is made again.
+local RETRY_MS = 200
 -- A server that has just started answers with placeholders while it reads the project.
 local STARTED_MS, LONGEST_START_MS = 500, 10000
 
@@ -69,6 +75,15 @@ local function invoke(client, name, ...)
   return client[name](client, ...)
 end
 
+---@param client vim.lsp.Client
+---@param method string
+---@param buffer? integer
+---@return boolean
+local function offers(client, method, buffer)
+  local scope = vim.fn.has("nvim-0.11") == 0 and { bufnr = buffer } or buffer
+  return client.initialized and invoke(client, "supports_method", method, scope) or false
+end
+
 ---@param op { ticket: integer, wait: integer, method: string, path?: string, positions?: table, params: table }
 function M.lsp(op)
   local is_ready = readiness()
@@ -91,7 +106,7 @@ function M.lsp(op)
       return false
     end
     for _, client in ipairs(M.clients(buffer)) do
-      if client.initialized and not asked[client.id] and invoke(client, "supports_method", op.method) then
+      if not asked[client.id] and offers(client, op.method, buffer) then
         asked[client.id] = true
         ask(client)
       end
@@ -115,28 +130,106 @@ function M.open(op)
   end)
 end
 
+---Gives a function to poll, which asks for a buffer's diagnostics until it has them, and says whether it has.
+---@param client vim.lsp.Client
+---@param buffer integer
+---@param params table
+---@return fun(): boolean
+local function pull(client, buffer, params)
+  local is_answered = false
+  local request
+  local asked_at = -RETRY_MS
+  local function receive(failure, result, ...)
+    if not failure and result then
+      is_answered = pcall(client.handlers[diagnostics.PULL] or vim.lsp.handlers[diagnostics.PULL], nil, result, ...)
+    end
+  end
+  return function()
+    -- A busy server turns a request down, and Neovim cancels it when it makes one of its own.
+    local is_pending = request and vim.tbl_get(client.requests, request, "type") == "pending"
+    if not is_answered and not is_pending and vim.uv.now() - asked_at >= RETRY_MS then
+      asked_at = vim.uv.now()
+      request = select(2, invoke(client, "request", diagnostics.PULL, params, receive, buffer))
+    end
+    return is_answered
+  end
+end
+
+---Gives a function to poll, which says whether a server has had its say on a buffer, and whether it was asked.
+---@return fun(client: vim.lsp.Client, buffer: integer): boolean, boolean
+local function hearing()
+  local pulls = {}
+  return function(client, buffer)
+    if not offers(client, diagnostics.PULL, buffer) then
+      return diagnostics.has_published(client, buffer), false
+    end
+    local key = client.id .. ":" .. buffer
+    pulls[key] = pulls[key]
+      or vim.tbl_map(function(params)
+        return pull(client, buffer, params)
+      end, diagnostics.pulls(client, buffer))
+    local is_answered = true
+    for _, poll in ipairs(pulls[key]) do
+      is_answered = poll() and is_answered
+    end
+    return is_answered, true
+  end
+end
+
+---A file is loaded only for a server that already runs for its kind.
+---@param paths string[]
+---@return table<integer, string> paths by buffer
+local function served_buffers(paths)
+  local buffers = {}
+  for _, path in ipairs(#M.clients() > 0 and paths or {}) do
+    local buffer = vim.fn["misar#files#loaded"](path)
+    if buffer == 0 then
+      local filetype = vim.filetype.match({ filename = path })
+      local is_served = vim.iter(M.clients()):any(function(client)
+        return vim.list_contains(vim.tbl_get(client.config, "filetypes") or {}, filetype)
+      end)
+      if is_served then
+        buffers[vim.fn["misar#files#load"](path)] = path
+      end
+    elseif #M.clients(buffer) > 0 then
+      buffers[buffer] = path
+    end
+  end
+  return buffers
+end
+
 ---@param op { ticket: integer, wait: integer, paths: string[] }
 function M.await_diagnostics(op)
-  local awaited, heard = {}, nil
-  -- A file is loaded only for a server that already runs for its kind.
-  for _, path in ipairs(#M.clients() > 0 and op.paths or {}) do
-    local filetype = vim.filetype.match({ filename = path })
-    local served = vim.iter(M.clients()):any(function(client)
-      return vim.list_contains(vim.tbl_get(client.config, "filetypes") or {}, filetype)
-    end)
-    local buffer = vim.fn["misar#files#" .. (served and "load" or "loaded")](path)
-    awaited[buffer] = buffer > 0 and (served or #M.clients(buffer) > 0) or nil
-  end
-  local listener = next(awaited)
-    and vim.api.nvim_create_autocmd("DiagnosticChanged", {
-      callback = function(event)
-        awaited[event.buf], heard = nil, vim.uv.now()
-      end,
-    })
-  pursue(op, function()
-    return not next(awaited) and (not heard or vim.uv.now() - heard > QUIET_MS)
+  local buffers = served_buffers(op.paths)
+  local hear = hearing()
+  local checks = {}
+  local busy_at = -QUIET_MS
+  pursue(op, function(elapsed)
+    checks = {}
+    for buffer, path in pairs(buffers) do
+      local clients = vim.api.nvim_buf_is_loaded(buffer) and M.clients(buffer) or {}
+      if #clients == 0 and elapsed < ATTACH_MS then
+        busy_at = elapsed
+      end
+      for _, client in ipairs(clients) do
+        local is_answered, was_asked = hear(client, buffer)
+        if is_answered or was_asked or #clients == 1 or diagnostics.may_publish(client) then
+          table.insert(checks, { file = path, server = client.name, is_answered = is_answered })
+          if not is_answered and (was_asked or elapsed < PUBLISH_MS) then
+            busy_at = elapsed
+          end
+        end
+      end
+    end
+    return elapsed - busy_at >= QUIET_MS
   end, function()
-    return listener and vim.api.nvim_del_autocmd(listener)
+    local found = {}
+    for buffer in pairs(buffers) do
+      if vim.api.nvim_buf_is_loaded(buffer) then
+        vim.list_extend(found, require("misar.buffers").diagnostics({ buffer = buffer }))
+      end
+    end
+    return { checks = checks, found = found }
   end)
 end
 

@@ -44,8 +44,14 @@ impl Spot {
 
     /// The places that the model may know of, with their lines where it may read those unasked.
     async fn places(&self, cx: &Context<'_>, method: &str, params: Value) -> Result<Action> {
-        let mut places = lsp::locations(&self.ask(cx, method, params).await?.result);
+        let answer = self.ask(cx, method, params).await?.result;
+        let mut places = lsp::locations(&answer);
         places.retain(|place| cx.policy.sweeps(&Place::at(&place.file)));
+        let has_places = answer.as_array().map_or(answer.is_object(), |places| !places.is_empty());
+        ensure!(
+            !has_places || !places.is_empty(),
+            "the language server names only places that are secret, denied or in no file"
+        );
         places.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         places.dedup_by(|a, b| (&a.file, a.line) == (&b.file, b.line));
         let mut lines = Vec::new();
@@ -203,45 +209,5 @@ impl Tool for Rename {
 
     async fn act(&self, _: &Context<'_>) -> Result<Action> {
         Ok(Action::Change(self.changes.clone()))
-    }
-}
-
-/// The editor's errors and warnings, in a file or a folder's open files.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Diagnostics {
-    #[serde(default = "super::search::here")]
-    path: String,
-}
-
-impl Tool for Diagnostics {
-    const SPEC: Spec = Spec::reads("diagnostics", "Diagnostics in").with(Needs::Lsp);
-
-    fn subject(&self) -> String {
-        self.path.clone()
-    }
-
-    fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
-        Ok(cx.reading(&self.path))
-    }
-
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
-        let path = cx.workspace.place(&self.path).real;
-        let is_open = cx.workspace.buffers(false).await?.contains_key(&path);
-        ensure!(is_open || path.exists(), cx.workspace.missing(&path));
-        let is_served = path.is_dir() || cx.workspace.is_served(&path).await?;
-        let is_fresh = path.is_file() && is_served && !is_open;
-        if is_fresh {
-            // The answer is of no use, but comes only once the server has read the project.
-            let _ = cx.workspace.ask_lsp("textDocument/definition", &path, 0, "", json!({})).await;
-        }
-        cx.workspace.await_fresh_diagnostics().await;
-        let mut found =
-            cx.workspace.diagnostics(is_fresh.then(|| path.clone()).into_iter().collect()).await?;
-        found.retain(|item| cx.workspace.place(&item.file).real.starts_with(&path));
-        // A linter may report on a file that has no server.
-        ensure!(is_served || !found.is_empty(), "no language server checks {}. Build or lint it", self.path);
-        let lines: Vec<String> = found.iter().filter_map(|item| cx.remark(item)).collect();
-        Ok(listing(lines.len(), "diagnostic", lines))
     }
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod debug;
+mod diagnostics;
 mod edit;
 mod external;
 mod files;
@@ -51,7 +52,7 @@ const REGISTRY: &[Registered] = &[
     register::<git::Push>(),
     register::<notes::UpdatePlan>(),
     register::<notes::SaveMemory>(),
-    register::<lsp::Diagnostics>(),
+    register::<diagnostics::Diagnostics>(),
     register::<lsp::Definition>(),
     register::<lsp::References>(),
     register::<lsp::Hover>(),

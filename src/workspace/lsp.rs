@@ -31,6 +31,22 @@ pub struct Answer {
     error: Option<String>,
 }
 
+/// What the servers have to say about some files.
+#[derive(Deserialize)]
+pub struct Findings {
+    pub checks: Vec<Check>,
+    pub found: Vec<Location>,
+}
+
+/// One server's part in that, for one file.
+#[derive(Deserialize)]
+pub struct Check {
+    pub file: PathBuf,
+    pub server: String,
+    /// It has reported on the file's present text.
+    pub is_answered: bool,
+}
+
 impl Encoding {
     fn width(self, c: char) -> usize {
         match self {
@@ -157,6 +173,12 @@ impl Workspace {
         if let Some(reloaded) = reloaded {
             tokio::time::sleep_until(reloaded + Duration::from_millis(DIAGNOSTICS_MILLISECONDS)).await;
         }
+    }
+
+    /// Asks about these files, and gives the servers as long as for any request.
+    pub async fn check(&self, paths: Vec<PathBuf>) -> Result<Findings> {
+        let editor = self.editor.as_ref().context("there is no editor")?;
+        editor.ask(Request::AwaitDiagnostics { paths, wait: REQUEST_MILLISECONDS }).await
     }
 
     /// All errors and warnings, after a short wait for servers to look at the files in `awaited`.

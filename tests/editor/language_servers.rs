@@ -108,3 +108,73 @@ fn a_cold_server_is_waited_for_and_a_file_that_none_checks_is_not_called_clean()
         }
     }
 }
+
+/// Neovim with this server attached to Python files, and `main.py` open.
+fn with_python_server(project: &Project, command: &str) -> Option<Editor> {
+    project.settings(json!({"permissionMode": "bypassPermissions"}));
+    let start = format!(
+        "autocmd FileType python lua vim.lsp.start({{name = 'checker', cmd = {{{command}}}, root_dir = vim.fn.getcwd(), filetypes = {{'python'}}}})"
+    );
+    is_neovim().then(|| {
+        let mut editor = Editor::with(project, &["main.py"], &start);
+        editor.until("luaeval('#vim.lsp.get_clients({bufnr = 0, name = \"checker\"})')");
+        editor
+    })
+}
+
+fn diagnose(path: &str) -> Reply {
+    call("diagnostics", json!({"path": path}))
+}
+
+#[test]
+fn a_server_that_must_be_asked_is_asked_about_shown_and_hidden_files() {
+    let project = Project::new(
+        "--- main.py\nx = 1\n--- hidden.py\nx = 1\n--- sub/cold.py\nx = cold\n--- empty/notes.txt",
+    );
+    let Some(mut editor) = with_python_server(&project, "'ruff', 'server'") else { return };
+    project.model.script([
+        replaces("hidden.py", "1", "missing"),
+        diagnose("hidden.py"),
+        replaces("main.py", "1", "absent"),
+        diagnose("sub/cold.py"),
+        runs("echo 'x = 1' > hidden.py; echo 'x = other' > sub/cold.py"),
+        diagnose("hidden.py"),
+        diagnose("sub"),
+        diagnose("empty"),
+    ]);
+    editor.ask("go");
+    let expected = [
+        "New diagnostics:\nhidden.py:1: error: Undefined name `missing`",
+        "Undefined name `missing`",
+        "New diagnostics:\nmain.py:1: error: Undefined name `absent`",
+        "Undefined name `cold`",
+        "[exit 0]",
+        "Nothing found.",
+        "Undefined name `other`",
+        "no language server checks an open file in empty",
+    ];
+    assert_eq!(project.model.results().len(), expected.len());
+    for (result, part) in project.model.results().iter().zip(expected) {
+        has(result, part);
+    }
+    assert_eq!(editor.lua("return #vim.diagnostic.get(0)"), 1);
+}
+
+#[test]
+fn a_server_that_has_not_answered_is_named() {
+    let server = r#"
+import json, sys
+while header := sys.stdin.buffer.readline():
+    sys.stdin.buffer.readline()
+    message = json.loads(sys.stdin.buffer.read(int(header.split()[1])))
+    if message.get("method") == "initialize":
+        body = json.dumps({"id": message["id"], "result": {"capabilities": {"textDocumentSync": 1}}})
+        print(f"Content-Length: {len(body)}\r\n\r\n{body}", end="", flush=True)
+"#;
+    let project = Project::new(&format!("--- main.py\nx = missing\n--- ../silent.py{server}"));
+    let Some(mut editor) = with_python_server(&project, "'python3', '../silent.py'") else { return };
+    project.model.script([diagnose("main.py")]);
+    editor.ask("go");
+    has(project.model.result(), "The server checker has not answered about main.py");
+    lacks(project.model.result(), "Nothing found");
+}
