@@ -44,6 +44,7 @@ impl Gate {
                 result.state = ToolState::Failed;
                 break;
             }
+            result.output.push_str(&program.afterword);
         }
         result.output.push_str(&format!("[{}]", result.summary));
         Ok(result)

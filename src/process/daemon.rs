@@ -1,13 +1,19 @@
 //! A server that runs beside the host, and never longer.
 
 use super::Environment;
+use super::watcher::{self, Lifeline, Terms};
 use anyhow::{Context, Result};
 use std::process::Stdio;
+use std::time::Duration;
 use tokio::process::Child;
+
+const TERMS: Terms = Terms { grace: Duration::from_secs(1), spares_daemons: false };
 
 pub struct Daemon {
     pub child: Child,
-    watchers: Vec<Child>,
+    _lifeline: Lifeline,
+    /// Each ends one process that is out of the watcher's reach.
+    stand_ins: Vec<Child>,
 }
 
 impl Daemon {
@@ -18,21 +24,23 @@ impl Daemon {
         environment: &Environment,
         [stdin, stdout, stderr]: [Stdio; 3],
     ) -> Result<Self> {
-        let spawned = environment
-            .command(argv)
-            .envs(env.iter().copied())
-            .stdin(stdin)
-            .stdout(stdout)
-            .stderr(stderr)
-            .spawn();
-        let child = spawned.with_context(|| format!("cannot start {}", argv[0]))?;
-        let id = child.id().context("the child has no id")?;
-        Ok(Self { child, watchers: vec![environment.watcher(id.into())?] })
+        let mut command = environment.command(argv);
+        command.envs(env.iter().copied()).stdin(stdin).stdout(stdout).stderr(stderr);
+        let (child, lifeline) =
+            watcher::spawn(command, TERMS).with_context(|| format!("cannot start {}", argv[0]))?;
+        Ok(Self { child, _lifeline: lifeline, stand_ins: Vec::new() })
     }
 
-    /// Makes a process that the server has started end with it.
+    /// Makes a process that the server has started in a group of its own end with it.
     pub fn answer_for(&mut self, id: u64, environment: &Environment) -> Result<()> {
-        self.watchers.push(environment.watcher(id)?);
+        if watcher::ADOPTS_ORPHANS {
+            return Ok(());
+        }
+        let script =
+            "read -r _; kill -TERM -$0 $0 || kill -0 -$0 || kill -0 $0 || exit; sleep 1; kill -KILL -$0 $0";
+        let mut command = environment.command(&["/bin/sh", "-c", script, &id.to_string()]);
+        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        self.stand_ins.push(command.spawn()?);
         Ok(())
     }
 

@@ -2,15 +2,15 @@
 
 mod daemon;
 mod program;
+mod watcher;
 
 pub use daemon::{Daemon, secret};
 pub use program::Program;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::Stdio;
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 
 /// Where children run and what they inherit.
 #[derive(Debug, Clone, Default)]
@@ -21,17 +21,6 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Ends a process and its group once its own stdin closes, which even a SIGKILL of the host brings about.
-    fn watcher(&self, id: u64) -> std::io::Result<Child> {
-        let script =
-            "read -r _; kill -TERM -$0 $0 || kill -0 -$0 || kill -0 $0 || exit; sleep 1; kill -KILL -$0 $0";
-        self.command(&["/bin/sh", "-c", script, &id.to_string()])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-    }
-
     fn command(&self, argv: &[impl AsRef<std::ffi::OsStr>]) -> Command {
         let mut command = Command::new(&argv[0]);
         command.args(&argv[1..]).current_dir(&self.directory);
@@ -46,9 +35,6 @@ impl Environment {
         for name in &self.withheld {
             command.env_remove(name);
         }
-        // A session of its own is also a process group, and keeps the child off the editor's terminal.
-        // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
         command
     }
 }

@@ -1,9 +1,9 @@
 //! Running a program to its end.
 
+use super::watcher::{self, Lifeline, Terms};
 use super::{Environment, start_of};
 use crate::text::clip::Ends;
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
 use std::process::Stdio;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -27,8 +27,10 @@ pub struct Program {
     pub output_limit: usize,
     /// Keep stderr out of the output.
     pub stdout_only: bool,
-    /// It may run for long, and so is worth a second process that ends it if the host is killed.
-    pub watched: bool,
+    /// The agents that it starts, such as a password manager's, are the user's and stay.
+    pub spares_daemons: bool,
+    /// What the model is told after the output, if it succeeds.
+    pub afterword: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -65,15 +67,6 @@ impl std::fmt::Display for Ending {
     }
 }
 
-/// Ends the whole process group when dropped, so that no path out of `run` leaves a child behind.
-struct Group(Pid);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        let _ = kill_process_group(self.0, Signal::KILL);
-    }
-}
-
 impl Program {
     pub fn new(argv: impl IntoIterator<Item = impl Into<String>>, timeout: Duration) -> Self {
         let argv = argv.into_iter().map(Into::into).collect();
@@ -84,7 +77,8 @@ impl Program {
             timeout,
             output_limit: 24_000,
             stdout_only: false,
-            watched: false,
+            spares_daemons: false,
+            afterword: String::new(),
         }
     }
 
@@ -96,10 +90,8 @@ impl Program {
         mut live: impl FnMut(&Ends),
     ) -> Result<Finished> {
         let (reader, writer) = std::io::pipe()?;
-        let mut child =
+        let (mut child, lifeline) =
             self.spawn(environment, writer).with_context(|| format!("cannot start {}", self.argv[0]))?;
-        let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)).context("the child has no id")?);
-        let watcher = self.watched.then(|| environment.watcher(group.0.as_raw_pid() as u64)).transpose()?;
         if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input.clone()) {
             // A program is free to ignore its input.
             tokio::spawn(async move { drop(stdin.write_all(&input).await) });
@@ -130,10 +122,8 @@ impl Program {
                 () = kill.cancelled() => break Ending::Killed,
             }
         };
-        let _ = kill_process_group(group.0, Signal::TERM);
-        let _ = tokio::time::timeout(GRACE, child.wait()).await;
-        drop(group);
-        watcher.into_iter().for_each(|mut watcher| drop(watcher.start_kill()));
+        drop(lifeline);
+        let _ = tokio::time::timeout(GRACE + watcher::LONGEST_KILL, child.wait()).await;
         // Take what the pipe holds without waiting for its end: a daemon may keep it open for good.
         for _ in 0..32 {
             match rustix::io::read(&pipe, &mut chunk[..]) {
@@ -150,13 +140,16 @@ impl Program {
         Ok(Finished { ending, output, errors })
     }
 
-    fn spawn(&self, environment: &Environment, output: std::io::PipeWriter) -> std::io::Result<Child> {
+    fn spawn(
+        &self,
+        environment: &Environment,
+        output: std::io::PipeWriter,
+    ) -> std::io::Result<(Child, Lifeline)> {
         let mut command = environment.command(&self.argv);
         command.envs(self.env.iter().cloned());
         command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
-        command
-            .stderr(if self.stdout_only { Stdio::piped() } else { output.try_clone()?.into() })
-            .stdout(output)
-            .spawn()
+        command.stderr(if self.stdout_only { Stdio::piped() } else { output.try_clone()?.into() });
+        command.stdout(output);
+        watcher::spawn(command, Terms { grace: GRACE, spares_daemons: self.spares_daemons })
     }
 }
