@@ -63,12 +63,16 @@ impl Ends {
     }
 
     pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes()).into_owned()
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
         let mut bytes = self.head.clone();
         if !self.is_whole() {
             bytes.extend(format!("\n[… {} bytes left out …]\n", self.total - self.limit as u64).bytes());
         }
         bytes.extend(&self.tail);
-        String::from_utf8_lossy(&bytes).into_owned()
+        bytes
     }
 }
 

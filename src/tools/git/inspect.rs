@@ -1,13 +1,14 @@
 use super::repository::{Repository, literally};
+use super::status::{Changed, Sought};
 use crate::policy::{Access, Place};
-use crate::protocol::{Detail, ToolResult};
+use crate::protocol::ToolResult;
 use crate::text::{clip, count};
 use crate::tools::{Action, Context, Spec, Tool};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const MOST_BYTES: usize = 60_000;
+pub const MOST_BYTES: usize = 60_000;
 
 /// The current branch and the changed files.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -22,100 +23,56 @@ impl Tool for Status {
     }
 
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
-        let (branch, mut files) = Repository::open(cx).await?.status(&["."]).await?;
-        files.retain(|file| cx.policy.hides(&Place::at(&file.path)).is_none());
-        let lines: String =
-            files.iter().map(|file| format!("\n{} {}", file.code, cx.workspace.name(&file.path))).collect();
-        let output = format!("## {branch}{}", if files.is_empty() { "\nNo changes." } else { &lines });
-        Ok(Action::Done(ToolResult::done(
-            count(files.len(), "changed file"),
-            clip::middle(&output, MOST_BYTES),
-        )))
-    }
-}
-
-/// Uncommitted changes to tracked files, as saved on disk.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Diff {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    path: Option<String>,
-    /// Only what is staged.
-    #[serde(default)]
-    staged: bool,
-    /// Compare with this commit or range, not HEAD.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    base: Option<String>,
-}
-
-impl Diff {
-    /// The diff, and the files in it.
-    async fn text(&self, cx: &Context<'_>) -> Result<(String, Vec<String>)> {
         let git = Repository::open(cx).await?;
-        let has_commit = git.ask(&["rev-parse", "--verify", "HEAD"]).await.is_ok();
-        let base = self.base.as_deref().or(has_commit.then_some("HEAD"));
-        // `HEAD:.env` would name a file's content under another file's name.
-        ensure!(
-            base.is_none_or(|base| !base.starts_with('-') && !base.contains(':')),
-            "`base` must name a commit or a range"
-        );
-        for end in self
-            .base
-            .iter()
-            .flat_map(|base| base.split(".."))
-            .map(|end| end.trim_start_matches('.'))
-            .filter(|end| !end.is_empty())
-        {
-            git.ask(&["rev-parse", "--verify", &format!("{end}^{{commit}}")]).await?;
+        let status = git.status(&[git.scope()], Sought::AllWithRenames).await?;
+        let mut files = with_submodules(cx, &git, status.files).await?;
+        let found = files.len();
+        files.retain(|file| file.paths().all(|path| cx.policy.hides(&Place::at(path)).is_none()));
+
+        let mut lines = vec![format!("## {}", status.branch)];
+        lines.extend(files.iter().map(|file| file.line(cx.workspace)));
+        if files.len() < found {
+            lines.push(format!("[{} left out: denied]", count(found - files.len(), "file")));
         }
-        let mut options = vec![
-            "diff",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-            "--no-renames",
-            "--no-relative",
-            "--ignore-submodules=dirty",
-        ];
-        options.extend((self.staged || base.is_none()).then_some("--cached").into_iter().chain(base));
-        let named = cx.workspace.place(self.path.as_deref().unwrap_or(".")).real;
-        let within = literally(&named);
-        let names = git.ask(&[&options[..], &["--name-only", "-z", "--", &within]].concat()).await?;
-        let (shown, withheld): (Vec<&str>, Vec<&str>) = names
-            .split_terminator('\0')
-            .partition(|name| git.path(name) == named || git.sweeps(&git.path(name)));
-        let exclusions: Vec<String> =
-            withheld.iter().map(|name| format!(":(top,literal,exclude){name}")).collect();
-        options.extend(["--", &within].into_iter().chain(exclusions.iter().map(String::as_str)));
-        let mut diff = clip::middle(&git.ask(&options).await?, MOST_BYTES);
-        if !withheld.is_empty() {
-            diff.push_str(&format!("[{} left out: secret or denied]\n", count(withheld.len(), "file")));
+        if git.scope() != git.top {
+            let everywhere = git.status(&[&git.top], Sought::Tracked).await?.files;
+            let outside = everywhere.iter().filter(|file| !file.path.starts_with(git.scope())).count();
+            if outside > 0 {
+                lines.push(format!("[{} outside the project]", count(outside, "changed file")));
+            }
         }
-        let shown = shown.iter().map(|name| cx.workspace.name(&git.path(name))).collect();
-        Ok((if diff.is_empty() { "No changes.".to_owned() } else { diff }, shown))
+        if let Some(operation) = git.operation().await? {
+            lines.push(format!("[A {operation} is under way]"));
+        }
+        if lines.len() == 1 {
+            lines.push("No changes.".to_owned());
+        }
+        let output = clip::middle(&lines.join("\n"), MOST_BYTES);
+        Ok(Action::Done(ToolResult::done(count(files.len(), "changed file"), output)))
     }
 }
 
-pub async fn uncommitted_changes(cx: &Context<'_>) -> Result<String> {
-    Ok(Diff::default().text(cx).await?.0)
-}
-
-impl Tool for Diff {
-    const SPEC: Spec = Spec::reads("git_diff", "Git diff");
-
-    fn subject(&self) -> String {
-        self.path.clone().unwrap_or_default()
+/// `files`, and what has changed inside submodules. git would look into those under their own config.
+async fn with_submodules(
+    cx: &Context<'_>,
+    git: &Repository<'_>,
+    mut files: Vec<Changed>,
+) -> Result<Vec<Changed>> {
+    for top in git.submodules(git.scope()).await? {
+        let submodule = Repository::at(cx, &top).await?;
+        let own = submodule.status(&[&top], Sought::AllWithRenames).await?.files;
+        let inside = Box::pin(with_submodules(cx, &submodule, own)).await?;
+        if inside.is_empty() {
+            continue;
+        }
+        match files.iter_mut().find(|file| file.path == top) {
+            Some(listed) if listed.work_tree == ' ' => listed.work_tree = 'M',
+            Some(_) => {}
+            None => files.push(Changed { index: ' ', work_tree: 'M', path: top, origin: None }),
+        }
+        files.extend(inside);
     }
-
-    fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
-        Ok(cx.reading(self.path.as_deref().unwrap_or(".")))
-    }
-
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
-        let (diff, diffed) = self.text(cx).await?;
-        let (files, detail) = (count(diffed.len(), "file"), Some(Detail::Diff(diff.clone())));
-        Ok(Action::Done(ToolResult { detail, diffed, ..ToolResult::done(files, diff) }))
-    }
+    Ok(files)
 }
 
 /// Recent commits, a line each.
@@ -140,14 +97,14 @@ impl Tool for Log {
     }
 
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+        let path = self.path.as_ref().map(|path| cx.workspace.place(path).real);
+        let git = Repository::listing(cx, path.as_ref().unwrap_or(&cx.workspace.folders.root)).await?;
         let limit = format!("--max-count={}", self.count.unwrap_or(20));
-        let path = self.path.as_ref().map(|path| literally(&cx.workspace.place(path).real));
+        let pathspec = path.as_deref().map(literally);
         let mut options = vec!["log", "--no-color", "--format=%h %as %an: %s", &limit, "--"];
-        options.extend(path.as_deref());
-        let log = Repository::open(cx).await?.ask(&options).await?;
-        Ok(Action::Done(ToolResult::done(
-            count(log.lines().count(), "commit"),
-            clip::middle(&log, MOST_BYTES),
-        )))
+        options.extend(pathspec.as_deref());
+        let log = git.ask(&options).await?;
+        let output = if log.is_empty() { "No commits.".to_owned() } else { clip::middle(&log, MOST_BYTES) };
+        Ok(Action::Done(ToolResult::done(count(log.lines().count(), "commit"), output)))
     }
 }

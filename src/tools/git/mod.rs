@@ -1,9 +1,19 @@
 //! The git tools.
 
+mod authorship;
+mod branch;
+mod commit;
+mod diff;
 mod inspect;
-mod publish;
 pub mod pull_request;
+mod push;
 mod repository;
+mod selection;
+mod status;
+mod writing;
 
-pub use inspect::{Diff, Log, Status, uncommitted_changes};
-pub use publish::{Commit, CreateBranch, Push};
+pub use branch::CreateBranch;
+pub use commit::Commit;
+pub use diff::{Diff, uncommitted_changes};
+pub use inspect::{Log, Status};
+pub use push::Push;
