@@ -38,6 +38,10 @@ inoremap <Plug>(MisarDismissCompletion) <Cmd>call misar#ghost#dismiss()<CR>
 augroup misar
   autocmd InsertEnter * call misar#ghost#begin()
   autocmd SessionLoadPost misar://* call misar#scratch#drop_restored(+expand('<abuf>'))
+  if has('nvim-0.10')
+    " A server that finds a file clean says so once, which may be long before the first chat.
+    autocmd LspAttach * ++once lua require('misar.diagnostics').listen()
+  endif
 augroup END
 
 let s:keymaps = type(get(g:, 'misar')) != v:t_dict || !empty(get(g:misar, 'keymaps', 1))

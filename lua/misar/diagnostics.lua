@@ -41,6 +41,11 @@ local function listen_to(client)
     return
   end
   published[client.id] = {}
+  local namespace = vim.lsp.diagnostic.get_namespace(client.id, false)
+  for _, item in ipairs(vim.diagnostic.get(nil, { namespace = namespace })) do
+    publishers[client.id] = true
+    published[client.id][item.bufnr] = text_of(item.bufnr)
+  end
   local own = client.handlers[PUBLISH]
   client.handlers = vim.tbl_extend("force", client.handlers, {
     [PUBLISH] = function(failure, params, ...)
@@ -67,11 +72,6 @@ function M.listen()
   })
   for _, client in ipairs(package.loaded["vim.lsp"] and vim.lsp.get_clients() or {}) do
     listen_to(client)
-    local namespace = vim.lsp.diagnostic.get_namespace(client.id, false)
-    for _, item in ipairs(vim.diagnostic.get(nil, { namespace = namespace })) do
-      publishers[client.id] = true
-      published[client.id][item.bufnr] = text_of(item.bufnr)
-    end
   end
 end
 

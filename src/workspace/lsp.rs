@@ -5,6 +5,7 @@ use crate::protocol::{Location, Request};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -181,14 +182,22 @@ impl Workspace {
         editor.ask(Request::AwaitDiagnostics { paths, wait: REQUEST_MILLISECONDS }).await
     }
 
+    /// Gives servers a short time to look at these files, and names those that have not.
+    pub async fn silent_servers(&self, paths: Vec<PathBuf>) -> Result<BTreeSet<String>> {
+        let Some(editor) = self.editor.as_ref().filter(|editor| editor.has_lsp() && !paths.is_empty()) else {
+            return Ok(BTreeSet::new());
+        };
+        let request = Request::AwaitDiagnostics { paths, wait: DIAGNOSTICS_MILLISECONDS };
+        let checks = editor.ask::<Findings>(request).await?.checks;
+        Ok(checks.into_iter().filter(|check| !check.is_answered).map(|check| check.server).collect())
+    }
+
     /// All errors and warnings, after a short wait for servers to look at the files in `awaited`.
     pub async fn diagnostics(&self, awaited: Vec<PathBuf>) -> Result<Vec<Location>> {
         let Some(editor) = self.editor.as_ref().filter(|editor| editor.has_lsp()) else {
             return Ok(Vec::new());
         };
-        if !awaited.is_empty() {
-            editor.call(Request::AwaitDiagnostics { paths: awaited, wait: DIAGNOSTICS_MILLISECONDS }).await?;
-        }
+        self.silent_servers(awaited).await?;
         editor.ask(Request::Diagnostics).await
     }
 }
