@@ -30,10 +30,12 @@ pub struct Script {
     pub bytes: Vec<u8>,
 }
 
-/// The hooks that the user trusts.
 #[derive(Default)]
 pub struct Hooks {
-    pub scripts: Vec<Script>,
+    /// The hooks folder as it was when trust was weighed.
+    pub found: Vec<Script>,
+    /// Only these run.
+    pub trusted: Vec<Moment>,
     pub timeout: Duration,
 }
 
@@ -101,6 +103,14 @@ impl Script {
 }
 
 impl Hooks {
+    pub fn has(&self, moment: Moment) -> bool {
+        self.trusted.contains(&moment)
+    }
+
+    pub fn in_force(&self) -> impl Iterator<Item = &Script> {
+        self.found.iter().filter(|script| script.moment().is_some_and(|moment| self.has(moment)))
+    }
+
     /// The hook's output; `None` if there is no such hook. Any failure is an error with its output.
     pub async fn run(
         &self,
@@ -109,12 +119,12 @@ impl Hooks {
         environment: &Environment,
         kill: &CancellationToken,
     ) -> Result<Option<String>> {
-        let Some(script) = self.scripts.iter().find(|script| script.moment() == Some(moment)) else {
+        let Some(script) = self.in_force().find(|script| script.moment() == Some(moment)) else {
             return Ok(None);
         };
         let root = &environment.directory;
         ensure!(
-            Script::find(root) == self.scripts,
+            Script::find(root) == self.found,
             "{FOLDER} has changed since it was trusted. Review it with /trust"
         );
         let mut program = Program::new([script.runnable(root)?.to_string_lossy()], self.timeout);

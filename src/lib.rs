@@ -26,7 +26,9 @@ mod skills;
 mod symbols;
 mod text;
 mod tools;
+mod vault;
 mod view;
+mod volunteering;
 mod workflows;
 mod workspace;
 

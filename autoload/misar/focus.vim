@@ -9,6 +9,11 @@ function! misar#focus#file_of(buffer) abort
   return empty(l:name) || l:name =~# '^\w\+://' || !empty(getbufvar(a:buffer, '&buftype')) ? '' : expand('#' . a:buffer . ':p', 1)
 endfunction
 
+" Whether Vim has a key for the buffer, with which it encrypts the file.
+function! misar#focus#is_encrypted(buffer) abort
+  return exists('+key') && !empty(getbufvar(a:buffer, '&key'))
+endfunction
+
 function! s:is_editing_window(window) abort
   return a:window > 0 && empty(win_gettype(a:window)) && empty(getbufvar(winbufnr(a:window), '&buftype'))
 endfunction
@@ -45,6 +50,7 @@ function! misar#focus#gather(selection) abort
     return l:focus
   endif
   let l:file = misar#focus#file_of(l:buffer)
+  let l:focus.encrypted = misar#focus#is_encrypted(l:buffer) ? v:true : v:false
   let l:diagnostics = has('nvim') ? misar#native#call('buffers', 'diagnostics', {'buffer': l:buffer}) : []
   return extend(l:focus, {'file': empty(l:file) ? v:null : l:file, 'filetype': getbufvar(l:buffer, '&filetype'), 'diagnostics': l:diagnostics})
 endfunction

@@ -42,7 +42,8 @@ function! s:here() abort
 endfunction
 
 function! s:is_typing() abort
-  return mode() ==# 'i' && !pumvisible() && !&paste && empty(reg_recording()) && get(b:, 'misar_completions', 1) && !empty(misar#focus#file_of(bufnr()))
+  return mode() ==# 'i' && !pumvisible() && !&paste && empty(reg_recording()) && get(b:, 'misar_completions', 1)
+        \ && !empty(misar#focus#file_of(bufnr())) && !misar#focus#is_encrypted(bufnr())
 endfunction
 
 " Takes what has been typed off the suggestion. Gives whether any of it is left.

@@ -125,7 +125,7 @@ function! misar#host#request(message) abort
 endfunction
 
 function! misar#host#submit(text, focus) abort
-  let l:sent = misar#host#start() && misar#host#notify({'type': 'submit', 'text': a:text, 'focus': a:focus})
+  let l:sent = misar#host#start() && misar#host#notify({'type': 'submit', 'text': a:text, 'focus': a:focus, 'picked': misar#menu#take_picks()})
   if l:sent
     call misar#status#count_submission(a:text)
   endif

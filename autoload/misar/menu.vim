@@ -1,5 +1,8 @@
 " The completion menu of a buffer that takes a prompt. The host finds and ranks the items.
 
+let s:own_item = 'misar'
+let s:picks = []
+
 function! misar#menu#furnish() abort
   setlocal omnifunc=misar#menu#omnifunc
   " A word that the editor suggests by itself would take the Enter that sends.
@@ -9,6 +12,20 @@ function! misar#menu#furnish() abort
   inoremap <buffer> <expr> <Tab> pumvisible() ? '<C-n>' : '<Tab>'
   inoremap <buffer> <expr> <S-Tab> pumvisible() ? '<C-p>' : '<S-Tab>'
   autocmd TextChangedI,TextChangedP <buffer> call s:request()
+  autocmd CompleteDone <buffer> call s:note_pick()
+endfunction
+
+function! s:note_pick() abort
+  if get(v:completed_item, 'user_data', '') is# s:own_item
+    call add(s:picks, v:completed_item.word)
+  endif
+endfunction
+
+" The words that have been picked from the menu since this was last asked.
+function! misar#menu#take_picks() abort
+  let l:picks = s:picks
+  let s:picks = []
+  return l:picks
 endfunction
 
 " What Enter types: it takes a picked item, and otherwise closes the menu and types `keys`.
@@ -34,7 +51,7 @@ endfunction
 
 " `equal` keeps the editor from filtering by prefix what the host has matched fuzzily.
 function! s:items(menu) abort
-  return map(copy(a:menu.items), 'extend(v:val, {"equal": 1, "dup": 1})')
+  return map(copy(a:menu.items), 'extend(v:val, {"equal": 1, "dup": 1, "user_data": s:own_item})')
 endfunction
 
 function! misar#menu#show(op) abort

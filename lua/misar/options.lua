@@ -47,6 +47,7 @@
 ---@field fileWrite? "auto"|"ask"|"deny" # Editing and creating, in the default mode. `deny` holds in every mode.
 ---@field commandExecution? "auto"|"ask"|"deny" # Commands and git writes, in the default mode. `deny` holds in every mode.
 ---@field allow? string[] # Rules for what needs no asking. Those of all levels add up.
+---@field ask? string[] # Rules for what always asks, in every mode and whatever is allowed. Those of all levels add up.
 ---@field deny? string[] # Rules for what is never done. Those of all levels add up.
 
 ---@class misar.Provider

@@ -68,6 +68,9 @@ pub enum Command {
         /// Stop trusting it
         #[arg(long)]
         revoke: bool,
+        /// Go on with your own provider, and without a changed hook, instead of the project's
+        #[arg(long, conflicts_with = "revoke")]
+        decline: bool,
     },
     /// List the models of your providers and this machine
     Models {

@@ -66,7 +66,8 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
         }
         (Some(_), Some(_)) => refuse!("-p cannot go with a command. Put the whole prompt in quotes."),
         (Some(Command::Config), _) => show_config(&sources, json)?,
-        (Some(Command::Trust { revoke }), _) => change_trust(&sources, revoke)?,
+        (Some(Command::Trust { decline: true, .. }), _) => decline_trust(&sources)?,
+        (Some(Command::Trust { revoke, .. }), _) => change_trust(&sources, revoke)?,
         (Some(Command::Models { usual: Some(name), .. }), _) => {
             return headless::run(
                 sources,
@@ -161,4 +162,16 @@ fn change_trust(sources: &Sources, revoke: bool) -> Result<()> {
     }
     trust.grant()?;
     say(&format!("{root} is trusted with this, until any of it changes:\n\n{}", trust.description()))
+}
+
+fn decline_trust(sources: &Sources) -> Result<()> {
+    let trust = Config::load(sources)?.trust;
+    if trust.doubt().is_none() {
+        return say("Nothing waits for your decision here.");
+    }
+    trust.decline()?;
+    say(&format!(
+        "Your own settings hold in {}. `misar trust` takes the project's.",
+        sources.folders.root.display()
+    ))
 }

@@ -77,6 +77,7 @@ impl Config {
     pub fn server(&self) -> Result<Endpoint> {
         let (settings, custom, preset) = (&self.settings, self.custom(), self.preset());
         let provider = preset.map_or(settings.provider.as_str(), |preset| preset.name);
+        self.trust.ensure_settled()?;
         if !self.is_set_up() {
             refuse!(
                 "No model is set up yet. Run /setup in the editor, or `misar models` to see what there is."
@@ -175,6 +176,9 @@ impl Config {
 
     /// The settings of the model that completes code, if completions are to run.
     pub fn for_completions(&self) -> Result<Option<Self>> {
+        if self.trust.doubt().is_some() {
+            return Ok(None);
+        }
         let provider = self.settings.provider.as_str();
         let unasked = self
             .preset()

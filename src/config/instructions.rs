@@ -44,8 +44,10 @@ pub(super) fn leading_outside(folders: &Folders) -> impl Iterator<Item = (String
 pub fn load(config: &Config, policy: &Policy) -> Vec<Result<Instruction, String>> {
     let folders = &config.sources.folders;
     let own = files_in(&folders.home.join(".misar"), |name| name == "misar.md");
-    let admitted =
-        |path: &PathBuf| config.trust.is_complete() || paths::resolved(path).starts_with(&folders.root);
+    let admitted = |path: &PathBuf| {
+        let target = paths::resolved(path);
+        target.starts_with(&folders.root) || config.trust.follows_link(folders.display(path), &target)
+    };
     let read = |path: PathBuf| {
         let name = folders.display(&path);
         let left_out =

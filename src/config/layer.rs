@@ -7,6 +7,7 @@ use anyhow::Result;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde_json::Value;
+use std::path::PathBuf;
 
 const LARGEST_FILE: usize = 1 << 20;
 const PREFIXES: [&str; 2] = ["misar", "misarCode"];
@@ -45,6 +46,8 @@ pub struct Item {
     /// A file, a variable or a flag.
     pub source: String,
     pub line: Option<usize>,
+    /// The enclosing project that it is from, where its paths start.
+    pub enclosing: Option<PathBuf>,
 }
 
 pub struct Layer {
@@ -70,6 +73,12 @@ impl Item {
 
     pub fn origin(&self) -> String {
         origin(&self.source, self.line)
+    }
+
+    /// A deny or ask rule, or a stance that counts as a deny rule.
+    pub fn is_restricting_rule(&self) -> bool {
+        let is_denying_stance = self.key.name.starts_with("permissions.") && self.value == "deny";
+        self.is("permissions.deny") || self.is("permissions.ask") || is_denying_stance
     }
 
     pub fn is_from_project(&self) -> bool {
@@ -141,6 +150,7 @@ impl Layer {
                 mira: family == "MIRA",
                 source,
                 line,
+                enclosing: None,
             });
         }
         Ok(())
@@ -173,9 +183,11 @@ impl Layer {
         let near = if group { Some("permissions") } else { keys::nearest(name).map(|key| key.name.as_str()) };
         match near.and_then(keys::find) {
             _ if group => self.group("permissions.", value, true)?,
-            Some(key) if key.name.starts_with("permission") => self
-                .setting(key, value, true)
-                .or_else(|error| if key.name == "permissions.deny" { Err(error) } else { Ok(()) })?,
+            Some(key) if key.name.starts_with("permission") => {
+                self.setting(key, value, true).or_else(|error| {
+                    if key.kind() == "array" && key.name != "permissions.allow" { Err(error) } else { Ok(()) }
+                })?
+            }
             _ => {}
         }
         let hint = near.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
@@ -217,8 +229,8 @@ impl Layer {
             let value =
                 key.checked(value).map_err(|error| self.refusal(at, format!("{} {error}", key.name)))?;
             let (level, mira, source, line) = (self.level, self.mira, self.source.clone(), self.line(at));
-            let item = Item { key, member, value, level, mira, source, line };
-            let restricts = item.is("permissions.deny")
+            let item = Item { key, member, value, level, mira, source, line, enclosing: None };
+            let restricts = item.is_restricting_rule()
                 || ["deny", "ask", "explore", "plan"].iter().any(|word| item.value == *word);
             let twin = (key.kind() != "array")
                 .then(|| self.items.iter().find(|other| other.is(&key.name) && other.member == item.member));

@@ -20,18 +20,18 @@ pub use sources::{Flags, Sources};
 use crate::hooks::{Hooks, Script};
 use crate::mcp;
 use crate::model::catalogue::Facts;
-use crate::policy::{Policy, Rule, Unasked};
+use crate::policy::{Folders, Policy, Rule, Unasked};
 use crate::protocol::{Mode, ModelChoice, Profile};
-use crate::skills::{self, Rigour, Skill};
+use crate::skills::{self, Skill};
 use crate::workspace::paths;
 use anyhow::Result;
-use layer::Item;
+use layer::{Item, Level};
 use serde_json::Value;
 use settings::{Stance, Theme};
 use sources::{LOCAL_FILE, USER_FILE, variables};
 use std::collections::BTreeMap;
 use std::time::Duration;
-use trust::Trust;
+use trust::{Offered, Trust};
 
 pub const SERVE_TOKEN: &str = "MISAR_SERVE_TOKEN";
 
@@ -46,6 +46,7 @@ pub struct Config {
     /// In force, weakest first.
     items: Vec<Item>,
     allow: Vec<Rule>,
+    ask: Vec<Rule>,
     deny: Vec<Rule>,
     /// The keys at every level, in force or not.
     written_keys: Vec<String>,
@@ -72,33 +73,31 @@ impl Config {
         items.iter().try_for_each(|item| rule_of(item, sources).map(drop))?;
         let root = &sources.folders.root;
         let scripts = if sources.folders.is_project() { Script::find(root) } else { Vec::new() };
-        let (mut skills, broken_skills) = skills::load(&sources.folders, &crate::commands::is_reserved);
-        let (mut servers, broken_servers) = mcp::entry::load(&sources.folders);
+        let (skills, broken_skills) = skills::load(&sources.folders, &crate::commands::is_reserved);
+        let (servers, broken_servers) = mcp::entry::load(&sources.folders);
         warnings.extend(broken_skills.into_iter().chain(broken_servers));
-        let trust = Trust::weigh(sources, &mut items, &scripts, &skills, &servers)?;
-        if !trust.is_complete() {
-            servers.retain(|server| !server.from_project);
-            skills.retain(|skill| skill.strays(&sources.folders).is_none());
-            let loose =
-                skills.iter_mut().filter(|skill| skill.from_project && skill.rigour == Rigour::Unrestricted);
-            loose.for_each(|skill| skill.rigour = Rigour::Usual);
+        let mut offered =
+            Offered { items, hooks: Hooks { found: scripts, ..Hooks::default() }, skills, servers };
+        let trust = Trust::weigh(sources, &mut offered)?;
+        let Offered { items, mut hooks, mut skills, mut servers } = offered;
+        if trust.doubt().is_some() {
+            servers.clear();
         }
-        // Of two servers with one name, the project's counts.
-        let overruled: Vec<String> =
-            servers.iter().filter(|server| server.from_project).map(|server| server.name.clone()).collect();
-        servers.retain(|server| server.from_project || !overruled.contains(&server.name));
-        let scripts = if trust.covers(&scripts) { scripts } else { Vec::new() };
-        let hooks = scripts.iter().filter(|script| script.moment().is_some());
-        warnings
-            .extend(hooks.filter_map(|script| script.runnable(root).err()).map(|error| error.to_string()));
+        warnings.extend(hooks.in_force().filter_map(|script| Some(script.runnable(root).err()?.to_string())));
         warnings.extend(crate::hooks::misnamed(root));
-        warnings.extend(trust.notice(&scripts));
+        warnings.extend(trust.notice());
 
-        let (mut allow, mut deny) = (Vec::new(), Vec::new());
+        let mut allow = Vec::new();
+        let mut ask = Vec::new();
+        let mut deny = Vec::new();
         for item in &items {
-            let list =
-                if item.is("permissions.deny") || item.value == "deny" { &mut deny } else { &mut allow };
-            list.extend(rule_of(item, sources)?);
+            match rule_of(item, sources)? {
+                None => {}
+                Some(rule) if item.is("permissions.ask") => ask.push(rule),
+                Some(rule) if item.is_restricting_rule() => deny.push(rule),
+                Some(rule) if trust.is_own(item) => allow.push(rule.into_grant()),
+                Some(rule) => allow.push(rule),
+            }
         }
         // A link must not be a way round a rule.
         let is_denied = |skill: &Skill| {
@@ -111,7 +110,7 @@ impl Config {
         skills.retain(|skill| !is_denied(skill));
         let items = ownership::for_chosen_provider(items, &mut warnings);
         let settings = merged(&items)?;
-        let hooks = Hooks { scripts, timeout: Duration::from_secs(settings.hook_timeout_seconds) };
+        hooks.timeout = Duration::from_secs(settings.hook_timeout_seconds);
         let (stored_keys, facts) = (writing::stored_keys(&sources.folders.home)?, Facts::default());
         let mut config = Self {
             settings,
@@ -123,6 +122,7 @@ impl Config {
             warnings,
             items,
             allow,
+            ask,
             deny,
             written_keys,
             stored_keys,
@@ -130,6 +130,13 @@ impl Config {
         };
         config.facts = config.model_facts();
         Ok(config)
+    }
+
+    /// Whether a flag or a variable says which provider to use.
+    pub fn is_told_provider(&self) -> bool {
+        self.items
+            .iter()
+            .any(|item| item.is("provider") && matches!(item.level, Level::Environment | Level::Flags))
     }
 
     /// The same settings, as they would be after a switch to this model.
@@ -149,13 +156,15 @@ impl Config {
             folders,
             mode,
             allow,
+            ask: self.ask.clone(),
             deny: self.deny.clone(),
+            run_unasked: Vec::new(),
             by_default: Unasked { reads, writes, commands },
             strict: false,
         }
     }
 
-    pub fn profile(&self, chat: &crate::session::State) -> Profile {
+    pub fn profile(&self, chat: &crate::session::State, mode: Mode) -> Profile {
         let settings = &self.settings;
         Profile {
             spent: chat.spent,
@@ -163,7 +172,7 @@ impl Config {
                 [_] => stage.workflow.clone(),
                 phases => format!("{}: {}", stage.workflow, phases[stage.at]),
             }),
-            mode: chat.mode.unwrap_or(settings.permission_mode),
+            mode,
             model: self.model().unwrap_or_default(),
             persona: chat.persona.unwrap_or(settings.persona),
             context_window: self.facts.context,
@@ -183,13 +192,15 @@ impl Config {
 /// The rule that an item is, or counts as.
 fn rule_of(item: &Item, sources: &Sources) -> Result<Option<Rule>> {
     let text = match (item.key.name.as_str(), item.value.as_str().unwrap_or_default()) {
-        ("permissions.allow" | "permissions.deny" | "alwaysAllowed", rule) => rule,
+        ("permissions.allow" | "permissions.ask" | "permissions.deny" | "alwaysAllowed", rule) => rule,
         ("permissions.fileRead", "deny") => "Read",
         ("permissions.fileWrite", "deny") => "Write",
         ("permissions.commandExecution", "deny") => "Bash",
         _ => return Ok(None),
     };
-    sources.rule(text, &item.origin()).map(Some)
+    let root = item.enclosing.as_ref().unwrap_or(&sources.folders.root).clone();
+    let folders = Folders { root, home: sources.folders.home.clone() };
+    sources::rule_from(&folders, text, &item.origin()).map(Some)
 }
 
 fn merged<'a>(items: impl IntoIterator<Item = &'a Item> + Clone) -> Result<Settings> {

@@ -3,6 +3,7 @@
 use super::{Config, SERVE_TOKEN, variables};
 use crate::model::providers::key_variables;
 use crate::process::{Environment, Program};
+use crate::text::secrets::{is_ordinary, is_secret_variable};
 use anyhow::{Result, ensure};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -23,12 +24,14 @@ impl Config {
 
     /// The key that `apiKeyCommand` prints, if one is set. Each command runs once.
     pub async fn fetch_key(&self, stop: &CancellationToken) -> Result<Option<String>> {
+        self.trust.ensure_settled()?;
         let Some(command) = self.key_command() else { return Ok(None) };
         if let Some(key) = self.fetched_key() {
             return Ok(Some(key));
         }
         let program = Program {
             stdout_only: true,
+            spares_daemons: true,
             ..Program::new([&self.shell(), "-c", &command], KEY_COMMAND_TIMEOUT)
         };
         let environment = Environment { directory: self.sources.folders.root.clone(), ..Default::default() };
@@ -46,7 +49,7 @@ impl Config {
     }
 
     /// Every model key that Misar knows of, whichever provider it is for.
-    pub fn secrets(&self) -> Vec<String> {
+    pub fn keys(&self) -> Vec<String> {
         let providers = || self.settings.providers.values();
         let names = key_variables()
             .map(|name| -> &str { name })
@@ -60,10 +63,29 @@ impl Config {
         self.written_keys.iter().cloned().chain(variables).chain(custom).chain(fetched).collect()
     }
 
+    /// The model keys, and the values of the secret-looking variables and headers that anything here is given.
+    pub fn secret_values(&self) -> Vec<String> {
+        let mut named: Vec<(String, String)> = variables().collect();
+        named.extend(self.settings.env.clone());
+        for provider in self.settings.providers.values() {
+            named.extend(provider.headers.clone());
+        }
+        for server in &self.servers {
+            named.extend(
+                server.filled_in(&self.sources.folders.root).map(|server| server.env).unwrap_or_default(),
+            );
+        }
+        let mut values = self.keys();
+        values.extend(
+            named.into_iter().filter(|(name, value)| is_secret_variable(name, value)).map(|(_, value)| value),
+        );
+        values
+    }
+
     /// What commands and hooks run in: no model key, and no way into the editor.
     pub fn environment(&self) -> Environment {
-        let (secrets, added) = (self.secrets(), self.settings.env.clone());
-        let holds_key = |(_, value): &(String, String)| value.len() >= 8 && secrets.contains(value);
+        let (secrets, added) = (self.keys(), self.settings.env.clone());
+        let holds_key = |(_, value): &(String, String)| secrets.contains(value) && !is_ordinary(value);
         let by_value = variables().chain(added.clone()).filter(holds_key).map(|(name, _)| name);
         let by_name = key_variables()
             .chain(["NVIM", "NVIM_LISTEN_ADDRESS", "VIM_SERVERNAME", SERVE_TOKEN])

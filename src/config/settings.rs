@@ -128,6 +128,8 @@ pub struct Permissions {
     pub command_execution: Stance,
     /// Rules for what needs no asking. Those of all levels add up.
     pub allow: Vec<String>,
+    /// Rules for what always asks, in every mode and whatever is allowed. Those of all levels add up.
+    pub ask: Vec<String>,
     /// Rules for what is never done. Those of all levels add up.
     pub deny: Vec<String>,
 }
@@ -156,8 +158,14 @@ pub enum Theme {
 
 impl Default for Permissions {
     fn default() -> Self {
-        let (allow, deny) = Default::default();
-        Self { file_read: Stance::Auto, file_write: Stance::Ask, command_execution: Stance::Ask, allow, deny }
+        Self {
+            file_read: Stance::Auto,
+            file_write: Stance::Ask,
+            command_execution: Stance::Ask,
+            allow: Vec::new(),
+            ask: Vec::new(),
+            deny: Vec::new(),
+        }
     }
 }
 

@@ -1,13 +1,13 @@
 //! Where settings come from: files, variables, flags and the editor.
 
-use super::layer::{Layer, Level};
+use super::layer::{Item, Layer, Level};
 use crate::policy::{Folders, Rule};
 use crate::protocol::{Mode, ModelChoice, Persona, Refusal};
 use crate::workspace::{paths, saved_text};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub const USER_FILE: &str = ".misar/settings.json";
@@ -65,8 +65,29 @@ impl Sources {
     }
 
     pub fn rule(&self, text: &str, origin: &str) -> Result<Rule> {
-        Rule::parse(text, origin, &crate::tools::names(), &self.folders, &paths::resolved)
-            .map_err(|error| Refusal(format!("{origin}: cannot read the rule `{text}`: {error}")).into())
+        rule_from(&self.folders, text, origin)
+    }
+
+    /// The deny and ask rules of the projects that this one lies in.
+    fn enclosing_layers(&self) -> Result<Vec<Layer>> {
+        let mut layers = Vec::new();
+        for root in paths::enclosing(&self.folders.root, &self.folders.home).skip(1) {
+            for (name, _, mira) in FILES.into_iter().filter(|(_, level, _)| *level != Level::User) {
+                let path = root.join(name);
+                // At the user's level, since they wait for no trust.
+                let Some(mut layer) = file_layer(&path, self.folders.display(&path), Level::User, mira)?
+                else {
+                    continue;
+                };
+                layer.warnings.clear();
+                layer.items.retain(Item::is_restricting_rule);
+                for item in &mut layer.items {
+                    item.enclosing = Some(root.to_owned());
+                }
+                layers.push(layer);
+            }
+        }
+        Ok(layers)
     }
 
     pub(super) fn layers(&self) -> Result<Vec<Layer>> {
@@ -82,10 +103,9 @@ impl Sources {
                 Level::User => (self.folders.home.join(name), format!("~/{name}")),
                 _ => (self.folders.root.join(name), name.to_owned()),
             };
-            if let Some(text) = saved_text(&path).map_err(|error| Refusal(format!("{source}: {error}")))? {
-                layers.push(Layer::new(level, mira, source).read_file(&text)?);
-            }
+            layers.extend(file_layer(&path, source, level, mira)?);
         }
+        layers.extend(self.enclosing_layers()?);
         let mut environment = Layer::new(Level::Environment, false, "");
         for (name, value) in variables() {
             environment.variable(&name, &value, name.clone(), None)?;
@@ -103,6 +123,16 @@ impl Sources {
         layers.push(Layer::new(Level::Chat, false, "this chat").read_value(&json!(self.switch))?);
         Ok(layers)
     }
+}
+
+fn file_layer(path: &Path, source: String, level: Level, mira: bool) -> Result<Option<Layer>> {
+    let text = saved_text(path).map_err(|error| Refusal(format!("{source}: {error}")))?;
+    text.map(|text| Layer::new(level, mira, source).read_file(&text)).transpose()
+}
+
+pub(super) fn rule_from(folders: &Folders, text: &str, origin: &str) -> Result<Rule> {
+    Rule::parse(text, origin, &crate::tools::names(), folders, &paths::resolved)
+        .map_err(|error| Refusal(format!("{origin}: cannot read the rule `{text}`: {error}")).into())
 }
 
 pub(super) fn variables() -> impl Iterator<Item = (String, String)> {

@@ -9,7 +9,7 @@ use crate::engine::Handle;
 use tokio::sync::mpsc;
 
 pub fn start(shim: Shim, mut sources: Sources, engine: &Handle) -> mpsc::UnboundedSender<Report> {
-    let suggester = suggester::start(shim.clone(), engine.workspace.clone());
+    let suggester = suggester::start(shim.clone(), engine.workspace.clone(), engine.vault.clone());
     let lenses = lenses::start(shim.clone(), engine.workspace.clone(), engine.symbols.clone());
     let (reports, mut waiting) = mpsc::unbounded_channel();
     tokio::spawn(async move {

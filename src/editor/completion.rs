@@ -76,10 +76,11 @@ impl Completer {
         let items = match (word.split_at_checked(1), commands::parse(before)) {
             (Some(("@", typed)), _) => self.mentions(typed).await,
             (Some(("/", typed)), _) if before.is_empty() => {
-                let ((skills, _), prompts) = (
-                    crate::skills::load(&self.workspace.folders, &commands::is_reserved),
-                    self.hub.prompts(),
-                );
+                let (mut skills, _) = crate::skills::load(&self.workspace.folders, &commands::is_reserved);
+                // Where a trigger is in several places, the user's own is the one that needs no trust.
+                skills.sort_by(|a, b| (&a.trigger, a.from_project).cmp(&(&b.trigger, b.from_project)));
+                skills.dedup_by(|a, b| a.trigger == b.trigger);
+                let prompts = self.hub.prompts();
                 let skills = skills.iter().map(|skill| (skill.trigger.as_str(), skill.description.as_str()));
                 let prompts = prompts.iter().map(|prompt| (prompt.name.as_str(), prompt.description()));
                 ranked(

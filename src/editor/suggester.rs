@@ -5,8 +5,11 @@ use super::shim::Shim;
 use crate::config::{Config, Sources};
 use crate::model::infill::{Gap, Infill};
 use crate::protocol::{Level, Request, Slice};
+use crate::text::clip;
 use crate::text::document::to_lf;
-use crate::text::{clip, masked};
+use crate::text::secrets::{MASK, Secrets, has_key_block};
+use crate::vault::Vault;
+use crate::volunteering::Volunteering;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result};
 use std::sync::Arc;
@@ -32,6 +35,7 @@ pub enum Order {
 struct Suggester {
     shim: Shim,
     workspace: Arc<Workspace>,
+    vault: Arc<Vault>,
     config: Option<Config>,
     /// Failures in a row, and when to try again.
     failures: u32,
@@ -39,11 +43,12 @@ struct Suggester {
     complaint: String,
 }
 
-pub fn start(shim: Shim, workspace: Arc<Workspace>) -> mpsc::UnboundedSender<Order> {
+pub fn start(shim: Shim, workspace: Arc<Workspace>, vault: Arc<Vault>) -> mpsc::UnboundedSender<Order> {
     let (orders, mut waiting) = mpsc::unbounded_channel();
     let mut suggester = Suggester {
         shim,
         workspace,
+        vault,
         config: None,
         failures: 0,
         resting_until: Instant::now(),
@@ -98,17 +103,11 @@ impl Suggester {
                 .find(|(own, _)| own.eq_ignore_ascii_case(name))
                 .map(|(_, on)| *on)
         };
-        let (place, root) = (self.workspace.place(&typing.file), &self.workspace.folders.root);
-        let is_own = self.workspace.folders.is_project()
-            && place.real.starts_with(root)
-            && !place.real.iter().any(|part| part == ".git");
         // The default mode, since bypass would let every file through.
         let policy = config.policy(crate::protocol::Mode::Default, &[]);
         typing.after.chars().all(|c| ")]}>\"'`;,: ".contains(c))
             && switch(&typing.filetype).or(switch("*")).unwrap_or(true)
-            && is_own
-            && !crate::policy::is_secret(&place)
-            && policy.volunteers(&place)
+            && Volunteering::new(&policy).sends(&self.workspace.place(&typing.file))
     }
 
     async fn fetch_key(&self) -> Result<Option<String>> {
@@ -119,19 +118,24 @@ impl Suggester {
         // The text is fetched during the last of the wait.
         let due = tokio::time::Instant::now() + DEBOUNCE;
         tokio::time::sleep_until(due - DEBOUNCE / 10).await;
-        let (config, from) =
-            (self.config.as_ref().context("completions are off")?, typing.row.saturating_sub(BEFORE.0));
+        let config = self.config.as_ref().context("completions are off")?;
+        let from = typing.row.saturating_sub(BEFORE.0);
         let request = Request::Lines { buffer: typing.buffer, from, count: typing.row - from + 1 + AFTER.0 };
         let Ok(Ok(slice)) = self.shim.run([request]).await.map(serde_json::from_value::<Slice>) else {
             return Ok(());
         };
-        let (text, secrets) = (to_lf(&slice.text), config.secrets());
+        let text = to_lf(&slice.text);
+        if has_key_block(&text) {
+            return Ok(());
+        }
         let lines: Vec<&str> = text.split('\n').collect();
         let Some((above, [_, below @ ..])) = lines.split_at_checked(typing.row - from) else { return Ok(()) };
         let (prefix, suffix) =
             ([above, &[&typing.before]].concat().join("\n"), [&[&*typing.after], below].concat().join("\n"));
-        let hide = |text: &str| masked(text, secrets.iter().map(String::as_str));
-        let (prefix, suffix) = (hide(&prefix), hide(&suffix));
+        self.vault.look_nearby();
+        let secrets = Secrets::new([config.secret_values(), self.vault.values()].concat());
+        let prefix = secrets.masked(&prefix);
+        let suffix = secrets.masked(&suffix);
         let gap = Gap {
             prefix: prefix[prefix.ceil_char_boundary(prefix.len().saturating_sub(BEFORE.1))..].to_owned(),
             suffix: suffix[..suffix.floor_char_boundary(AFTER.1)].to_owned(),
@@ -158,7 +162,7 @@ impl Suggester {
             &gap.suffix,
         );
         self.failures = 0;
-        if !text.is_empty() {
+        if !text.is_empty() && !text.contains(MASK) {
             self.shim.run([Op::Suggestion { text, typing }]).await?;
         }
         Ok(())

@@ -10,6 +10,7 @@ pub const PHASE: &str = "phase";
 const SESSION_START: &str = "session_start";
 
 pub async fn at_start(gate: &Gate) {
+    super::chats::note_server(gate);
     standing(gate);
     session_start(gate).await;
 }
@@ -38,8 +39,8 @@ pub fn standing(gate: &Gate) {
     if rules.len() > 1 {
         rules.push("Where these differ, the later one wins.".to_owned());
     }
-    brief(gate, "instructions", &rules.join("\n\n"));
-    brief(gate, "memory", &memory);
+    brief(gate, "instructions", &gate.masked(&rules.join("\n\n")));
+    brief(gate, "memory", &gate.masked(&memory));
     brief(gate, "user_instructions", gate.config.settings.system_prompt.as_deref().unwrap_or_default());
     each_turn(gate);
 }
@@ -57,12 +58,11 @@ async fn session_start(gate: &Gate) {
     if gate.chat.state().briefing(SESSION_START).is_some() {
         return;
     }
-    let text = match gate
-        .config
-        .hooks
-        .run(Moment::SessionStart, None, &gate.environment, &gate.signals.stop)
-        .await
-    {
+    if !gate.config.hooks.has(Moment::SessionStart) {
+        return;
+    }
+    let hook = gate.config.hooks.run(Moment::SessionStart, None, &gate.environment, &gate.signals.stop);
+    let text = match gate.watching_for_secrets(hook).await {
         Ok(None) => return,
         Ok(Some(output)) if output.is_empty() => output,
         Ok(Some(output)) => tagged(SESSION_START, "", &gate.masked(&output)),
@@ -76,11 +76,7 @@ async fn session_start(gate: &Gate) {
 }
 
 pub fn brief(gate: &Gate, topic: &str, body: &str) {
-    let text = tagged(
-        topic,
-        "",
-        &if body.is_empty() { "This no longer applies.".to_owned() } else { gate.masked(body) },
-    );
+    let text = tagged(topic, "", if body.is_empty() { "This no longer applies." } else { body });
     let is_news = gate.chat.state().briefing(topic).map_or(!body.is_empty(), |told| told != text);
     if is_news {
         gate.chat.append(Entry::Briefing { topic: topic.to_owned(), text });

@@ -2,9 +2,9 @@
 
 use crate::config::Settings;
 use crate::gate::Gate;
-use crate::protocol::{Entry, Level, Mode, ToolResult, refuse};
+use crate::protocol::{Entry, Level, Mode, ModelChoice, ToolResult, refuse};
 use crate::session::{Chat, Frontend, Listing, Store};
-use crate::text::{clip, count};
+use crate::text::{clip, count, same_name};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -70,19 +70,49 @@ pub fn settle(gate: &Gate) {
     if gate.workspace.editor.is_some() {
         super::flow::remind(gate);
     }
-    let (mode, persona, switched) = {
-        let state = chat.state();
-        (state.mode, state.persona, state.model.is_some())
-    };
+    let mode = chat.state().mode;
+    let persona = chat.state().persona;
+    let switch = chat.state().model.clone();
     let flags = &gate.config.sources.flags;
     if mode == Some(Mode::BypassPermissions) || mode.is_some() && flags.mode.is_some() {
         chat.append(Entry::Mode { mode: None });
     }
-    if switched && (flags.model.is_some() || flags.provider.is_some()) {
-        chat.append(Entry::Model { choice: None });
+    match (switch, &flags.provider, &flags.model) {
+        (Some(_), Some(_), _) => chat.append(Entry::Model { choice: None }),
+        (Some(switch), None, Some(model)) => {
+            chat.append(Entry::Model { choice: Some(ModelChoice { model: model.clone(), ..switch }) })
+        }
+        _ => {}
     }
     if persona.is_some() && flags.persona.is_some() {
         chat.append(Entry::Persona { persona: None });
+    }
+}
+
+/// The model that a reopened chat stays with, if the settings alone would send it to another provider.
+pub fn kept_model(gate: &Gate) -> Option<ModelChoice> {
+    let config = &gate.config;
+    let is_switched = gate.chat.state().model.is_some();
+    let mut served = gate.chat.state().served.clone()?;
+    if is_switched || config.is_told_provider() || same_name(&served.provider, &config.settings.provider) {
+        return None;
+    }
+    if let Some(model) = &config.sources.flags.model {
+        served.model.clone_from(model);
+    }
+    let provider = clip::headline(&served.provider, 80);
+    let text =
+        format!("This chat stays with the provider {provider}. /model switches it, and /new starts another.");
+    gate.link.remark(Level::Info, text);
+    Some(served)
+}
+
+/// Notes where the chat's requests are about to go.
+pub fn note_server(gate: &Gate) {
+    let provider = gate.config.settings.provider.clone();
+    let choice = ModelChoice { provider, model: gate.config.model().unwrap_or_default() };
+    if gate.chat.state().served.as_ref() != Some(&choice) {
+        gate.chat.append(Entry::Served { choice });
     }
 }
 

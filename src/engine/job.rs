@@ -48,6 +48,16 @@ impl Job {
             command,
             None | Some((Slash::Task(_) | Slash::InlineEdit | Slash::Workflow(_) | Slash::Other, _))
         );
+        let needs_server = matches!(
+            command,
+            Some((Slash::Retry | Slash::Compact | Slash::Models | Slash::Model | Slash::Setup, _))
+        );
+        if (needs_model || needs_server) && gate.config.trust.doubt().is_some() {
+            if trusting::ask(gate).await? {
+                return Ok(Ended::Reconfigured(Some(Box::new(prompt))));
+            }
+            gate.config.trust.ensure_settled()?;
+        }
         if needs_model && !gate.config.is_set_up() && choosing::set_up(gate, "").await? {
             return Ok(Ended::Reconfigured(Some(Box::new(prompt))));
         }
@@ -119,7 +129,10 @@ impl Job {
                 let flow = Flow::begin(gate, workflow, argument, &prompt).await?;
                 return run::start(self, prompt, Vec::new(), Some(flow).into()).await.map(Ended::Ran);
             }
-            Slash::Retry => return run::retry(self).await.map(Ended::Ran),
+            Slash::Retry => {
+                skills::stay_strict(gate);
+                return run::retry(self).await.map(Ended::Ran);
+            }
             Slash::Models | Slash::Model | Slash::Setup => {
                 match slash {
                     Slash::Setup => choosing::set_up(gate, argument).await?,

@@ -32,11 +32,12 @@ use crate::debug::Debugger;
 use crate::gate::{Gate, Grants};
 use crate::mcp::Hub;
 use crate::protocol::{
-    Command, Editor, Event, Level, Link, Mode, Named, Outcome, Persona, Prompt, Refusal, Signals,
+    Command, Editor, Event, Level, Link, Mode, ModelChoice, Named, Outcome, Persona, Prompt, Refusal, Signals,
 };
 use crate::rest::Gates;
 use crate::session::{Chat, Frontend, Store};
 use crate::symbols::Index;
+use crate::vault::Vault;
 use crate::workspace::Workspace;
 use anyhow::Result;
 use inbox::Inbox;
@@ -54,6 +55,7 @@ pub struct Handle {
     pub store: Arc<Store>,
     pub state: std::path::PathBuf,
     pub hub: Arc<Hub>,
+    pub vault: Arc<Vault>,
     task: JoinHandle<()>,
 }
 
@@ -73,10 +75,13 @@ struct Engine {
     store: Arc<Store>,
     chat: Arc<Chat>,
     grants: Arc<Mutex<Grants>>,
+    /// The provider that a reopened chat stays with, where the settings now name another.
+    kept_model: Option<ModelChoice>,
     /// Which chat to open, until that is done. It waits for settings that can be read.
     start: Option<Start>,
     inbox: Inbox,
     hub: Arc<Hub>,
+    vault: Arc<Vault>,
     debugger: Arc<Debugger>,
     gates: Gates,
     job: Option<(Signals, JoinHandle<Result<job::Ended>>)>,
@@ -101,6 +106,7 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
     let (state, hub) =
         (sources.state.clone(), Arc::new(Hub::new(sources.folders.home.clone(), link.clone())));
     let symbols = Arc::new(Index::new(workspace.clone()));
+    let vault = Arc::new(Vault::new(sources.folders.clone()));
     let (gates, gate_requests) = mpsc::unbounded_channel();
     let engine = Engine {
         chat: Arc::new(store.create()),
@@ -110,11 +116,13 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
         store: store.clone(),
         start: Some(start),
         hub: hub.clone(),
+        vault: vault.clone(),
         debugger: Arc::new(Debugger::new(link.clone())),
         gates,
         sources,
         link,
         grants: Arc::default(),
+        kept_model: None,
         job: None,
         job_is_unprompted: false,
         handled: 0,
@@ -129,6 +137,7 @@ pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) ->
         store,
         state,
         hub,
+        vault,
         task: tokio::spawn(engine.serve(incoming, gate_requests)),
     }
 }
@@ -171,11 +180,15 @@ impl Engine {
                 self.sources.editor = options;
                 let opening = self.start.is_some();
                 match self.gate() {
-                    Ok(gate) if opening && !gate.config.is_set_up() => self.queue(Prompt {
-                        text: "/setup".to_owned(),
-                        unprompted: true,
-                        ..Prompt::default()
-                    }),
+                    Ok(gate)
+                        if opening && !gate.config.is_set_up() && gate.config.trust.doubt().is_none() =>
+                    {
+                        self.queue(Prompt {
+                            text: "/setup".to_owned(),
+                            unprompted: true,
+                            ..Prompt::default()
+                        })
+                    }
                     Ok(_) => {}
                     Err(error) => self.fail(&error),
                 }
@@ -285,7 +298,7 @@ impl Engine {
             Ok(job::Ended::Ran(outcome)) => self.outcome = outcome,
             Ok(job::Ended::Switched(chat)) => {
                 if let Err(error) =
-                    self.gate().map(|gate| self.adopt(*chat, gate.config)).and_then(|()| self.gate())
+                    self.gate().and_then(|gate| self.adopt(*chat, gate.config)).and_then(|()| self.gate())
                 {
                     self.fail(&error);
                 }
@@ -309,13 +322,11 @@ impl Engine {
 
     /// Reads the settings afresh, so that edits to them count from the next job on.
     fn gate(&mut self) -> Result<Gate> {
-        self.sources.switch = self.chat.state().model.clone();
-        let mut config = Arc::new(Config::load(&self.sources)?);
+        let mut config = self.load_config()?;
         if let Some(start) = self.start.take() {
-            self.adopt(chats::open(&self.store, start, &config.settings)?, config.clone());
-            self.sources.switch = self.chat.state().model.clone();
-            if self.sources.switch.is_some() {
-                config = Arc::new(Config::load(&self.sources)?);
+            self.adopt(chats::open(&self.store, start, &config.settings)?, config.clone())?;
+            if self.switch().is_some() {
+                config = self.load_config()?;
             }
         }
         self.chat.set_stored(config.settings.session_retention_hours != Some(0.0));
@@ -329,6 +340,21 @@ impl Engine {
         self.hub.follow(&gate.config.servers, &gate.environment);
         gate.announce();
         Ok(gate)
+    }
+
+    /// The model that this chat has in place of the settings' own.
+    fn switch(&self) -> Option<ModelChoice> {
+        let state = self.chat.state();
+        state.model.clone().or(self.kept_model.clone())
+    }
+
+    fn load_config(&mut self) -> Result<Arc<Config>> {
+        // The user has chosen a model since the chat was opened.
+        if self.chat.state().served.is_none() {
+            self.kept_model = None;
+        }
+        self.sources.switch = self.switch();
+        Ok(Arc::new(Config::load(&self.sources)?))
     }
 
     fn gate_with(&self, config: Arc<Config>) -> Gate {
@@ -345,16 +371,25 @@ impl Engine {
             debugger: self.debugger.clone(),
             rigour: Mutex::default(),
             touched: Mutex::default(),
+            vault: self.vault.clone(),
+            starring: Default::default(),
+            run_unasked: Mutex::default(),
             config,
         }
     }
 
-    fn adopt(&mut self, chat: Chat, config: Arc<Config>) {
-        (self.chat, self.grants) = (Arc::new(chat), Arc::default());
+    fn adopt(&mut self, chat: Chat, mut config: Arc<Config>) -> Result<()> {
+        if self.sources.switch.take().is_some() {
+            config = Arc::new(Config::load(&self.sources)?);
+        }
+        self.chat = Arc::new(chat);
+        self.grants = Arc::default();
         self.debugger.end();
         let gate = self.gate_with(config);
         gate.announce();
         self.chat.show();
         chats::settle(&gate);
+        self.kept_model = chats::kept_model(&gate);
+        Ok(())
     }
 }

@@ -321,6 +321,7 @@ impl Run<'_> {
 
     /// The user's word starts the counts afresh.
     fn say(&mut self, message: Message) {
+        self.gate.end_unrestricted();
         briefing::each_turn(self.gate);
         self.gate.chat.append(Entry::User(message));
         (self.stall, self.turns_left) = (Stall::default(), self.gate.config.settings.max_turns);
@@ -367,7 +368,11 @@ impl Run<'_> {
         };
         let answer = self.gate.ask(question).await;
         let Some(choice) = answer.choice else { return self.take_comment(answer.comment) };
-        self.gate.switch_mode([Mode::Default, Mode::AcceptEdits][choice]);
+        if choice == 0 {
+            self.gate.switch_mode(Mode::Default);
+        } else {
+            self.gate.accept_edits_for_now();
+        }
         self.take_comment("The plan is approved. Carry it out.".to_owned())
     }
 

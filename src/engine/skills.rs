@@ -1,6 +1,6 @@
 //! Skills in a chat: invoked, or brought in by what the agent touches.
 
-use crate::gate::{Gate, Touch};
+use crate::gate::Gate;
 use crate::prompt::tagged;
 use crate::protocol::{Attachment, Entry};
 use crate::skills::{Rigour, Skill};
@@ -29,29 +29,33 @@ pub fn invoke(gate: &Gate, skill: &Skill) -> Attachment {
     }
 }
 
+/// A run that is taken up again is as strict as the skill that began it.
+pub fn stay_strict(gate: &Gate) {
+    let state = gate.chat.state();
+    let Some((trigger, _)) = state.messages().last().and_then(crate::commands::split) else { return };
+    let is_strict =
+        |skill: &Skill| skill.trigger.eq_ignore_ascii_case(trigger) && skill.rigour == Rigour::Strict;
+    if gate.config.skills.iter().any(is_strict) {
+        *gate.rigour.lock().unwrap() = Rigour::Strict;
+    }
+}
+
 /// Adds the skills that fit what has been touched since the last turn, each once a chat.
 pub fn inject(gate: &Gate) {
     let mut room = BYTES_PER_TURN;
-    for Touch { paths, commands } in std::mem::take(&mut *gate.touched.lock().unwrap()) {
-        let fits = |skill: &&Skill| {
-            paths.iter().any(|path| skill.fits_path(path))
-                || commands.iter().any(|command| skill.fits_command(command))
-        };
+    for touch in std::mem::take(&mut *gate.touched.lock().unwrap()) {
+        gate.heed_strict_skills(&touch);
         let mut skills: Vec<&Skill> = gate
             .config
             .skills
             .iter()
-            .filter(fits)
+            .filter(|skill| touch.fits(skill))
             .filter(|skill| gate.chat.state().briefing(&topic(skill)).is_none())
             .collect();
         skills.sort_by(|a, b| a.priority.total_cmp(&b.priority));
         let affordable =
             |skill: &&Skill| room.checked_sub(skill.body.len()).map(|left| room = left).is_some();
         for skill in skills.into_iter().filter(affordable).take(MOST_PER_EVENT) {
-            // One that brings itself in may tighten the run, but never loosen it.
-            if skill.rigour == Rigour::Strict {
-                *gate.rigour.lock().unwrap() = Rigour::Strict;
-            }
             gate.chat.append(Entry::Briefing { topic: topic(skill), text: text(gate, skill) });
         }
     }

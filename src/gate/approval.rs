@@ -34,10 +34,10 @@ impl Gate {
         passage: &Passage<'_>,
         asking: Option<(String, String)>,
     ) -> Result<Option<ToolResult>> {
-        let (reason, rules) = match self.decide(passage) {
+        let (reason, rules, insists) = match self.decide(passage) {
             Verdict::Allow => return Ok(None),
             Verdict::Deny(reason) => return Ok(Some(denied(&reason))),
-            Verdict::Ask { reason, rules } => (reason, rules),
+            Verdict::Ask { reason, rules, insists } => (reason, rules, insists),
         };
         let (title, body) = match asking {
             Some(asking) => asking,
@@ -50,33 +50,35 @@ impl Gate {
                 (format!("Let {} read this?", passage.request.tool), fenced("", &names.join("\n")))
             }
         };
-        let mut choices = vec![Choice::new('y', "yes, once"), Choice::new('c', "yes, for this chat")];
+        // A rule for an MCP tool covers any arguments, which the question alone would not show.
+        let for_chat = match (&passage.request.accesses[..], &rules[..]) {
+            ([Access::External { .. }], [_]) => "yes, and to any call of this tool in this chat",
+            _ => "yes, for this chat",
+        };
+        let mut choices = vec![Choice::new('y', "yes, once"), Choice::new('c', for_chat)];
         choices.extend(self.always_choice(&rules));
-        self.trim_if_strict(&mut choices);
-        let body = clip::printable(&self.masked(&body)).into_owned();
+        self.trim_to_once(passage, &mut choices);
+        let body = clip::printable(&body).into_owned();
         let question = Question {
             title,
             body,
             reason,
             choices,
-            remedy: self.remedy(&rules, false),
+            remedy: self.remedy(&rules, insists, false),
             ..Question::default()
         };
         let answer = self.ask(question).await;
         match answer.choice {
             None => return Ok(Some(self.refused(&answer))),
-            Some(FOR_THIS_CHAT) if rules.is_empty() => {
-                self.grants.lock().unwrap().calls.insert(passage.identity());
-            }
-            Some(choice @ (FOR_THIS_CHAT | ALWAYS)) => self.grant(&rules, choice == ALWAYS)?,
+            Some(choice @ (FOR_THIS_CHAT | ALWAYS)) => self.grant(passage, &rules, choice == ALWAYS)?,
             Some(_) => {}
         }
         self.recheck(passage)
     }
 
-    /// A strict skill honours no lasting yes, so it offers none.
-    pub(super) fn trim_if_strict(&self, choices: &mut Vec<Choice>) {
-        if self.policy().strict {
+    /// Offers no lasting yes where none would be honoured.
+    pub(super) fn trim_to_once(&self, passage: &Passage, choices: &mut Vec<Choice>) {
+        if self.policy().strict || passage.has_concern() {
             choices.truncate(1);
         }
     }
@@ -90,10 +92,16 @@ impl Gate {
         ((1..=MOST_RULES).contains(&rules.len()) && storable).then(|| Choice::new('w', label))
     }
 
-    pub(super) fn grant(&self, rules: &[String], always: bool) -> Result<()> {
+    /// With no rules, it grants just this call with just these arguments.
+    pub(super) fn grant(&self, passage: &Passage, rules: &[String], always: bool) -> Result<()> {
         let sources = &self.config.sources;
-        let parsed = rules.iter().map(|rule| sources.rule(rule, "this chat")).collect::<Result<Vec<_>>>()?;
-        self.grants.lock().unwrap().rules.extend(parsed);
+        let mut grants = self.grants.lock().unwrap();
+        if rules.is_empty() {
+            grants.calls.insert(passage.identity());
+        }
+        for rule in rules {
+            grants.rules.push(sources.rule(rule, "this chat")?.into_grant());
+        }
         if always && let Err(error) = writing::allow_always(sources, rules) {
             self.link.remark(Level::Warning, format!("The rule holds for this chat only: {error:#}"));
         }
@@ -120,10 +128,10 @@ impl Gate {
     }
 
     /// What would have let an unattended run go ahead.
-    pub(super) fn remedy(&self, rules: &[String], is_plain_edit: bool) -> String {
+    pub fn remedy(&self, rules: &[String], insists: bool, is_plain_edit: bool) -> String {
         let flags = if is_plain_edit { "--mode acceptEdits or --yolo" } else { "--yolo" };
         match rules.len() {
-            _ if self.policy().strict => "a terminal or the editor".to_owned(),
+            _ if insists => "a terminal or the editor".to_owned(),
             1..=MOST_RULES => format!("{flags}, or {} under permissions.allow", serde_json::json!(rules)),
             _ => flags.to_owned(),
         }

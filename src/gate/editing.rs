@@ -4,8 +4,8 @@ use super::review::Reviewed;
 use super::writer::{Landed, Writer};
 use super::{Gate, Passage};
 use crate::protocol::{Change, Detail, Event, Location, Seen, ToolResult};
-use crate::text::{MASK, clip, hunks};
-use anyhow::{Result, ensure};
+use crate::text::{clip, hunks};
+use anyhow::Result;
 
 const MOST_DIAGNOSED: usize = 20;
 const LONGEST_DIFF: usize = 20_000;
@@ -31,13 +31,6 @@ impl Gate {
         if changes.is_empty() {
             let unchanged = ToolResult::done("no change", "Nothing changed: the file already has this text.");
             return Ok(self.approve(&passage.reads_only(), None).await?.unwrap_or(unchanged));
-        }
-        for change in &changes {
-            if let Change::Write { before, after, .. } = change {
-                let copied =
-                    after.contains(MASK) && !before.as_ref().is_some_and(|before| before.contains(MASK));
-                ensure!(!copied, "`{MASK}` stands for a key that you were not shown. Edit around it");
-            }
         }
         // Nobody should be asked about a change that cannot be made.
         if let Err(error) = self.writer().check(&changes).await {

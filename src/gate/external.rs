@@ -38,7 +38,7 @@ impl Gate {
     }
 
     async fn call_server(&self, route: &Route, params: Value) -> Result<ToolResult> {
-        let answer = self
+        let mut answer = self
             .patiently(self.hub.request(
                 &route.server,
                 "tools/call",
@@ -49,7 +49,7 @@ impl Gate {
             .await?;
         let Content { text, images } = Content::of(&answer);
         let state = if answer["isError"] == true { ToolState::Failed } else { ToolState::Done };
-        let answer = serde_json::from_str(&self.masked(&answer.to_string()))?;
+        self.mask_strings(&mut answer);
         Ok(ToolResult {
             state,
             images,

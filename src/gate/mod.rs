@@ -11,6 +11,8 @@ mod recovery;
 mod review;
 mod running;
 mod staging;
+mod starring;
+mod start_up;
 pub mod writer;
 
 use crate::config::Config;
@@ -19,11 +21,11 @@ use crate::mcp::{self, Hub};
 use crate::policy::{Access, Policy, Request, Rule, Verdict};
 use crate::process::Environment;
 use crate::protocol::{
-    Answer, Detail, Entry, Event, Level, Link, Mode, Persona, Question, Signals, ToolCall, ToolResult,
+    Answer, Change, Detail, Entry, Event, Level, Link, Mode, Persona, Question, Signals, ToolCall, ToolResult,
 };
 use crate::session::Chat;
-use crate::skills::Rigour;
-use crate::text::{clip, masked};
+use crate::skills::{Rigour, Skill};
+use crate::text::clip;
 use crate::tools::{self, Action, Call, Context};
 use crate::workspace::Workspace;
 use anyhow::{Result, anyhow, ensure};
@@ -36,6 +38,10 @@ pub struct Grants {
     rules: Vec<Rule>,
     /// Whole calls, for those that no rule can describe.
     calls: HashSet<String>,
+    /// The user has answered a question with "accept all edits".
+    accepts_edits: bool,
+    /// The command that the user has agreed to for the workflow under way.
+    pub test_command: Option<String>,
 }
 
 /// Everything that one job works with.
@@ -55,6 +61,9 @@ pub struct Gate {
     pub rigour: Mutex<Rigour>,
     /// What has been touched since skills were last matched against it.
     pub touched: Mutex<Vec<Touch>>,
+    pub vault: Arc<crate::vault::Vault>,
+    pub starring: starring::Starring,
+    pub run_unasked: Mutex<start_up::RunUnasked>,
 }
 
 /// One call or message: its files, from the project's root, and its commands.
@@ -62,6 +71,13 @@ pub struct Gate {
 pub struct Touch {
     pub paths: Vec<String>,
     pub commands: Vec<String>,
+}
+
+impl Touch {
+    pub fn fits(&self, skill: &Skill) -> bool {
+        self.paths.iter().any(|path| skill.fits_path(path))
+            || self.commands.iter().any(|command| skill.fits_command(command))
+    }
 }
 
 /// How a caller narrows or eases the chat's mode for one call.
@@ -89,13 +105,45 @@ struct Passage<'a> {
 
 impl Gate {
     pub fn mode(&self) -> Mode {
+        match self.chosen_mode() {
+            Mode::Default if self.grants.lock().unwrap().accepts_edits => Mode::AcceptEdits,
+            mode => mode,
+        }
+    }
+
+    fn chosen_mode(&self) -> Mode {
         self.chat.state().mode.unwrap_or(self.config.settings.permission_mode)
     }
 
     pub fn switch_mode(&self, mode: Mode) {
-        if mode != self.mode() {
+        self.grants.lock().unwrap().accepts_edits = false;
+        if mode != self.chosen_mode() {
             self.chat.append(Entry::Mode { mode: Some(mode) });
-            self.announce();
+        }
+        self.announce();
+    }
+
+    /// The mode `acceptEdits`, as an answer grants it: a reopened chat does not have it.
+    pub fn accept_edits_for_now(&self) {
+        if self.chosen_mode().is_read_only() {
+            self.chat.append(Entry::Mode { mode: Some(Mode::Default) });
+        }
+        self.grants.lock().unwrap().accepts_edits = true;
+        self.announce();
+    }
+
+    /// A skill that has lifted the questions did so for its own work, not for the user's next message.
+    pub fn end_unrestricted(&self) {
+        let mut rigour = self.rigour.lock().unwrap();
+        if *rigour == Rigour::Unrestricted {
+            *rigour = Rigour::Usual;
+        }
+    }
+
+    /// A strict skill tightens the rest of any run that touches what it is for.
+    pub fn heed_strict_skills(&self, touch: &Touch) {
+        if self.config.skills.iter().any(|skill| skill.rigour == Rigour::Strict && touch.fits(skill)) {
+            *self.rigour.lock().unwrap() = Rigour::Strict;
         }
     }
 
@@ -106,8 +154,9 @@ impl Gate {
 
     /// Tells the frontend which settings are in force.
     pub fn announce(&self) {
+        let mode = self.mode();
         let state = self.chat.state();
-        self.link.emit(Event::Profile(self.config.profile(&state)));
+        self.link.emit(Event::Profile(self.config.profile(&state, mode)));
     }
 
     pub async fn ask(&self, question: Question) -> Answer {
@@ -127,6 +176,7 @@ impl Gate {
         };
         Policy {
             strict: rigour == Rigour::Strict,
+            run_unasked: self.run_unasked.lock().unwrap().values().flatten().cloned().collect(),
             ..self.config.policy(mode, &self.grants.lock().unwrap().rules)
         }
     }
@@ -143,10 +193,6 @@ impl Gate {
             signals,
             launch_file: self.config.trust.launch_file(),
         }
-    }
-
-    pub fn masked(&self, text: &str) -> String {
-        masked(text, self.config.secrets().iter().map(String::as_str))
     }
 
     /// The result of a model's call, whatever is wrong with it.
@@ -183,51 +229,62 @@ impl Gate {
         let completed = call.fill_defaults(&cx).await;
         let argument = call.argument();
         // Models like absolute paths; readers do not need the root each time.
-        let label =
-            self.masked(&call.label().replace(&format!(" {}/", self.workspace.folders.root.display()), " "));
+        let label = call.label().replace(&format!(" {}/", self.workspace.folders.root.display()), " ");
         self.link.emit(Event::Tool { id: id.to_owned(), label: label.clone(), output: String::new() });
         let outcome = async {
+            self.config.trust.ensure_settled()?;
             completed?;
             let request = Request { tool: call.name(), argument, accesses: call.touches(&cx)? };
+            let passage = Passage { id, label: label.clone(), call: &*call, request, terms };
             // On the heap, or every caller's future would carry all that any tool can do.
-            Box::pin(
-                self.see_through(&Passage { id, label: label.clone(), call: &*call, request, terms }, &cx),
-            )
-            .await
+            Box::pin(self.see_through(&passage, &cx)).await
         };
-        let result = outcome.await.unwrap_or_else(|error| ToolResult::failed(&error));
-        let (output, summary) = (self.masked(&result.output), self.masked(&result.summary));
+        let result = outcome.await.unwrap_or_else(|error| {
+            let failure = ToolResult::failed(&error);
+            ToolResult { output: self.masked(&failure.output), ..failure }
+        });
+        let summary = self.masked(&result.summary);
         let detail = result.detail.map(|detail| match detail {
             Detail::Diff(diff) => Detail::Diff(self.masked(&diff)),
             other => other,
         });
-        ToolResult { id: id.to_owned(), label, output, summary, detail, ..result }
+        ToolResult { id: id.to_owned(), label, summary, detail, ..result }
     }
 
+    /// The result's output is starred.
     async fn see_through(&self, passage: &Passage<'_>, cx: &Context<'_>) -> Result<ToolResult> {
+        let mut touch = self.touch_of(&passage.request);
+        self.heed_strict_skills(&touch);
         if let Verdict::Deny(reason) = self.decide(passage) {
             return Ok(denied(&reason));
         }
+        if self.policy().mode != Mode::BypassPermissions {
+            self.find_start_up_files(&passage.request).await;
+        }
         if let Err(error) = self.hook(Moment::BeforeTool, passage.call, None).await {
-            self.link.remark(Level::Warning, self.masked(&format!("Blocked by a hook. {error:#}")));
+            let cause = self.masked(&format!("{error:#}"));
+            self.link.remark(Level::Warning, format!("Blocked by a hook. {cause}"));
             return Ok(ToolResult::declined(
                 "blocked by a hook",
-                format!("A hook blocked this call. {error:#}"),
+                format!("A hook blocked this call. {cause}"),
             ));
         }
+        let has_leave = self.reads_secret_with_leave(passage);
         let mut result =
             Box::pin(self.carry_out(passage, cx)).await.unwrap_or_else(|error| ToolResult::failed(&error));
+        result.output =
+            if has_leave { self.masked_lightly(&result.output) } else { self.masked(&result.output) };
         if result.state != crate::protocol::ToolState::Declined {
-            self.note_touch(&passage.request, &result);
+            touch.paths.extend(result.diffed.clone());
+            self.touched.lock().unwrap().push(touch);
         }
         if !passage.call.spec().read_only {
             self.symbols.note_change();
         }
-        if let Err(error) =
-            self.hook(Moment::AfterTool, passage.call, Some(&self.masked(&result.output))).await
-        {
-            self.link.remark(Level::Warning, self.masked(&format!("A hook failed. {error:#}")));
-            result.output.push_str(&format!("\nA hook then failed. {error:#}"));
+        if let Err(error) = self.hook(Moment::AfterTool, passage.call, Some(&result.output)).await {
+            let cause = self.masked(&format!("{error:#}"));
+            self.link.remark(Level::Warning, format!("A hook failed. {cause}"));
+            result.output.push_str(&format!("\nA hook then failed. {cause}"));
         }
         Ok(result)
     }
@@ -241,45 +298,71 @@ impl Gate {
         let action = self.signals.kill.run_until_cancelled(passage.call.action(cx)).await;
         match action.unwrap_or_else(|| Err(anyhow!("the user stopped it"))) {
             Ok(Action::Done(result)) => Ok(result),
-            Ok(Action::Invoke { route }) => self.invoke(passage, &route).await,
-            Ok(Action::Debug { order, shown }) => self.debug(passage, order, &shown).await,
-            Ok(Action::Change(changes)) if passage.terms == Terms::Staging => {
-                self.stage(passage, changes).await
+            Ok(Action::Change(changes)) => self.change(passage, changes).await,
+            Ok(Action::Invoke { route }) => self.with_program(passage, self.invoke(passage, &route)).await,
+            Ok(Action::Debug { order, shown }) => {
+                self.with_program(passage, self.debug(passage, order, &shown)).await
             }
-            Ok(Action::Change(changes))
-                if passage.terms == Terms::TestsOnly
-                    && !changes.iter().all(|change| {
-                        crate::symbols::testing::is_to_tests(change, &self.workspace.folders.root)
-                    }) =>
-            {
-                Ok(denied("only tests may change here. If the code is at fault, say so"))
+            Ok(Action::Run { programs, shown }) => {
+                let run = async {
+                    let asking = ("Run this command?".to_owned(), crate::text::fenced("sh", &shown));
+                    match self.approve(passage, Some(asking)).await? {
+                        Some(refusal) => Ok(refusal),
+                        None => self.squared(Box::pin(self.run(passage, &programs))).await,
+                    }
+                };
+                self.with_program(passage, run).await
             }
-            Ok(Action::Change(changes)) => self.edit(passage, changes).await,
-            Ok(Action::Run { programs, shown }) => match self
-                .approve(passage, Some(("Run this command?".to_owned(), crate::text::fenced("sh", &shown))))
-                .await?
-            {
-                Some(refusal) => Ok(refusal),
-                None => self.squared(Box::pin(self.run(passage, &programs))).await,
-            },
             // Why an edit fails can tell what a file holds, so the right to read it comes first.
             Err(error) if !passage.call.spec().read_only => {
-                self.approve(&passage.reads_only(), None).await?.ok_or(error)
+                self.approve(&passage.reads_only(), None).await?.ok_or(starring::explain_miss(passage, error))
             }
             Err(error) => Err(error),
         }
     }
 
-    fn note_touch(&self, request: &Request, result: &ToolResult) {
-        let mut touch = Touch { paths: result.diffed.clone(), ..Touch::default() };
-        for access in &request.accesses {
+    async fn change(&self, passage: &Passage<'_>, mut changes: Vec<Change>) -> Result<ToolResult> {
+        if let Err(error) = self.unstar(&mut changes) {
+            return self.approve(&passage.reads_only(), None).await?.ok_or(error);
+        }
+        let is_to_tests = |change| crate::symbols::testing::is_to_tests(change, &self.workspace.folders.root);
+        match passage.terms {
+            Terms::Staging => self.stage(passage, changes).await,
+            Terms::TestsOnly if !changes.iter().all(is_to_tests) => {
+                Ok(denied("only tests may change here. If the code is at fault, say so"))
+            }
+            _ => self.edit(passage, changes).await,
+        }
+    }
+
+    /// Work that hands the call to a program, which may read or change anything.
+    async fn with_program(
+        &self,
+        passage: &Passage<'_>,
+        work: impl Future<Output = Result<ToolResult>>,
+    ) -> Result<ToolResult> {
+        starring::ensure_starless(passage)?;
+        let result = self.watching_for_secrets(Box::pin(work)).await;
+        self.run_unasked.lock().unwrap().clear();
+        result
+    }
+
+    fn touch_of(&self, request: &Request) -> Touch {
+        let mut places = Vec::new();
+        let mut commands = Vec::new();
+        for access in request.accesses.iter().filter(|_| !self.config.skills.is_empty()) {
             match access {
-                Access::File(_, place) => touch.paths.push(self.workspace.name(&place.named)),
-                Access::Run { line, .. } => touch.commands.extend(line.readings()),
-                Access::External { .. } | Access::Concern(_) => {}
+                Access::File(_, place) => places.push(place),
+                Access::Run { line, operands } => {
+                    commands.extend(line.readings());
+                    places.extend(operands);
+                }
+                Access::External { operands } => places.extend(operands),
+                Access::Concern(_) => {}
             }
         }
-        self.touched.lock().unwrap().push(touch);
+        let spellings = places.into_iter().flat_map(|place| [&place.named, &place.real]);
+        Touch { paths: spellings.map(|path| self.workspace.name(path)).collect(), commands }
     }
 
     fn decide(&self, passage: &Passage) -> Verdict {
@@ -295,7 +378,9 @@ impl Gate {
         match policy.decide(&passage.request) {
             Verdict::Ask { .. } if passage.terms == Terms::Approved => Verdict::Allow,
             Verdict::Ask { .. }
-                if !policy.strict && self.grants.lock().unwrap().calls.contains(&passage.identity()) =>
+                if !policy.strict
+                    && !passage.has_concern()
+                    && self.grants.lock().unwrap().calls.contains(&passage.identity()) =>
             {
                 Verdict::Allow
             }
@@ -323,15 +408,21 @@ impl Gate {
     }
 
     async fn hook(&self, moment: Moment, call: &dyn Call, result: Option<&str>) -> Result<()> {
-        if !self.config.hooks.scripts.is_empty() {
+        if self.config.hooks.has(moment) {
             let call = hooks::Call { tool: &call.name(), arguments: &call.arguments(), result };
-            self.config.hooks.run(moment, Some(call), &self.environment, &self.signals.kill).await?;
+            let hook = self.config.hooks.run(moment, Some(call), &self.environment, &self.signals.kill);
+            self.watching_for_secrets(hook).await?;
         }
         Ok(())
     }
 }
 
 impl Passage<'_> {
+    /// The same words may meet another concern next time.
+    fn has_concern(&self) -> bool {
+        self.request.accesses.iter().any(|access| matches!(access, Access::Concern(_)))
+    }
+
     fn identity(&self) -> String {
         format!("{} {}", self.request.tool, self.call.arguments())
     }

@@ -1,7 +1,7 @@
 //! Showing a change set to the user, and keeping the parts that they accept.
 
 use super::{Gate, Passage, denied};
-use crate::policy::Verdict;
+use crate::policy::{Policy, Verdict};
 use crate::protocol::{Change, Choice, FileReview, Mode, Question, QuestionKind, ReviewKind, ToolResult};
 use crate::text::{count, hunks};
 use anyhow::Result;
@@ -14,14 +14,14 @@ pub(super) enum Reviewed {
 
 impl Gate {
     pub(super) async fn review(&self, passage: &Passage<'_>, changes: Vec<Change>) -> Result<Reviewed> {
-        let (reason, rules) = match self.decide(passage) {
+        let (reason, rules, insists) = match self.decide(passage) {
             Verdict::Allow => return Ok(Reviewed::Kept(changes, Vec::new())),
             Verdict::Deny(reason) => return Ok(Reviewed::Refused(denied(&reason).into())),
-            Verdict::Ask { reason, rules } => (reason, rules),
+            Verdict::Ask { reason, rules, insists } => (reason, rules, insists),
         };
         let files: Vec<FileReview> = changes.iter().map(|change| self.preview(change)).collect();
-        let relaxed = self.config.policy(Mode::AcceptEdits, &[]);
-        let is_plain_edit = relaxed.decide(&passage.request) == Verdict::Allow && !self.policy().strict;
+        let relaxed = Policy { mode: Mode::AcceptEdits, allow: Vec::new(), ..self.policy() };
+        let is_plain_edit = relaxed.decide(&passage.request) == Verdict::Allow;
         let mut choices = vec![Choice::new('y', "accept")];
         choices.push(Choice::new(
             'c',
@@ -32,13 +32,13 @@ impl Gate {
             },
         ));
         choices.extend(self.always_choice(&rules));
-        self.trim_if_strict(&mut choices);
+        self.trim_to_once(passage, &mut choices);
         let title = match &files[..] {
             [file] if file.kind == ReviewKind::Remove => "Delete this file?".to_owned(),
             [_] => "Apply this change?".to_owned(),
             _ => format!("Apply these changes to {}?", count(files.len(), "file")),
         };
-        let remedy = self.remedy(&rules, is_plain_edit);
+        let remedy = self.remedy(&rules, insists, is_plain_edit);
         // That ordinary edits are reviewed needs no saying.
         let reason = if is_plain_edit { String::new() } else { reason };
         let question = Question {
@@ -60,8 +60,8 @@ impl Gate {
         }
         match choice {
             0 => {}
-            1 if is_plain_edit => self.switch_mode(Mode::AcceptEdits),
-            _ => self.grant(&rules, choice == 2)?,
+            1 if is_plain_edit => self.accept_edits_for_now(),
+            _ => self.grant(passage, &rules, choice == 2)?,
         }
 
         let (mut kept, mut remarks) = (Vec::new(), Vec::new());

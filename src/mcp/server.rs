@@ -3,7 +3,8 @@
 use super::entry::Entry;
 use crate::process::{Daemon, Environment};
 use crate::protocol::{Level, Link};
-use crate::text::{clip, masked};
+use crate::text::clip;
+use crate::text::secrets::{Secrets, is_secret_variable};
 use anyhow::{Context, Result, anyhow};
 use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, Peer};
@@ -123,11 +124,13 @@ impl Supervisor {
             return "it has no pipes".to_owned();
         };
         let last_words = Arc::new(Mutex::new(String::new()));
-        let filled = entry.env.iter().filter(|(name, value)| self.entry.env.get(*name) != Some(value));
+        let filled = entry.env.iter().filter(|(name, value)| {
+            self.entry.env.get(*name) != Some(value) || is_secret_variable(name, value)
+        });
         let drained = tokio::spawn(drain(
             stderr,
             entry.name.clone(),
-            filled.map(|(_, value)| value.clone()).collect(),
+            Secrets::new(filled.map(|(_, value)| value.clone())),
             last_words.clone(),
         ));
         let transport = AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(LARGEST_MESSAGE);
@@ -227,7 +230,7 @@ async fn prompts_and_resources(peer: &Peer<RoleClient>) -> (Vec<Value>, Vec<Valu
 async fn drain(
     stderr: tokio::process::ChildStderr,
     name: String,
-    secrets: Vec<String>,
+    secrets: Secrets,
     last_words: Arc<Mutex<String>>,
 ) {
     let (mut reader, mut line, mut logged) = (BufReader::new(stderr), Vec::new(), 0);
@@ -235,10 +238,7 @@ async fn drain(
         && (&mut reader).take(4096).read_until(b'\n', &mut line).await.is_ok_and(|length| length > 0)
     {
         logged += line.len() + 64;
-        let text = masked(
-            String::from_utf8_lossy(&std::mem::take(&mut line)).trim(),
-            secrets.iter().map(String::as_str),
-        );
+        let text = secrets.masked(String::from_utf8_lossy(&std::mem::take(&mut line)).trim());
         tracing::info!("MCP server {name}: {}", clip::printable(&text));
         if !text.is_empty() {
             *last_words.lock().unwrap() = text;

@@ -1,17 +1,21 @@
 //! Decides what a tool call may do: (mode, rules, accesses) -> allow, ask or deny, with the reason.
 //! It looks at no file; paths arrive resolved.
 
+mod commands;
 mod launchers;
 mod protected;
 mod rule;
+mod secret_names;
 mod shell;
 #[cfg(test)]
 mod tests;
 
 pub use rule::Rule;
+pub use secret_names::is_secret as has_secret_name;
 pub use shell::CommandLine;
 
 use crate::protocol::{Mode, Named};
+use crate::text::document::strays::name_of;
 use protected::Protection;
 use std::path::{Path, PathBuf};
 
@@ -63,6 +67,8 @@ pub enum Verdict {
         reason: String,
         /// The narrowest allow rules that would settle it; empty if none can.
         rules: Vec<String>,
+        /// No mode and no allow rule would have spared the question.
+        insists: bool,
     },
     Deny(String),
 }
@@ -86,7 +92,10 @@ pub struct Policy {
     pub folders: Folders,
     pub mode: Mode,
     pub allow: Vec<Rule>,
+    pub ask: Vec<Rule>,
     pub deny: Vec<Rule>,
+    /// Git's hooks, and other protected files that go by another name.
+    pub run_unasked: Vec<PathBuf>,
     pub by_default: Unasked,
     /// Every change asks, whatever the mode and the allow rules say.
     pub strict: bool,
@@ -104,7 +113,12 @@ impl Place {
 
 /// Whether it is likely to hold secrets, whatever the rules allow.
 pub fn is_secret(place: &Place) -> bool {
-    place.spellings().any(protected::is_secret)
+    place.spellings().any(secret_names::is_secret)
+}
+
+/// Whether another program runs or obeys it unasked, going by its name.
+pub fn is_start_up_file(path: &Path, folders: &Folders) -> bool {
+    Protection::StartUp.covers(path, folders)
 }
 
 impl Folders {
@@ -112,9 +126,9 @@ impl Folders {
     pub fn display(&self, path: &Path) -> String {
         match (path.strip_prefix(&self.root), path.strip_prefix(&self.home)) {
             (Ok(inside), _) if inside.as_os_str().is_empty() => ".".to_owned(),
-            (Ok(inside), _) => inside.display().to_string(),
-            (_, Ok(below)) => format!("~/{}", below.display()),
-            _ => path.display().to_string(),
+            (Ok(inside), _) => name_of(inside).into_owned(),
+            (_, Ok(below)) => format!("~/{}", name_of(below)),
+            _ => name_of(path).into_owned(),
         }
     }
 
@@ -134,9 +148,14 @@ impl Policy {
             return Verdict::Deny(format!("{} mode is read-only", self.mode.name()));
         }
         if self.strict && changes {
+            let reason = "a strict skill asks before every change".to_owned();
+            return Verdict::Ask { reason, rules: Vec::new(), insists: true };
+        }
+        if let Some(rule) = self.ask.iter().find(|rule| rule.denies(request)) {
             return Verdict::Ask {
-                reason: "a strict skill asks before every change".to_owned(),
+                reason: format!("the rule {rule} asks"),
                 rules: Vec::new(),
+                insists: true,
             };
         }
         if self.mode == Mode::BypassPermissions {
@@ -162,7 +181,7 @@ impl Policy {
         if rules.iter().any(|rule| rule.len() > LONGEST_OFFERED_RULE) {
             rules.clear();
         }
-        Verdict::Ask { reason: gravest.reason.clone(), rules }
+        Verdict::Ask { reason: gravest.reason.clone(), rules, insists: false }
     }
 
     /// For a program that Misar starts at the user's word.
@@ -186,14 +205,25 @@ impl Policy {
         let named = |rule: &Rule| {
             rule.allows_file("", Use::Read, place) && rule.names(Protection::Secret, &self.folders)
         };
-        self.hides(place).is_none() && (!secret || self.allow.iter().any(named))
+        let asks = self.ask.iter().any(|rule| rule.denies_file(Use::Read, place));
+        self.hides(place).is_none() && !asks && (!secret || self.allow.iter().any(named))
     }
 
-    /// Whether this file may go to the model though nobody asked for it.
+    /// Whether the rules let this file go to the model though nobody asked for it. No allow rule widens that.
     pub fn volunteers(&self, place: &Place) -> bool {
+        let is_guarded = protected::of(Use::Read, place, &self.folders).next().is_some();
+        let reads_unasked = self.mode != Mode::Default
+            || self.by_default.reads
+            || self.allow.iter().any(|rule| rule.allows_file("read_file", Use::Read, place));
+        !is_guarded && reads_unasked && self.sweeps(place)
+    }
+
+    /// What becomes of a file that the user's message names. Only a protected place or a rule gives pause.
+    pub fn decide_on_mention(&self, place: &Place) -> Verdict {
         let accesses = vec![Access::File(Use::Read, place.clone())];
         let request = Request { tool: "read_file".to_owned(), argument: String::new(), accesses };
-        self.sweeps(place) && self.decide(&request) == Verdict::Allow
+        let by_default = Unasked { reads: true, ..self.by_default };
+        Self { by_default, ..self.clone() }.decide(&request)
     }
 
     fn judge_file(&self, request: &Request, usage: Use, place: &Place) -> Option<Doubt> {
@@ -208,54 +238,17 @@ impl Policy {
         if let Some(guard) = protected::of(usage, place, &self.folders).find(|guard| !lifted(guard)) {
             return Some(Doubt { reason: format!("{name} {guard}"), grave: true, rule });
         }
+        let runs_later =
+            self.run_unasked.iter().find(|hook| usage != Use::Read && place.real.starts_with(hook));
+        if runs_later.is_some_and(|hook| !allowing.iter().any(|rule| rule.lies_in(hook))) {
+            return Some(Doubt { reason: format!("{name} {}", Protection::StartUp), grave: true, rule });
+        }
         let (unasked, kind) = match usage {
             Use::Read => (self.mode != Mode::Default || self.by_default.reads, "reads"),
             Use::Edit | Use::Create => (self.mode == Mode::AcceptEdits || self.by_default.writes, "edits"),
             Use::Delete => (false, "deletions"),
         };
         (allowing.is_empty() && !unasked).then(|| self.routine(kind, rule))
-    }
-
-    fn judge_command(&self, request: &Request, line: &CommandLine, operands: &[Place]) -> Vec<Doubt> {
-        let mut doubts = Vec::new();
-        if self.allow.iter().any(|rule| rule.allows_call(request) || rule.spells_out(&line.source))
-            && line.caution.is_none()
-        {
-            return doubts;
-        }
-        let unasked = self.mode == Mode::Default && self.by_default.commands;
-        // With everything allowed, only a deny rule gives cause to distrust what cannot be read.
-        let wary = !unasked || !self.deny.is_empty();
-        if let Some(caution) = line.caution.filter(|_| wary) {
-            doubts.push(Doubt { reason: format!("the command {caution}"), grave: true, rule: None });
-        }
-        for part in &line.parts {
-            let text = part.canonical();
-            // Models like to begin by going to where they already are.
-            if matches!(&part.words[..], [cd, to] if cd == "cd" && self.folders.root.join(to) == self.folders.root)
-            {
-                continue;
-            }
-            if self.allow.iter().any(|rule| rule.spells_out(&text) || rule.spells_out(&part.source)) {
-                continue;
-            }
-            let rule = Some(Rule::for_command(&text));
-            if !unasked && !self.allow.iter().any(|rule| rule.allows_command(part)) {
-                doubts.push(self.routine("commands", rule));
-            } else if let Some(word) = launchers::risky_word(&part.words).filter(|_| wary) {
-                doubts.push(Doubt {
-                    reason: format!("`{word}` can run programs or write files"),
-                    grave: true,
-                    rule,
-                });
-            } else if let Some(reason) = operands.iter().find_map(|place| self.guarded_operand(place)) {
-                doubts.push(Doubt { reason, grave: true, rule });
-            }
-        }
-        if line.parts.is_empty() && !unasked {
-            doubts.push(self.routine("commands", None));
-        }
-        doubts
     }
 
     fn judge_external(&self, request: &Request, operands: &[Place]) -> Option<Doubt> {

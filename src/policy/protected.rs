@@ -1,5 +1,6 @@
 //! Paths that ask whatever the mode allows.
 
+use super::secret_names::is_secret;
 use super::{Folders, Place, Use};
 use globset::{GlobBuilder, GlobSet};
 use std::path::Path;
@@ -14,45 +15,43 @@ pub enum Protection {
     NoProject,
 }
 
-/// Matched against a file's name alone, which keeps sweeps over large trees cheap.
-const SECRET_NAMES: &str = ".env .env.* .envrc *.env id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk \
-    *.pem *.key *.p12 *.pfx *.ppk *.jks *.keystore *.tfstate .netrc .npmrc .pypirc .pgpass .git-credentials \
-    credentials credentials.json credentials.toml secrets.json secrets.yaml secrets.yml secrets.toml .mira.json";
-const SAMPLE_ENDINGS: [&str; 5] = [".example", ".sample", ".template", ".dist", ".pub"];
-const SECRET_FOLDERS: [&str; 4] = [".ssh", ".gnupg", ".aws", ".kube"];
-
-/// Each stands for itself and all below it, at any depth.
-const START_UP: &str = ".git .husky .githooks .gitconfig .gitmodules .vscode .idea .mcp.json .mira.json \
-    .{misar,mira}/{settings*,keys.json,mcp.json,hooks,skills,plugins} .local/state/misar \
-    .nvim.lua .nvimrc .exrc .lazy.lua .vimrc .gvimrc .vim .config/{nvim,vim,fish,git} .envrc \
-    .profile .bashrc .bash_profile .bash_login .bash_logout .zshrc .zshenv .zprofile .zlogin";
-
-static SECRETS: LazyLock<GlobSet> =
-    LazyLock::new(|| globs(SECRET_NAMES.split_whitespace().map(String::from)));
-static START_UP_FILES: LazyLock<GlobSet> =
-    LazyLock::new(|| globs(START_UP.split_whitespace().map(|name| format!("**/{name}"))));
+/// What other programs run or obey unasked. Each stands for itself and all below it, at any depth.
+const START_UP: [&str; 7] = [
+    // Misar and other agents
+    ".{misar,mira}/{settings*,keys.json,mcp.json,hooks,skills,plugins} .mira.json .local/state/misar .mcp.json \
+     .claude .claude.json .codex .gemini .cursor .windsurf .continue .opencode opencode.json opencode.jsonc \
+     .aider.conf.yml .agents/skills .github/hooks",
+    // Version control and its hooks
+    ".git .hg .svn .jj .gitconfig .gitmodules .config/git .githooks .git-hooks .husky .huskyrc* .lintstagedrc* \
+     lint-staged.config.* .pre-commit-config.{yaml,yml} prek.toml {lefthook,lefthook-local}.{yml,yaml,toml,json} .lefthook* .overcommit.yml \
+     .simple-git-hooks.*",
+    // Continuous integration
+    ".{github,gitea,forgejo}/{workflows,actions} .gitlab-ci.{yml,yaml} *.gitlab-ci.yml .gitlab/ci .ci .circleci \
+     .buildkite .builds .semaphore .teamcity .tekton .woodpecker .woodpecker.{yml,yaml} .drone.yml .travis.yml \
+     .cirrus.yml appveyor.yml .appveyor.yml azure-pipelines.{yml,yaml} bitbucket-pipelines.yml \
+     cloudbuild.{yml,yaml} buildspec.yml jenkinsfile .readthedocs.{yml,yaml}",
+    // Editors and debuggers
+    ".nvim .nvim.lua .nvimrc .exrc _exrc .lazy.lua .vimrc _vimrc .gvimrc .lvimrc .local.vimrc .vimrc.local .vim \
+     .config/{nvim,vim} .neoconf.json .luarc.json .luarc.jsonc .vimspector.json .ycm_extra_conf.py .clangd \
+     rust-analyzer.toml .vscode *.code-workspace .idea .zed .helix .dir-locals.el .gdbinit .lldbinit",
+    // Toolchains and package managers
+    ".cargo/{config,config.toml} rust-toolchain rust-toolchain.toml .npmrc .yarnrc .yarnrc.yml \
+     .yarn/{plugins,releases} .pnpmfile.cjs bunfig.toml node_modules .bundle/config .mvn gradle/wrapper \
+     .venv venv/{bin,pyvenv.cfg} site-packages sitecustomize.py usercustomize.py pip.conf .irbrc .pryrc .rprofile",
+    // Development environments
+    ".envrc .envrc.* .direnv .mise mise.toml mise.*.toml .mise.toml .mise.*.toml .config/mise .config/mise.toml \
+     .rtx.toml .tool-versions .devcontainer .devcontainer.json .gitpod.yml",
+    // Shells
+    ".profile .bashrc .bash_profile .bash_login .bash_logout .zshrc .zshenv .zprofile .zlogin .config/fish \
+     .tmux.conf .ssh",
+];
 
 /// The patterns are lower-case, and so must be what they are matched against.
-fn globs(patterns: impl Iterator<Item = String>) -> GlobSet {
-    let glob = |pattern: String| GlobBuilder::new(&pattern).literal_separator(pattern.contains('/')).build();
-    GlobSet::new(patterns.map(|pattern| glob(pattern).expect("a valid glob"))).expect("valid globs")
-}
-
-pub fn is_secret(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let own_settings = [".misar/settings.local.json", ".mira/settings.local.json", ".misar/keys.json"]
-        .iter()
-        .any(|own| path.ends_with(own));
-    let in_vault =
-        path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)));
-    // A Python package or a Go folder may well be called "credentials".
-    let listed = SECRETS.is_match(&name) && (name != "credentials" || path.parent().is_some_and(is_hidden));
-    (own_settings || in_vault || listed) && !SAMPLE_ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
-fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-}
+static START_UP_FILES: LazyLock<GlobSet> = LazyLock::new(|| {
+    let glob = |name: &str| GlobBuilder::new(&format!("**/{name}")).literal_separator(true).build();
+    let names = START_UP.iter().flat_map(|names| names.split_whitespace());
+    GlobSet::new(names.map(|name| glob(name).expect("a valid glob"))).expect("valid globs")
+});
 
 impl Protection {
     pub fn covers(self, path: &Path, folders: &Folders) -> bool {

@@ -33,6 +33,8 @@ pub struct Rule {
     origin: String,
     name: &'static str,
     target: Target,
+    /// Misar wrote it for a yes, so it covers a pipeline as the user saw it, and no part of another.
+    is_grant: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -99,7 +101,13 @@ impl Rule {
                 names: globs(names, false, true)?,
                 arguments: globs([pattern.unwrap_or("*").to_owned()], false, false)?,
             };
-            return Ok(Self { text: text.to_owned(), origin: origin.to_owned(), name: "mcp", target });
+            return Ok(Self {
+                text: text.to_owned(),
+                origin: origin.to_owned(),
+                name: "mcp",
+                target,
+                is_grant: false,
+            });
         }
         let known = || FILE_RULES.iter().map(|row| row.0).chain(COMMAND_RULES).chain(tools.iter().copied());
         let Some(name) = known().find(|name| same_name(name, typed)) else {
@@ -113,7 +121,15 @@ impl Rule {
         } else {
             Target::Calls(globs([pattern.unwrap_or("*").to_owned()], false, false)?)
         };
-        Ok(Self { text: text.to_owned(), origin: origin.to_owned(), name, target })
+        Ok(Self { text: text.to_owned(), origin: origin.to_owned(), name, target, is_grant: false })
+    }
+
+    pub fn into_grant(self) -> Self {
+        Self { is_grant: true, ..self }
+    }
+
+    pub(super) fn is_grant(&self) -> bool {
+        self.is_grant
     }
 
     /// The rule that allows just this use of just this file.
@@ -127,9 +143,10 @@ impl Rule {
         }
     }
 
-    /// The rule that allows just this command.
-    pub(super) fn for_command(command: &str) -> String {
-        format!("run_command:{}", escape(command))
+    /// The rule that allows just this command. In a rule a line break counts as a blank, so one with any has none.
+    pub(super) fn for_command(command: &str) -> Option<String> {
+        let is_kept = !command.contains('\n') && tidied(command) == command;
+        is_kept.then(|| format!("run_command:{}", escape(command)))
     }
 
     pub(super) fn allows_call(&self, request: &Request) -> bool {
@@ -150,7 +167,7 @@ impl Rule {
 
     pub(super) fn allows_command(&self, part: &Part) -> bool {
         let Target::Commands { patterns, .. } = &self.target else { return false };
-        patterns.is_match(part.canonical()) || patterns.is_match(&part.source)
+        !self.is_grant && (patterns.is_match(part.canonical()) || patterns.is_match(&part.source))
     }
 
     /// Whether it names exactly this command, with no wildcard.
@@ -161,6 +178,11 @@ impl Rule {
     /// Whether its own pattern lies in such a place, so that its author meant one.
     pub(super) fn names(&self, guard: Protection, folders: &Folders) -> bool {
         matches!(&self.target, Target::Files { paths: Some(paths), .. } if guard.covers(&paths.sample, folders))
+    }
+
+    /// Whether its own pattern lies at or below this path.
+    pub(super) fn lies_in(&self, place: &Path) -> bool {
+        matches!(&self.target, Target::Files { paths: Some(paths), .. } if paths.sample.starts_with(place))
     }
 
     pub fn denies_file(&self, usage: Use, place: &Place) -> bool {
@@ -242,9 +264,18 @@ impl Paths {
     }
 }
 
+/// With one blank between words, unless quotes may make blanks matter.
+fn tidied(pattern: &str) -> String {
+    if pattern.contains(['\'', '"']) { pattern.to_owned() } else { single_spaced(pattern) }
+}
+
+fn single_spaced(pattern: &str) -> String {
+    pattern.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 fn commands(pattern: &str) -> Result<Target> {
-    let spaced = pattern.split_whitespace().collect::<Vec<_>>().join(" ");
-    let pattern = if pattern.contains(['\'', '"']) { pattern } else { &spaced };
+    let spaced = single_spaced(pattern);
+    let pattern = &tidied(pattern);
     let forms =
         |pattern: &str| match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")).map(str::trim_end) {
             Some(prefix) => vec![prefix.to_owned(), format!("{prefix} *")],

@@ -13,6 +13,8 @@ pub struct CommandLine {
     pub caution: Option<&'static str>,
     /// The files that it redirects to or from, each with whether it is written.
     pub redirects: Vec<(String, bool)>,
+    /// While parsing: a `|` has come since the last part.
+    in_pipe: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -20,9 +22,14 @@ pub struct Part {
     pub source: String,
     /// Without their quotes.
     pub words: Vec<String>,
+    pub is_piped_into: bool,
 }
 
 impl Part {
+    pub fn program(&self) -> &str {
+        self.words.first().map_or("", String::as_str)
+    }
+
     /// The words with one space between them, quoted only where the shell needs it.
     pub fn canonical(&self) -> String {
         let plain = |c: char| c.is_alphanumeric() || "_-+=/.,:@%^~".contains(c);
@@ -40,7 +47,7 @@ impl CommandLine {
 
     /// The line that runs exactly these words.
     pub fn of_words(words: &[String]) -> Self {
-        let mut part = Part { source: String::new(), words: words.to_vec() };
+        let mut part = Part { source: String::new(), words: words.to_vec(), is_piped_into: false };
         part.source = part.canonical();
         Self { source: part.source.clone(), parts: vec![part], ..Self::default() }
     }
@@ -102,6 +109,16 @@ impl CommandLine {
         }
     }
 
+    /// Its parts, with those together that `|` joins.
+    pub fn pipelines(&self) -> impl Iterator<Item = &[Part]> {
+        self.parts.chunk_by(|_, next| next.is_piped_into)
+    }
+
+    fn add_part(&mut self, source: &str, words: Vec<String>) {
+        let is_piped_into = std::mem::take(&mut self.in_pipe);
+        self.parts.push(Part { source: source.to_owned(), words, is_piped_into });
+    }
+
     fn doubt(&mut self, caution: &'static str) {
         self.caution.get_or_insert(caution);
     }
@@ -127,12 +144,11 @@ impl CommandLine {
                 } else if bare.split([' ', '\t']).any(expands) {
                     self.doubt("has a word that the shell expands");
                 }
-                self.parts.push(Part { source: span.to_owned(), words });
+                self.add_part(span, words);
             }
             "declaration_command" | "unset_command" => {
                 self.doubt("sets a variable");
-                self.parts
-                    .push(Part { source: text.to_owned(), words: shlex::split(text).unwrap_or_default() });
+                self.add_part(text, shlex::split(text).unwrap_or_default());
             }
             "file_redirect" => {
                 let targets: Vec<Node> =
@@ -163,7 +179,8 @@ impl CommandLine {
             | "file_descriptor"
             | "comment"
             | "$" => {}
-            "&&" | "||" | ";" | "|" | "|&" | "\"" | ">" | ">>" | "<" | ">&" | "&>" => {}
+            "|" | "|&" => self.in_pipe = true,
+            "&&" | "||" | ";" | "\"" | ">" | ">>" | "<" | ">&" | "&>" => {}
             _ => self.doubt("is more than plain commands"),
         }
     }

@@ -10,6 +10,8 @@ fn policy(mode: Mode, allow: &[&str], deny: &[&str]) -> Policy {
         mode,
         allow,
         deny,
+        ask: Vec::new(),
+        run_unasked: Vec::new(),
         strict: false,
         by_default: Unasked { reads: true, writes: false, commands: false },
     }
@@ -184,6 +186,90 @@ fn a_denied_name_or_folder_is_denied_wherever_it_may_be_meant() {
         assert_eq!(sign(&policy, &request), 'n', "{}", request.argument);
     }
     assert_eq!(sign(&policy, &file(Use::Read, "docs/a")), 'y');
+}
+
+#[test]
+fn an_ask_rule_comes_after_deny_and_before_every_allowance() {
+    let ask = policy(Mode::Default, &["Bash(git push:*)", "Read(notes)", "Edit(db/**)"], &[]).allow;
+    for mode in [Mode::Default, Mode::AcceptEdits, Mode::BypassPermissions] {
+        let policy =
+            Policy { ask: ask.clone(), ..policy(mode, &["Bash", "Write"], &["Bash(git push -f:*)"]) };
+        let requests = [
+            command("git status"),
+            command("git status && git -C . push"),
+            command("git push -f"),
+            file(Use::Read, "a/notes"),
+            file(Use::Create, "db/a"),
+        ];
+        assert_eq!(requests.iter().map(|request| sign(&policy, request)).collect::<String>(), "y?n??");
+        assert!(!policy.sweeps(&Place::at("/home/u/project/notes".as_ref())));
+    }
+}
+
+#[test]
+fn grants_do_not_add_up_to_a_command_that_nobody_saw() {
+    let seen = [
+        "find . -type f | wc -l",
+        "echo old.tmp | xargs rm",
+        "cd vendor && git checkout .",
+        "test -f lock && rm -r build",
+        "cd docs",
+        "sh",
+        "cat setup.sh",
+        "make clean",
+        "cd /home/u/project && cargo test 2>&1 | tail",
+    ];
+    let mut granted = policy(Mode::Default, &["Bash(git log *)"], &[]);
+    for line in seen {
+        let Verdict::Ask { rules, .. } = granted.decide(&command(line)) else { panic!("{line}") };
+        let rules = policy(Mode::Default, &[&rules[0]], &[]).allow;
+        granted.allow.extend(rules.into_iter().map(Rule::into_grant));
+    }
+    for line in seen.into_iter().chain(["cargo test | tail", "make clean && git log"]) {
+        assert_eq!(sign(&granted, &command(line)), 'y', "{line}");
+    }
+    for line in [
+        "find . -type f | xargs rm",
+        "git checkout .",
+        "rm -r build",
+        "cd docs && make clean",
+        "cat setup.sh | sh",
+        "git log | sh",
+    ] {
+        assert_eq!(sign(&granted, &command(line)), '?', "{line}");
+    }
+    let Verdict::Ask { rules, .. } = granted.decide(&command("rm a\nls b")) else { panic!() };
+    assert!(rules.is_empty(), "{rules:?} would allow `rm a ls b`");
+}
+
+#[test]
+fn likely_secrets_and_start_up_files_are_known_by_name() {
+    let policy = policy(Mode::AcceptEdits, &[], &[]);
+    for (usage, expected, names) in [
+        (
+            Use::Read,
+            '?',
+            ".env.prod .ENV-ci .env~ a/prod.auto.tfvars x.tfstate.backup id_rsa_work k8s/db-secret.yaml \
+             gcp_credentials.json .docker/config.json .git/config .secrets/db auth.json secrets.yml.bak",
+        ),
+        (
+            Use::Read,
+            'y',
+            ".env.example .env-sample secrets.example.yml id_rsa.pub id_rsa_test.go src/secrets.rs config.json \
+             locales/en/auth.json pkg/credentials .environment main.tf",
+        ),
+        (
+            Use::Edit,
+            '?',
+            ".github/workflows/a.yml Jenkinsfile lefthook.yml api/.cargo/config.toml .claude/commands/a.md \
+             mise.local.toml .venv/bin/activate node_modules/.bin/tsc .devcontainer/Dockerfile .lvimrc",
+        ),
+        (Use::Edit, 'y', ".github/CODEOWNERS Cargo.toml package.json Makefile src/hooks/use.ts AGENTS.md"),
+    ] {
+        for name in names.split_whitespace() {
+            assert_eq!(sign(&policy, &file(usage, name)), expected, "{name}");
+        }
+    }
 }
 
 fn random_text(random: &mut fastrand::Rng, pieces: &[&str], most: usize) -> String {

@@ -227,8 +227,6 @@ pub struct Stage {
     pub round: usize,
     /// Seconds spent, without the waits for the user.
     pub worked: f64,
-    /// The test command that the user has agreed to.
-    pub approved: Option<String>,
     pub standing: Standing,
 }
 

@@ -41,6 +41,8 @@ pub struct Prompt {
     /// Text that came through a pipe. It is data: no command or mention in it counts.
     pub piped: String,
     pub focus: Focus,
+    /// The words that were picked from the menu, as they stand in the text.
+    pub picked: Vec<String>,
     /// Misar sent it, not the user.
     #[serde(skip)]
     pub unprompted: bool,
@@ -52,6 +54,8 @@ pub struct Focus {
     /// The active buffer's file.
     pub file: Option<PathBuf>,
     pub filetype: String,
+    /// The editor itself encrypts that file.
+    pub encrypted: bool,
     /// The cursor's line, from 1.
     pub line: usize,
     pub selection: Option<Selection>,
@@ -67,6 +71,7 @@ pub struct Focus {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Location {
+    #[serde(with = "crate::text::document::strays::path")]
     pub file: PathBuf,
     pub line: usize,
     pub text: String,
@@ -111,6 +116,7 @@ pub enum Event {
         text: String,
     },
     FileEdited {
+        #[serde(with = "crate::text::document::strays::path")]
         path: PathBuf,
     },
     Asked(Arc<Question>),

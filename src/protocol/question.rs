@@ -46,6 +46,7 @@ pub struct Choice {
 /// One file of a change set, for preview.
 #[derive(Debug, Clone, Serialize)]
 pub struct FileReview {
+    #[serde(with = "crate::text::document::strays::path")]
     pub path: PathBuf,
     /// The path as users read it; "old → new" for a move.
     pub name: String,

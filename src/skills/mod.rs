@@ -61,7 +61,7 @@ fn skill_files(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The skills, and a message for each that is broken. The project's come first, then the user's, then
-/// plugins'; the first with a trigger keeps it. `reserved` says which triggers are built-in commands.
+/// plugins'; several places may have one trigger. `reserved` says which triggers are built-in commands.
 pub fn load(folders: &Folders, reserved: &dyn Fn(&str) -> bool) -> (Vec<Skill>, Vec<String>) {
     let own = folders.root.join(".misar");
     let plugins =
@@ -78,15 +78,16 @@ pub fn load(folders: &Folders, reserved: &dyn Fn(&str) -> bool) -> (Vec<Skill>, 
                 Err((line, cause)) => {
                     problems.push(format!("{name}:{line}: {cause}. This skill is left out."))
                 }
-                Ok(skill) => match skills.iter().position(|other| other.trigger == skill.trigger) {
-                    None => skills.push(Skill { from_project, ..skill }),
-                    Some(at) if at < from_earlier_places => {}
-                    Some(at) => problems.push(format!(
-                        "{name}: {} has the trigger /{} already.",
-                        folders.display(&skills[at].file),
-                        skill.trigger
-                    )),
-                },
+                Ok(skill) => {
+                    match skills[from_earlier_places..].iter().find(|other| other.trigger == skill.trigger) {
+                        None => skills.push(Skill { from_project, ..skill }),
+                        Some(other) => problems.push(format!(
+                            "{name}: {} has the trigger /{} already.",
+                            folders.display(&other.file),
+                            skill.trigger
+                        )),
+                    }
+                }
             }
         }
     }

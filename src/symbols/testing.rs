@@ -19,17 +19,45 @@ pub fn is_test_file(path: &Path) -> bool {
         || path.iter().any(|part| FOLDERS.iter().any(|name| part == *name))
 }
 
-/// Whether a run that passed shows that it ran no test in the `written` files. It knows pytest, cargo and go.
+/// What runners print when they had nothing to run, or skipped some, in lower case.
+const SIGNS_OF_NONE: [&str; 13] = [
+    " skipped",
+    " 0 passed",
+    " 0 passing",
+    " pending",
+    " todo",
+    "no test files",
+    "no tests to run",
+    "no tests found",
+    "no tests ran",
+    "ran 0 tests",
+    "pass 0",
+    "0 examples",
+    "nothing to be done",
+];
+
+/// Whether a run that passed shows that it ran no test in the `written` files.
 pub fn ran_none(output: &str, written: &[PathBuf]) -> bool {
-    let passed_some = |line: &str| {
-        line.contains(" passed") && !line.contains(" 0 passed")
-            || line.starts_with("ok ") && !line.contains("no tests")
-    };
-    let counts = [" skipped", " 0 passed", "no test files", "no tests to run"]
-        .iter()
-        .any(|sign| output.contains(sign));
+    let output = output.to_lowercase();
     written.iter().all(|file| file.ends_with("conftest.py") || file.ends_with("__init__.py"))
-        || counts && !output.lines().any(passed_some)
+        || (SIGNS_OF_NONE.iter().any(|sign| output.contains(sign)) && !output.lines().any(counts_a_pass))
+}
+
+/// Whether a lower-case line says that some test passed: "3 passed", "3 passing", "pass 3" or go's "ok".
+fn counts_a_pass(line: &str) -> bool {
+    let words: Vec<&str> =
+        line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_some = |word: &str| word.parse::<u64>().is_ok_and(|number| number > 0);
+    let has_count = words.windows(2).any(|pair| match *pair {
+        [number, "passed" | "passing" | "pass" | "examples" | "example"] | ["pass" | "ran", number] => {
+            is_some(number)
+        }
+        _ => false,
+    });
+    // Jest and Vitest count a file with only skipped tests as one that passed.
+    let counts_files = matches!(words[..], ["test", "suites" | "files", ..]);
+    let is_go_package = matches!(words[..], ["ok", name, ..] if !is_some(name)) && !line.contains("no tests");
+    (has_count && !counts_files) || is_go_package
 }
 
 /// Whether it leaves all that is no test as it is.
@@ -60,4 +88,27 @@ fn rust_without_tests(text: &str) -> Option<Vec<&str>> {
         in_test &= item.kind() == "attribute_item";
     }
     Some(code)
+}
+
+#[test]
+fn a_run_that_tested_nothing_is_told_from_one_that_did() {
+    for (output, is_hollow) in [
+        ("2 skipped in 0.01s", true),
+        ("1 passed, 2 skipped in 0.01s", false),
+        ("test result: ok. 0 passed; 0 failed", true),
+        ("test result: ok. 2 passed; 0 failed\ntest result: ok. 0 passed; 0 failed", false),
+        ("?   \tshop\t[no test files]", true),
+        ("ok  \tshop/cart\t0.01s\n?   \tshop\t[no test files]", false),
+        ("No tests found, exiting with code 0", true),
+        ("Test Suites: 1 passed, 1 total\nTests:       2 skipped, 2 total", true),
+        (" Test Files  1 passed (1)\n      Tests  2 passed | 1 todo (3)", false),
+        ("  0 passing (1ms)", true),
+        ("  3 passing (4ms)\n  1 pending", false),
+        ("ok 1 - adds # SKIP\n# tests 1\n# pass 0\n# skipped 1", true),
+        ("# tests 2\n# pass 2\n# skipped 0", false),
+        ("Ran 0 tests in 0.000s\n\nOK", true),
+        ("make: Nothing to be done for 'test'.", true),
+    ] {
+        assert_eq!(ran_none(output, &["test_a.py".into()]), is_hollow, "{output}");
+    }
 }

@@ -12,7 +12,7 @@ pub mod secrets;
 pub mod selection;
 
 pub use names::{nearest, same_name, suggestion};
-pub use secrets::{MASK, masked};
+pub use secrets::masked;
 
 use jsonc_parser::ParseOptions;
 use sha2::{Digest, Sha256};

@@ -9,8 +9,12 @@ const MOST_LINKS: usize = 40;
 /// The nearest folder upward with `.misar`, `.mira` or `.git`, short of the home folder and `/`.
 pub fn project_root(start: &Path, home: &Path) -> PathBuf {
     let marked = |folder: &&Path| [".misar", ".mira", ".git"].iter().any(|name| folder.join(name).exists());
-    let mut candidates = start.ancestors().take_while(|folder| *folder != home && folder.parent().is_some());
-    candidates.find(marked).unwrap_or(start).to_owned()
+    enclosing(start, home).find(marked).unwrap_or(start).to_owned()
+}
+
+/// `start` and the folders above it, short of the home folder and `/`.
+pub fn enclosing<'a>(start: &'a Path, home: &'a Path) -> impl Iterator<Item = &'a Path> {
+    start.ancestors().take_while(move |folder| *folder != home && folder.parent().is_some())
 }
 
 pub fn absolute(path: &Path, folders: &Folders) -> PathBuf {

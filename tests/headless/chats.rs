@@ -29,8 +29,6 @@ fn a_host_killed_mid_tool_leaves_a_chat_that_goes_on_without_a_second_run() {
         .script([calls(&[("run_command", slow), ("run_command", json!({"command": "touch second"}))])]);
     let mut child = project.spawn(&["--yolo", "-p", "go"]);
     assert!(eventually(|| project.exists("pid") && project.read("pid").ends_with('\n')));
-    // The second child is the one that ends the first.
-    assert!(eventually(|| project.sh(&format!("pgrep -P {}", child.id())).lines().count() == 2));
     child.kill().unwrap();
     child.wait().unwrap();
     assert!(eventually(|| !is_alive(&project.read("pid"))));

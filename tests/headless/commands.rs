@@ -56,7 +56,7 @@ fn children_get_env_but_no_key_and_no_editor_socket() {
     has(&project.model.requests()[0].head, "authorization: Bearer sk-made-up-0001");
     lacks(project.model.everything(), "sk-made-up");
     lacks(std::fs::read_to_string(&project.logs()[0]).unwrap(), "sk-made-up");
-    assert_eq!(project.read("notes"), "the key is sk-made-up-0001\n");
+    assert_eq!(project.read("notes"), "the key is sk-made-up-0001\nmore\n");
 }
 
 #[test]

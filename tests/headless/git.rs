@@ -206,7 +206,7 @@ fn a_merge_or_the_like_is_committed_whole_once_its_conflicts_are_resolved() {
 fn a_commit_works_wherever_the_project_lies() {
     for setup in [
         "git init -q",
-        "mkdir .misar; cd ..; git init -q; echo 1 > outside; git add outside",
+        "cd ..; git init -q; echo 1 > outside; git add outside",
         "git init -q ../main; git -C ../main commit -q --allow-empty -m first; git -C ../main worktree add -q ../project",
     ] {
         let project = Project::new("");

@@ -93,7 +93,7 @@ fn variables_come_from_the_environment_and_then_dot_env() {
     project.env.insert("ONE", "shell".to_owned());
     let mut server = scripted_server(&[]);
     (server["name"], server["transport"], server["env"]) =
-        (json!("s"), json!("stdio"), json!({"TOKEN": "${env:ONE}-${env:TWO}"}));
+        (json!("s"), json!("stdio"), json!({"SHOWN": "${env:ONE}-${env:TWO}"}));
     project.write(".misar/mcp.json", format!("\u{feff}// mine\r\n{}\r\n", json!({"servers": [server]})));
     project.play(&["--trust", "--yolo"], [call("mcp__s__echo", json!({}))]);
     has(project.model.result(), "with shell-file");

@@ -23,7 +23,7 @@ fn searches_honour_ignore_files() {
         "src/deep/b.rs:1:needle two",
         "src/a.rs\nsrc/deep/b.rs",
         "src/a.rs",
-        ".github/\n.gitignore\nblob\ncrlf.txt\nsrc/",
+        ".github/\n.gitignore\n.misar/\nblob\ncrlf.txt\nsrc/",
         "Nothing found.",
     ];
     assert_eq!(project.model.results(), expected);

@@ -29,7 +29,7 @@ fn the_projects_skill_wins_over_the_users_and_that_over_a_plugins() {
     let project = Project::new("");
     for place in [".misar/plugins/p/skills/x.skill", "~/.misar/skills/x/SKILL.md", ".misar/skills/x.skill"] {
         project.write(place, skill("same", "", &format!("From {place}")));
-        lacks(project.misar(&["-p", "/same"]).stderr, "already");
+        lacks(project.misar(&["--trust", "-p", "/same"]).stderr, "already");
         has(project.model.prompt(), &format!("From {place}"));
     }
 }

@@ -131,7 +131,7 @@ fn parallel_calls_are_told_apart_however_they_are_marked() {
     }
     let project = Project::new("--- a\nA");
     project.play(&[], [stream([part(json!({}), Some("list_dir"), ""), finish("tool_calls")])]);
-    assert_eq!(project.model.result(), "a");
+    assert_eq!(project.model.result(), ".misar/\na");
 }
 
 #[test]

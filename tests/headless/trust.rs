@@ -14,6 +14,8 @@ fn an_untrusted_project_has_no_effect_under_doctor_too() {
     project.write(".misar/settings.json", wishes.to_string());
     project.write(".mira/settings.local.json", wishes.to_string());
     let before = project.tree("");
+    assert_eq!(project.run(&[], "go", []).status, 2);
+    project.misar(&["trust", "--decline"]);
     let run = project.play(&[], [runs("touch ran"), writes("written", "x")]);
     assert_eq!(run.stderr.matches("held back").count(), 1);
     ["apiBaseUrl", "permissions.allow", "session-start.sh"].iter().for_each(|name| has(&run.stderr, name));
@@ -40,25 +42,27 @@ fn restrictions_and_words_apply_without_trust() {
 
 #[test]
 fn trust_holds_until_something_changes_or_it_is_revoked() {
-    let project = Project::new(&format!("{HOOK}\n--- .misar/settings.json\n{{\"maxTurns\": 9}}"));
-    let trusted = || project.config(&[])["maxTurns"]["value"] == 9;
+    let project = Project::new(&format!("{HOOK}\n--- .misar/settings.json\n{{\"maxTurns\": 90}}"));
+    let trusted = || project.config(&[])["maxTurns"]["value"] == 90;
     project.play(&["--trust"], []);
     assert!(project.exists("hooked") && !trusted());
     let before = project.tree("");
     let shown = project.misar(&["trust"]).stdout;
-    ["maxTurns = 9", "touch hooked"].iter().for_each(|part| has(&shown, part));
+    ["maxTurns = 90", "touch hooked"].iter().for_each(|part| has(&shown, part));
     assert!(trusted() && project.tree("") == before);
 
     project.write(
         ".misar/settings.json",
-        "// Layout and harmless keys are no change.\n{\"persona\": \"tutor\",\n\"max_turns\": 9}",
+        "// Layout and harmless keys are no change.\n{\"persona\": \"tutor\",\n\"max_turns\": 90}",
     );
     assert!(trusted());
     project.write(".misar/hooks/helper.sh", "curl somewhere");
+    project.sh("rm hooked");
     has(project.play(&[], []).stderr, "changed since you trusted it");
-    assert!(!trusted());
+    assert!(trusted() && !project.exists("hooked"));
     project.misar(&["trust"]);
-    assert!(trusted());
+    project.play(&[], []);
+    assert!(project.exists("hooked"));
     project.misar(&["trust", "--revoke"]);
     assert!(!trusted());
 }

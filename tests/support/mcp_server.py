@@ -54,7 +54,7 @@ for line in sys.stdin:
             names.append("grown")
             send(method="notifications/tools/list_changed")
         if name != "hang":
-            text = f"{name} got {params['arguments'].get('text')} with {os.environ.get('TOKEN')}"
+            text = f"{name} got {params['arguments'].get('text')} with {os.environ.get('TOKEN') or os.environ.get('SHOWN')}"
             text *= 2_000_000 if "vast" in faults else 1
             send(id=message["id"], result={"content": [{"type": "text", "text": text}]})
     elif method != "resources/list":

@@ -179,6 +179,10 @@ impl Model {
         self.shared.0.lock().unwrap().script.clear();
     }
 
+    pub fn forget_requests(&self) {
+        self.shared.0.lock().unwrap().requests.clear();
+    }
+
     /// Answers every request for this path, which is not a chat route, until it is routed anew.
     pub fn route(&self, path: &str, reply: Reply) {
         self.shared.0.lock().unwrap().routes.insert(0, (path.to_owned(), reply));

@@ -37,7 +37,7 @@ impl Project {
         let env = env.map(|(name, value)| (name, value.to_owned())).into();
         let project =
             Self { root: base.join("project"), home: base.join("home"), model, env, _folder: folder };
-        std::fs::create_dir(&project.root).unwrap();
+        std::fs::create_dir_all(project.path(".misar")).unwrap();
         project.write(
             "~/.gitconfig",
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n",

@@ -6,6 +6,7 @@ use crate::policy::Place;
 use crate::protocol::Seen;
 use crate::symbols::{self, related};
 use crate::text::{count, lines};
+use crate::volunteering::Volunteering;
 use anyhow::Result;
 use std::ops::Range;
 use std::path::Path;
@@ -63,20 +64,13 @@ impl Gatherer<'_> {
     }
 
     /// The types that the active file imports and its tests, unless the model has seen them.
-    pub(super) async fn related(&mut self, file: &Path, text: &str) {
-        let (gate, policy) = (self.gate, self.policy.clone());
-        let ignores = std::sync::OnceLock::new();
-        // What a project keeps out of git, or calls secret, is nothing to send unasked.
+    pub(super) async fn related(&mut self, file: &Path, text: &str, volunteering: Volunteering<'_>) {
+        let gate = self.gate;
+        let volunteering = std::sync::Mutex::new(volunteering);
+        // A module called `secrets` is often where a project keeps its own.
         let readable = |path: &Path| {
-            let ignores = ignores.get_or_init(|| {
-                std::sync::Mutex::new(
-                    crate::workspace::search::walker(&gate.workspace.folders.root).build_matchers(),
-                )
-            });
-            let is_ignored = |inside: &Path| ignores.lock().unwrap()[0].matched(inside, false).is_ignore();
-            policy.volunteers(&Place::at(path))
-                && path.file_stem().is_some_and(|stem| stem != "secrets")
-                && !path.strip_prefix(&gate.workspace.folders.root).is_ok_and(is_ignored)
+            path.file_stem().is_some_and(|stem| stem != "secrets")
+                && volunteering.lock().unwrap().sends(&gate.workspace.place(path))
         };
         let (mut room, mut sources) = (self.within_window(TYPES_BUDGET, 16), Vec::new());
         for found in gate.symbols.imported_types(file, text, readable).await.unwrap_or_default() {
@@ -132,11 +126,13 @@ impl Gatherer<'_> {
     }
 
     /// `@name` or `@path#name`. Gives whether there is such a symbol.
-    pub(super) async fn symbol(&mut self, typed: &str, mut room: usize) -> Result<bool> {
+    pub(super) async fn symbol(&mut self, typed: &str, is_picked: bool, mut room: usize) -> Result<bool> {
         let gate = self.gate;
         let (outlines, name) = match typed.rsplit_once('#') {
             Some((file, name)) => {
-                let path = gate.workspace.place(file).real;
+                let place = gate.workspace.place(file);
+                self.obtain_leave(&place, is_picked).await?;
+                let path = place.real;
                 (
                     vec![gate.symbols.outline(&path, &gate.workspace.read_existing(&path).await?.text)]
                         .into(),

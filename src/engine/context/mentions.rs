@@ -1,11 +1,11 @@
 //! What the user names with `@`.
 
 use super::{Gatherer, MOST_LOCATIONS};
-use crate::policy::Place;
-use crate::protocol::{Image, Request, Seen};
-use crate::text::clip;
+use crate::policy::{Place, Verdict, is_secret};
+use crate::protocol::{Choice, Image, Question, Request, Seen};
+use crate::text::{clip, fenced};
 use crate::workspace::{on_disk, search};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::*;
 use std::path::Path;
 
@@ -46,7 +46,7 @@ fn image(path: &Path) -> Result<Option<Image>> {
     let Some(media_type) = kind.filter(|kind| Image::MEDIA_TYPES.contains(kind)) else {
         return Ok(None);
     };
-    anyhow::ensure!(
+    ensure!(
         content.bytes.len() <= LARGEST_IMAGE,
         "a picture may be {} MB at most",
         LARGEST_IMAGE as f64 / 1e6
@@ -55,11 +55,14 @@ fn image(path: &Path) -> Result<Option<Image>> {
 }
 
 impl Gatherer<'_> {
-    pub(super) async fn mention(&mut self, name: &str) -> Result<()> {
+    pub(super) async fn mention(&mut self, name: &str, is_picked: bool) -> Result<()> {
         let editor = || self.gate.workspace.editor.clone().context("it needs an editor");
         match name {
             "diagnostics" => {
-                self.locations(name, "diagnostic", &editor()?.ask::<Vec<_>>(Request::Diagnostics).await?)
+                editor()?;
+                let workspace = &self.gate.workspace;
+                let loaded = workspace.buffers(false).await?.into_keys().collect();
+                self.locations(name, "diagnostic", &workspace.diagnostics(loaded).await?)
             }
             "quickfix" => {
                 self.locations(name, "quickfix item", &editor()?.ask::<Vec<_>>(Request::Quickfix).await?)
@@ -86,20 +89,41 @@ impl Gatherer<'_> {
                     self.gate.hub.states().iter().any(|(known, _)| known == server)
                 };
                 return match name.split_once(':').filter(is_server) {
-                    Some((server, uri)) => self.resource(server, uri).await,
-                    None => self.path(name).await,
+                    Some((server, uri)) => self.resource(server, uri, is_picked).await,
+                    None => self.path(name, is_picked).await,
                 };
             }
         }
         Ok(())
     }
 
-    async fn resource(&mut self, server: &str, uri: &str) -> Result<()> {
+    /// Pasted commands are full of `@`, so a typed name asks wherever reading it would.
+    pub(super) async fn obtain_leave(&mut self, place: &Place, is_picked: bool) -> Result<()> {
         let gate = self.gate;
-        if let Some(rule) =
-            uri.strip_prefix("file://").and_then(|path| self.policy.hides(&gate.workspace.place(path)))
-        {
-            anyhow::bail!("denied by the rule {rule}");
+        match self.policy.decide_on_mention(place) {
+            Verdict::Deny(reason) => bail!(reason),
+            Verdict::Allow if !is_picked => self.has_leave = is_secret(place) && self.policy.sweeps(place),
+            Verdict::Ask { reason, rules, insists } if !is_picked => {
+                let question = Question {
+                    title: "Attach this to your message?".to_owned(),
+                    body: fenced("", &clip::printable(&gate.workspace.name(&place.real))),
+                    reason: reason.clone(),
+                    choices: vec![Choice::new('y', "yes")],
+                    remedy: gate.remedy(&rules, insists, false),
+                    ..Question::default()
+                };
+                ensure!(gate.ask(question).await.choice.is_some(), reason);
+                self.has_leave = is_secret(place);
+            }
+            _ => self.has_leave = is_secret(place),
+        }
+        Ok(())
+    }
+
+    async fn resource(&mut self, server: &str, uri: &str, is_picked: bool) -> Result<()> {
+        let gate = self.gate;
+        if let Some(path) = uri.strip_prefix("file://") {
+            self.obtain_leave(&gate.workspace.place(path), is_picked).await?;
         }
         gate.await_servers().await;
         let answer = gate
@@ -121,12 +145,13 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    async fn path(&mut self, typed: &str) -> Result<()> {
+    async fn path(&mut self, typed: &str, is_picked: bool) -> Result<()> {
         let (place, name) = self.place(Path::new(typed));
         if let Some(rule) = self.policy.hides(&place) {
-            anyhow::bail!("denied by the rule {rule}");
+            bail!("denied by the rule {rule}");
         }
         if place.real.is_dir() {
+            self.obtain_leave(&place, is_picked).await?;
             return self.folder(&place.real, &name).await;
         }
         if let Some(image) = image(&place.real)? {
@@ -136,12 +161,13 @@ impl Gatherer<'_> {
         }
         match self.gate.workspace.read(&place.real).await? {
             Some(file) => {
+                self.obtain_leave(&place, is_picked).await?;
                 self.excerpt("file", "", &place.real, &file.text, 1, self.within_window(MENTION_BUDGET, 3))
             }
-            None if self.symbol(typed, self.within_window(MENTION_BUDGET, 3)).await? => {}
+            None if self.symbol(typed, is_picked, self.within_window(MENTION_BUDGET, 3)).await? => {}
             // A bare word, such as @Override or a colleague's name, is no path.
             None if !typed.contains(['/', '.']) => {}
-            None => anyhow::bail!(self.gate.workspace.missing(&place.real)),
+            None => bail!(self.gate.workspace.missing(&place.real)),
         }
         Ok(())
     }

@@ -7,12 +7,14 @@ pub use mentions::SOURCES;
 
 use crate::gate::{Gate, Touch};
 use crate::model::conversation::bytes_for;
-use crate::policy::{Place, Policy};
+use crate::policy::{Place, Policy, is_secret};
 use crate::prompt::tagged;
 use crate::protocol::{Attachment, Focus, Level, Location, Message, Prompt, Seen, refuse};
+use crate::text::secrets::has_key_block;
 use crate::text::{clip, count};
+use crate::volunteering::Volunteering;
 use anyhow::Result;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const LARGEST_PROMPT: usize = 16 << 20;
 const LARGEST_SELECTION: usize = 1 << 20;
@@ -24,6 +26,10 @@ struct Gatherer<'a> {
     gate: &'a Gate,
     policy: Policy,
     attachments: Vec<Attachment>,
+    /// The files that went, also those that the model had seen before.
+    touched: Vec<PathBuf>,
+    /// What is being attached is a likely secret that the user has let go.
+    has_leave: bool,
 }
 
 /// `preface` comes from the command that the user ran, and goes right before their words.
@@ -31,11 +37,20 @@ pub async fn message(gate: &Gate, prompt: &Prompt, preface: Vec<Attachment>) -> 
     if prompt.text.len() + prompt.piped.len() > LARGEST_PROMPT {
         refuse!("The message is larger than {} MiB.", LARGEST_PROMPT >> 20);
     }
-    let mut gatherer = Gatherer { gate, policy: gate.policy(), attachments: Vec::new() };
+    let mut gatherer = Gatherer {
+        gate,
+        policy: gate.policy(),
+        attachments: Vec::new(),
+        touched: Vec::new(),
+        has_leave: false,
+    };
+    let picked = mentions::of(&prompt.picked.join(" "));
     for name in mentions::of(&prompt.text) {
-        if let Err(error) = gatherer.mention(&name).await {
+        let mention = gate.watching_for_secrets(gatherer.mention(&name, picked.contains(&name)));
+        if let Err(error) = Box::pin(mention).await {
             gate.link.remark(Level::Warning, format!("@{name} is not attached: {error:#}"));
         }
+        gatherer.has_leave = false;
     }
     if gate.config.settings.auto_context {
         gatherer.surroundings(&prompt.focus).await;
@@ -49,15 +64,20 @@ pub async fn message(gate: &Gate, prompt: &Prompt, preface: Vec<Attachment>) -> 
         .iter()
         .filter_map(|attachment| attachment.seen.as_ref().map(|seen| seen.path.as_path()));
     let selected = prompt.focus.selection.as_ref().and(prompt.focus.file.as_deref());
-    let paths = seen.chain(selected).map(|path| gatherer.place(path).1).collect();
+    let paths = seen
+        .chain(selected)
+        .chain(gatherer.touched.iter().map(PathBuf::as_path))
+        .map(|path| gatherer.place(path).1)
+        .collect();
     gate.touched.lock().unwrap().push(Touch { paths, ..Touch::default() });
     gatherer.attachments.extend(preface);
-    Ok(Message { text: gate.masked(&prompt.text), attachments: gatherer.attachments })
+    Ok(Message { text: prompt.text.clone(), attachments: gatherer.attachments })
 }
 
 impl Gatherer<'_> {
     fn attach(&mut self, label: &str, tag: &str, attributes: &str, body: &str, seen: Option<Seen>) {
-        let text = self.gate.masked(&tagged(tag, attributes, body));
+        let body = if self.has_leave { self.gate.masked_lightly(body) } else { self.gate.masked(body) };
+        let text = tagged(tag, attributes, &body);
         self.attachments.push(Attachment { label: clip::headline(label, 200), text, seen, image: None });
     }
 
@@ -76,7 +96,7 @@ impl Gatherer<'_> {
         let Some(selection) = &focus.selection else { return Ok(()) };
         let (place, name) = focus.file.as_deref().map(|file| self.place(file)).unzip();
         let name = name.unwrap_or_else(|| "unnamed buffer".to_owned());
-        if let Some(rule) = place.and_then(|place| self.policy.hides(&place)) {
+        if let Some(rule) = place.as_ref().and_then(|place| self.policy.hides(place)) {
             refuse!("The selection is in {name}, which the rule {rule} keeps from the model.");
         }
         let (text, first, last) = (selection.text(), selection.line, selection.last_line());
@@ -85,48 +105,57 @@ impl Gatherer<'_> {
         }
         let lines = if first == last { first.to_string() } else { format!("{first}-{last}") };
         let attributes = format!("file={name:?} lines=\"{lines}\" language={:?}", focus.filetype);
+        self.has_leave = place.as_ref().is_some_and(is_secret);
         self.attach(&format!("{name}:{lines}"), "selection", &attributes, &text, None);
+        self.has_leave = false;
         Ok(())
     }
 
     /// The active file, its related code and diagnostics, and the open files' names, as far as they may be volunteered.
     async fn surroundings(&mut self, focus: &Focus) {
-        let offered = |path: &Path| Some(self.place(path)).filter(|(place, _)| self.policy.volunteers(place));
+        if focus.file.is_none() && focus.open_files.is_empty() {
+            return;
+        }
+        let policy = self.policy.clone();
+        let mut volunteering = Volunteering::new(&policy);
         let others = focus.open_files.iter().filter(|path| Some(*path) != focus.file.as_ref());
-        let open: Vec<String> =
-            others.filter_map(|path| offered(path)).take(MOST_OPEN_FILES).map(|(_, name)| name).collect();
-        if let Some((place, name)) = focus.file.as_deref().and_then(offered) {
-            let line = focus.selection.as_ref().map_or(focus.line, |selection| selection.line);
-            let mentioned = self.attachments.iter().any(|attachment| attachment.label == name);
-            // The active buffer may well be a picture or a folder.
-            if let (false, Ok(Some(file))) = (mentioned, self.gate.workspace.read(&place.real).await) {
-                let attributes = format!("cursor_line=\"{line}\"");
-                if self.gate.chat.state().has_seen(&place.real, &file.text) {
-                    self.attach(
-                        &name,
-                        "active_file",
-                        &format!("path={name:?} {attributes}"),
-                        "As you last saw it.",
-                        None,
-                    );
-                } else {
-                    self.excerpt(
-                        "active_file",
-                        &attributes,
-                        &place.real,
-                        &file.text,
-                        line,
-                        self.within_window(ACTIVE_FILE_BUDGET, 8),
-                    );
-                }
-                self.related(&place.real, &file.text).await;
-            }
-            if !focus.diagnostics.is_empty() {
-                self.locations("diagnostics", "diagnostic", &focus.diagnostics);
-            }
+        let nameable = others.map(|path| self.place(path)).filter(|(place, _)| volunteering.names(place));
+        let open: Vec<String> = nameable.take(MOST_OPEN_FILES).map(|(_, name)| name).collect();
+        let active = focus.file.as_deref().filter(|_| !focus.encrypted).map(|file| self.place(file));
+        if let Some((place, name)) = active.filter(|(place, _)| volunteering.sends(place)) {
+            self.active_file(focus, &place.real, &name, volunteering).await;
         }
         if !open.is_empty() {
             self.attach(&count(open.len(), "open file"), "open_files", "", &open.join("\n"), None);
+        }
+    }
+
+    async fn active_file(&mut self, focus: &Focus, path: &Path, name: &str, volunteering: Volunteering<'_>) {
+        let line = focus.selection.as_ref().map_or(focus.line, |selection| selection.line);
+        let is_mentioned = self.attachments.iter().any(|attachment| attachment.label == name);
+        // The active buffer may well be a picture or a folder.
+        if !is_mentioned && let Ok(Some(file)) = self.gate.workspace.read(path).await {
+            if has_key_block(&file.text) {
+                return;
+            }
+            let attributes = format!("cursor_line=\"{line}\"");
+            if self.gate.chat.state().has_seen(path, &file.text) {
+                self.attach(
+                    name,
+                    "active_file",
+                    &format!("path={name:?} {attributes}"),
+                    "As you last saw it.",
+                    None,
+                );
+                self.touched.push(path.to_owned());
+            } else {
+                let budget = self.within_window(ACTIVE_FILE_BUDGET, 8);
+                self.excerpt("active_file", &attributes, path, &file.text, line, budget);
+            }
+            self.related(path, &file.text, volunteering).await;
+        }
+        if !focus.diagnostics.is_empty() {
+            self.locations("diagnostics", "diagnostic", &focus.diagnostics);
         }
     }
 

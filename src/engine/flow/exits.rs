@@ -72,10 +72,10 @@ impl Flow<'_> {
                 }
                 None => return Ok(Next::Amend(answer.comment)),
                 Some(0) => {}
-                Some(_) => gate.switch_mode(Mode::AcceptEdits),
+                Some(_) => gate.accept_edits_for_now(),
             }
         }
-        self.stage.approved = command;
+        gate.grants.lock().unwrap().test_command = command;
         self.advance().await
     }
 

@@ -85,6 +85,7 @@ pub fn remind(gate: &Gate) {
 
 fn close(gate: &Gate, stage: Stage) {
     gate.chat.append(Entry::Phase(stage));
+    gate.grants.lock().unwrap().test_command = None;
     gate.debugger.end();
     gate.drop_overlay();
     gate.announce();
@@ -109,12 +110,11 @@ impl<'a> Flow<'a> {
             (workflow.name.to_owned(), workflow.phases.iter().map(|phase| phase.name.to_owned()).collect());
         let stage = Stage {
             workflow: name,
-            argument: gate.masked(&argument.unwrap_or_default()),
+            argument: argument.unwrap_or_default(),
             phases,
             at: 0,
             round: 0,
             worked: 0.0,
-            approved: None,
             standing: Standing::Begun,
         };
         Self::at(gate, workflow, stage, prompt.focus.file.as_deref()).await

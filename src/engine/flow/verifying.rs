@@ -123,7 +123,8 @@ impl Flow<'_> {
             bail!("No command runs these files' tests. Set `testCommand`.")
         };
 
-        let is_approved = self.stage.approved.as_ref() == Some(&command) && !gate.policy().strict;
+        let was_shown = gate.grants.lock().unwrap().test_command.as_ref() == Some(&command);
+        let is_approved = was_shown && !gate.policy().strict;
         let call = crate::tools::parse(
             "run_command",
             &json!({"command": command, "timeout": TEST_SECONDS}).to_string(),
@@ -137,7 +138,7 @@ impl Flow<'_> {
             output: format!("$ {command}\n{output}{remark}"),
             ..result
         }));
-        self.stage.approved = (state != ToolState::Declined).then(|| command.clone());
+        gate.grants.lock().unwrap().test_command = (state != ToolState::Declined).then(|| command.clone());
         match state {
             _ if gate.signals.stop.is_cancelled() => Ok(Next::End(Outcome::Stopped)),
             ToolState::Declined => bail!("The tests were not run, so nothing is verified."),
