@@ -1,4 +1,4 @@
-" Loading buffers for the host, and making them follow their files when it moves or removes those.
+" Loading, reloading and saving buffers for the host without a prompt, and making them follow their files when it moves or removes those.
 
 function! misar#files#rename(buffer, to) abort
   for l:other in filter(range(1, bufnr('$')), 'bufexists(v:val) && misar#focus#file_of(v:val) ==# a:to')
@@ -9,17 +9,105 @@ function! misar#files#rename(buffer, to) abort
 endfunction
 
 function! misar#files#rename_here() abort
+  call misar#files#unprompted('keepalt file ' . fnameescape(s:to))
+  call s:adopt()
+  if !&modified
+    call misar#files#reread_here(&fileencoding =~# '^\%(utf-8\|latin1\)$' || &bomb ? '' : &fileencoding)
+  endif
+endfunction
+
+" Runs a command that would otherwise ask about a swap file, or instead of failing.
+function! misar#files#unprompted(command) abort
+  let l:shortmess = &shortmess
+  let l:confirm = &confirm
+  set shortmess+=A noconfirm
+  try
+    silent execute a:command
+  finally
+    let &shortmess = l:shortmess
+    let &confirm = l:confirm
+  endtry
+endfunction
+
+" A write that writes nothing makes the buffer accept the file as its own: :w then needs no bang, and asks nothing.
+function! s:adopt() abort
   let l:unsaved = &modified
-  execute 'silent keepalt file' fnameescape(s:to)
-  " A write that writes nothing makes the buffer accept the file as its own, so that :w needs no bang.
-  augroup misar_rename
+  let l:ignored = &eventignore
+  set eventignore=
+  augroup misar_adopt
     autocmd BufWriteCmd <buffer> :
     silent! write!
     autocmd! * <buffer>
   augroup END
-  let &l:modified = l:unsaved
-  if !l:unsaved
-    silent edit
+  let &eventignore = l:ignored
+  if &modified != l:unsaved
+    let &l:modified = l:unsaved
+  endif
+endfunction
+
+" Gives whether the buffer's file is the one that the host has seen, and if so makes it ready to be saved over.
+function! misar#files#claim(fingerprint) abort
+  let l:file = getbufinfo(bufnr())[0].name
+  if !filereadable(l:file)
+    return empty(a:fingerprint)
+  elseif sha256(join(readfile(l:file, 'b'), "\n")) !=# a:fingerprint
+    return 0
+  endif
+  call s:adopt()
+  return 1
+endfunction
+
+" Gives why the buffer could not be saved, or null.
+function! misar#files#save() abort
+  let l:fixes = &l:fixendofline
+  setlocal nofixendofline
+  try
+    call misar#files#unprompted('write')
+    return &modified ? 'saving left it modified' : v:null
+  catch
+    return v:exception
+  finally
+    let &l:fixendofline = l:fixes
+  endtry
+endfunction
+
+" Lists an edited buffer, which does not count as the user opening it.
+function! misar#files#list() abort
+  if !&buflisted
+    let b:misar_listed = v:true
+    setlocal buflisted
+  endif
+endfunction
+
+" :checktime would prompt about a file that has only now come to exist.
+function! misar#files#reload_empty() abort
+  let l:size = getfsize(getbufinfo(bufnr())[0].name)
+  if l:size > 0
+    call misar#files#reread_here('')
+  elseif l:size == 0
+    call s:adopt()
+  endif
+endfunction
+
+function! misar#files#reread(buffer, disk, encoding) abort
+  let l:State = {-> [a:disk, getbufvar(a:buffer, 'changedtick')]}
+  if bufloaded(a:buffer) && !getbufvar(a:buffer, '&modified') && getbufvar(a:buffer, 'misar_read', []) !=# l:State()
+    call misar#native#call('buffers', 'execute', a:buffer, printf('call misar#files#reread_here(%s)', string(a:encoding)))
+    call setbufvar(a:buffer, 'misar_read', l:State())
+  endif
+endfunction
+
+function! misar#files#reread_here(encoding) abort
+  let l:view = winsaveview()
+  let l:listed = &buflisted
+  let l:read_only = &readonly
+  let l:offers_recovery = misar#swap#is_pending(bufnr())
+  call misar#files#unprompted('keepalt keepjumps edit' . (empty(a:encoding) ? '' : ' ++enc=' . a:encoding))
+  let &l:buflisted = l:listed
+  let &l:readonly = &readonly || l:read_only
+  call winrestview(l:view)
+  if l:offers_recovery
+    call misar#swap#notice(bufnr())
   endif
 endfunction
 

@@ -136,8 +136,18 @@ function! misar#ops#unmap(_) abort
   call misar#unmap()
 endfunction
 
-function! misar#ops#rename(op) abort
+function! misar#ops#follow(op) abort
   call misar#files#rename(a:op.buffer, a:op.to)
+endfunction
+
+function! misar#ops#reread(op) abort
+  call misar#files#reread(a:op.buffer, a:op.disk, get(a:op, 'encoding', ''))
+endfunction
+
+function! misar#ops#swap(op) abort
+  for l:buffer in filter(a:op.buffers, 'bufloaded(v:val)')
+    call misar#files#unprompted(printf('call setbufvar(%d, "&swapfile", %d)', l:buffer, a:op.wanted ? 1 : 0))
+  endfor
 endfunction
 
 function! misar#ops#forget(op) abort

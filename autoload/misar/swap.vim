@@ -19,6 +19,10 @@ function! misar#swap#notice(buffer) abort
   call misar#host#notify({'type': 'swap_file', 'path': misar#focus#file_of(a:buffer), 'unsaved': l:unsaved})
 endfunction
 
+function! misar#swap#is_pending(buffer) abort
+  return exists(printf('#misar_swap#BufWinEnter#<buffer=%d>', a:buffer))
+endfunction
+
 " Calls `Show`, which puts a buffer in a window. That does not count as the user opening it.
 function! misar#swap#unoffered(Show) abort
   let s:is_misars_move += 1

@@ -32,15 +32,29 @@ local function inside(buffer, action)
   end
 end
 
+---@param buffer integer
+---@return boolean
+local function is_opened(buffer)
+  return vim.bo[buffer].buflisted and not vim.b[buffer].misar_listed
+end
+
 ---@param request { unsaved_only: boolean }
----@return { id: integer, name: string, unsaved: boolean }[]
+---@return { id: integer, name: string, unsaved: boolean, swap: string, encoding: string, opened: boolean }[]
 function M.ops.buffers(request)
   local found = {}
   for _, buffer in ipairs(api.nvim_list_bufs()) do
     if api.nvim_buf_is_loaded(buffer) and (vim.bo[buffer].modified or not request.unsaved_only) then
       local name = api.nvim_buf_get_name(buffer)
       if name:sub(1, 1) == "/" and vim.bo[buffer].buftype == "" then
-        found[#found + 1] = { id = buffer, name = name, unsaved = vim.bo[buffer].modified }
+        local swap = vim.fn.swapname(buffer)
+        found[#found + 1] = {
+          id = buffer,
+          name = name,
+          unsaved = vim.bo[buffer].modified,
+          swap = swap == "" and "" or vim.fn.fnamemodify(swap, ":p"),
+          encoding = vim.bo[buffer].fileencoding,
+          opened = is_opened(buffer),
+        }
       end
     end
   end
@@ -48,7 +62,7 @@ function M.ops.buffers(request)
 end
 
 ---@param request { buffer: integer, from: integer, count: integer }
----@return { text: string, total: integer, tick: integer, unsaved: boolean, final_break: boolean, encoding: string, read_only: boolean }
+---@return { text: string, total: integer, tick: integer, unsaved: boolean, final_break: boolean, encoding: string, opened: boolean, ending: string, marked: boolean, read_only: boolean }
 function M.ops.lines(request)
   local buffer, options = request.buffer, vim.bo[request.buffer]
   assert(api.nvim_buf_is_loaded(buffer), "its buffer was closed")
@@ -59,6 +73,9 @@ function M.ops.lines(request)
     unsaved = options.modified,
     final_break = options.endofline,
     encoding = options.fileencoding,
+    opened = is_opened(buffer),
+    ending = options.fileformat,
+    marked = options.bomb,
     read_only = options.readonly or not options.modifiable,
   }
 end
@@ -69,8 +86,7 @@ function M.ops.reload(request)
     if api.nvim_buf_is_loaded(buffer) and not vim.bo[buffer].modified then
       inside(buffer, function()
         if is_empty(buffer) then
-          -- :checktime would prompt about a file that has only now come to exist.
-          vim.cmd(vim.fn.getfsize(api.nvim_buf_get_name(buffer)) > 0 and "silent edit" or "")
+          vim.fn["misar#files#reload_empty"]()
         else
           local autoread = vim.o.autoread
           vim.cmd("setlocal autoread | silent checktime " .. buffer)
@@ -99,7 +115,7 @@ local function end_undo_step()
   vim.cmd("let &g:undolevels = &g:undolevels")
 end
 
----@param request { buffer: integer, tick: integer, splices: table[], final_break: boolean, save: boolean }
+---@param request { buffer: integer, tick: integer, splices: table[], final_break: boolean, save_over?: string }
 ---@return { stale: boolean, tick?: integer, save_error?: string }
 function M.ops.edit(request)
   local buffer, outcome = request.buffer, { stale = false }
@@ -108,20 +124,21 @@ function M.ops.edit(request)
   end
   local options, anchor = vim.bo[buffer], vim.fn["misar#selection#anchor"](buffer)
   inside(buffer, function()
+    if request.save_over and vim.fn["misar#files#claim"](request.save_over) == 0 then
+      outcome.stale = true
+      return
+    end
     end_undo_step()
     vim.iter(request.splices):each(replace)
-    options.endofline, options.buflisted = request.final_break, true
-    if request.save then
-      local fixes = options.fixendofline
-      options.fixendofline = false
-      local saved, failure = pcall(vim.api.nvim_command, "silent write")
-      options.fixendofline = fixes
-      outcome.save_error = not saved and tostring(failure) or options.modified and "saving left it modified" or nil
+    options.endofline = request.final_break
+    vim.fn["misar#files#list"]()
+    if request.save_over then
+      outcome.save_error = vim.fn["misar#files#save"]()
     end
     end_undo_step()
     outcome.tick = api.nvim_buf_get_changedtick(buffer)
   end)
-  if #anchor > 0 then
+  if #anchor > 0 and not outcome.stale then
     vim.fn["misar#selection#move_anchor"](anchor, request.splices)
   end
   return outcome

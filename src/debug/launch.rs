@@ -42,7 +42,7 @@ impl Launch {
             .iter()
             .find(|each| each["name"] == name)
             .with_context(|| format!("{FILE} has no `{name}`. It has: {}", names.join(", ")))?;
-        let inner = |path: &Path| json!(path).to_string().trim_matches('"').to_owned();
+        let inner = |path: &Path| json!(path.to_string_lossy()).to_string().trim_matches('"').to_owned();
         let mut text = configuration
             .to_string()
             .replace("${workspaceFolder}", &inner(root))

@@ -218,8 +218,9 @@ async fn start(
 }
 
 async fn set_breakpoints(adapter: &mut Adapter, path: &std::path::Path, points: &[Value]) -> Result<String> {
-    let answer =
-        adapter.request("setBreakpoints", json!({"source": {"path": path}, "breakpoints": points})).await?;
+    let answer = adapter
+        .request("setBreakpoints", json!({"source": {"path": path.to_string_lossy()}, "breakpoints": points}))
+        .await?;
     let set =
         answer["breakpoints"].as_array().into_iter().flatten().filter(|point| point["verified"] == true);
     let lines: Vec<String> = set.map(|point| point["line"].to_string()).collect();

@@ -3,6 +3,7 @@
 use crate::config::Flags;
 use crate::engine::Start;
 use crate::protocol::{Level, Location, Mode, Prompt};
+use crate::text::document::strays;
 use crate::view::Style;
 use crate::view::bar::Activity;
 use crate::view::keys::{Binding, Key};
@@ -54,6 +55,7 @@ pub enum Input {
     },
     /// A file that Misar has loaded has the swap file of another editor, which may have crashed.
     SwapFile {
+        #[serde(with = "strays::path")]
         path: PathBuf,
         unsaved: bool,
     },
@@ -104,6 +106,7 @@ pub enum Report {
 #[derive(Serialize, Deserialize)]
 pub struct Typing {
     pub buffer: u64,
+    #[serde(with = "strays::path")]
     pub file: PathBuf,
     pub filetype: String,
     pub row: usize,
@@ -115,6 +118,7 @@ pub struct Typing {
 #[derive(Deserialize)]
 pub struct View {
     pub buffer: u64,
+    #[serde(with = "strays::path")]
     pub file: PathBuf,
     pub tick: u64,
     pub lines: usize,
@@ -204,6 +208,7 @@ pub enum Op {
         menu: Menu,
     },
     Jump {
+        #[serde(with = "strays::path")]
         path: PathBuf,
         line: usize,
         column: usize,
@@ -245,6 +250,7 @@ pub enum Op {
     Unmap,
     /// Gets a file ready for review; `lines` makes it a scratch buffer, and `buffer` is the one it had. Gives a `Canvas`.
     ReviewLoad {
+        #[serde(with = "strays::path")]
         path: PathBuf,
         lines: Option<Vec<String>>,
         keys: Vec<Map>,
@@ -274,6 +280,7 @@ pub enum Op {
         moves: u64,
     },
     SideBySide {
+        #[serde(with = "strays::path")]
         path: PathBuf,
         before: Vec<String>,
         after: Vec<String>,

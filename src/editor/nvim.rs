@@ -1,7 +1,8 @@
 //! The transport to Neovim: msgpack-RPC on stdin and stdout.
 
 use super::presenter::{self, Incoming};
-use super::shim::{Shim, without_nulls};
+use super::shim::{Shim, outgoing};
+use crate::text::document::strays;
 use anyhow::{Result, anyhow};
 use nvim_rs::compat::tokio::Compat;
 use nvim_rs::{Handler, Neovim};
@@ -52,12 +53,34 @@ pub async fn serve() -> Result<()> {
 }
 
 fn packed(value: Value) -> Packed {
-    rmpv::ext::to_value(without_nulls(value)).expect("JSON fits msgpack")
+    let mut packed = rmpv::ext::to_value(outgoing(value)).expect("JSON fits msgpack");
+    restore_strays(&mut packed);
+    packed
+}
+
+fn restore_strays(value: &mut Packed) {
+    match value {
+        Packed::Array(items) => {
+            for item in items {
+                restore_strays(item);
+            }
+        }
+        Packed::Map(fields) => {
+            for (_, field) in fields {
+                restore_strays(field);
+            }
+        }
+        _ => {
+            if let Some(text) = value.as_str().filter(|text| strays::any_in(text)) {
+                *value = Packed::Binary(strays::encode(text).into_owned());
+            }
+        }
+    }
 }
 
 /// Buffers can hold any bytes, and those must not cost the whole message.
 fn unpacked(value: Packed) -> Value {
-    let text = |value: &Packed| String::from_utf8_lossy(value.as_slice().unwrap_or_default()).into_owned();
+    let text = |value: &Packed| strays::decode(value.as_slice().unwrap_or_default()).into_owned();
     match value {
         Packed::Nil | Packed::Ext(..) => Value::Null,
         Packed::Boolean(flag) => flag.into(),

@@ -1,6 +1,7 @@
 //! The host's handle on the shim, whatever the transport.
 
 use crate::protocol::{Editor, Request};
+use crate::text::document::strays;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -113,15 +114,29 @@ impl Editor for Shim {
     }
 }
 
-/// Leaves null fields out, so that shims see them as absent.
-pub fn without_nulls(value: Value) -> Value {
+/// The fields whose stand-ins reach the editor as the bytes that they stand for.
+const EXACT_FIELDS: [&str; 5] = ["path", "paths", "file", "to", "splices"];
+/// Shown for a stand-in anywhere else. It is as long as one, so that columns hold.
+const UNSHOWABLE: &str = "\u{10fffd}";
+
+/// Leaves null fields out, so that shims see them as absent, and stand-ins only where bytes are meant.
+pub fn outgoing(value: Value) -> Value {
+    prepared(value, false)
+}
+
+fn prepared(value: Value, is_exact: bool) -> Value {
     match value {
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        Value::Object(fields) => fields
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(name, value)| (name, without_nulls(value)))
-            .collect(),
+        Value::String(text) if !is_exact && strays::any_in(&text) => {
+            text.replace(strays::is_stand_in, UNSHOWABLE).into()
+        }
+        Value::Array(items) => items.into_iter().map(|item| prepared(item, is_exact)).collect(),
+        Value::Object(fields) => {
+            let field = |(name, value): (String, Value)| {
+                let value = prepared(value, is_exact || EXACT_FIELDS.contains(&name.as_str()));
+                (name, value)
+            };
+            fields.into_iter().filter(|(_, value)| !value.is_null()).map(field).collect()
+        }
         other => other,
     }
 }

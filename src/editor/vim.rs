@@ -1,11 +1,14 @@
 //! The transport to Vim: its JSON channel on stdin and stdout, a `[number, message]` pair a line.
 
 use super::presenter::{self, Incoming};
-use super::shim::{Shim, without_nulls};
+use super::shim::{Shim, outgoing};
+use crate::text::document::{Charset, strays};
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::io::{BufRead, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::{mpsc, oneshot};
 
 #[derive(Deserialize)]
@@ -16,6 +19,26 @@ enum Message {
     Request(Value),
     /// What came of the last batch.
     Outcome(Value),
+    /// Sent first by a Vim that has no locale. It holds bytes, and its channel takes each for a Latin-1 character.
+    Bytewise,
+}
+
+fn encoded(message: &Value, is_bytewise: bool) -> Vec<u8> {
+    let line = format!("{message}\n");
+    let bytes = strays::encode(&line);
+    if is_bytewise {
+        bytes.iter().copied().map(char::from).collect::<String>().into()
+    } else {
+        bytes.into_owned()
+    }
+}
+
+fn decoded(line: &[u8], is_bytewise: bool) -> String {
+    let text = String::from_utf8_lossy(line);
+    if is_bytewise && let Ok(bytes) = Charset::Latin1.encode(&text) {
+        return strays::decode(&bytes).into_owned();
+    }
+    text.into_owned()
 }
 
 pub async fn serve() -> Result<()> {
@@ -23,16 +46,22 @@ pub async fn serve() -> Result<()> {
     let (outcomes, mut finished) = mpsc::unbounded_channel();
     let (open, closed) = oneshot::channel::<()>();
     let (lines, unwritten) = std::sync::mpsc::channel::<Value>();
+    let is_bytewise = Arc::new(AtomicBool::new(false));
+    let writes_bytewise = is_bytewise.clone();
     // Vim drops a message that arrives with a pause in it, so each is written in one piece.
     std::thread::spawn(move || {
-        unwritten.iter().try_for_each(|line| std::io::stdout().write_all(format!("{line}\n").as_bytes()))
+        unwritten.iter().try_for_each(|line| {
+            std::io::stdout().write_all(&encoded(&line, writes_bytewise.load(Ordering::SeqCst)))
+        })
     });
 
     let (runtime, answers) = (tokio::runtime::Handle::current(), lines.clone());
     std::thread::spawn(move || {
         let _open = open;
         for line in std::io::stdin().lock().split(b'\n').map_while(Result::ok) {
-            match serde_json::from_str::<(i64, Message)>(&String::from_utf8_lossy(&line)) {
+            match serde_json::from_str::<(i64, Message)>(&decoded(&line, is_bytewise.load(Ordering::SeqCst)))
+            {
+                Ok((_, Message::Bytewise)) => is_bytewise.store(true, Ordering::SeqCst),
                 Ok((_, Message::Input(message))) => drop(inputs.send(Incoming { message, reply: None })),
                 Ok((_, Message::Outcome(outcome))) => drop(outcomes.send(outcome)),
                 Ok((number, Message::Request(message))) => {
@@ -47,7 +76,7 @@ pub async fn serve() -> Result<()> {
     let (shim, mut batches) = Shim::new(false);
     tokio::spawn(async move {
         while let Some((operations, reply)) = batches.recv().await {
-            let _ = lines.send(json!([0, without_nulls(operations.into())]));
+            let _ = lines.send(json!([0, outgoing(operations.into())]));
             let Some(outcome) = finished.recv().await else { break };
             let _ = reply.send(Ok(outcome));
         }

@@ -3,34 +3,29 @@
 use crate::gate::Gate;
 use crate::protocol::{Content, Event, Level, Location, Version};
 use crate::text::{clip, hunks};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-/// One file's versions around each of the agent's changes, oldest first.
-pub type History = Vec<(Option<Version>, Option<Version>)>;
-
-/// The changes made since the user message with this index was sent.
-pub fn histories(gate: &Gate, message: usize) -> BTreeMap<PathBuf, History> {
-    let mut files: BTreeMap<PathBuf, History> = BTreeMap::new();
-    for (_, step) in gate.chat.state().steps.iter().filter(|(sent, _)| *sent > message) {
-        files.entry(step.path.clone()).or_default().push((step.before.clone(), step.after.clone()));
+/// Each file that the chat has changed, as it was before.
+fn originals(gate: &Gate) -> BTreeMap<PathBuf, Option<Version>> {
+    let mut files = BTreeMap::new();
+    for step in gate.chat.state().file_steps() {
+        files.entry(step.path.clone()).or_insert_with(|| step.before.clone());
     }
     files
 }
 
-pub fn content(gate: &Gate, version: &Option<Version>) -> Result<Option<Content>> {
-    version.as_ref().map(|version| gate.chat.kept(version)).transpose()
-}
-
-pub fn text(content: &Option<Content>) -> Option<String> {
+fn text(content: &Option<Content>) -> Option<String> {
     content.as_ref()?.text()
 }
 
 pub async fn list_changes(gate: &Gate) -> Result<()> {
     let mut items = Vec::new();
-    for (file, history) in histories(gate, 0) {
-        let (first, now) = (content(gate, &history[0].0)?, gate.writer().present(&file).await?.content);
+    for (file, original) in originals(gate) {
+        let first = original.map(|version| gate.chat.kept(&version)).transpose();
+        let first = first.with_context(|| format!("Cannot compare {}", gate.workspace.name(&file)))?;
+        let now = gate.writer().present(&file).await?.content;
         let item = |line: usize, text: String| Location { file: file.clone(), line, text };
         match (text(&first), text(&now)) {
             _ if Content::alike(first.as_ref(), now.as_ref()) => {}

@@ -1,82 +1,143 @@
 //! Changing files on disk so that each is wholly old or wholly new.
 
+use super::attributes;
 use crate::protocol::{Content, FileKind};
 use anyhow::{Context, Result};
 use std::ffi::OsStr;
-use std::fs::{self, Metadata, Permissions};
-use std::io::{ErrorKind, Write};
+use std::fs::{self, DirBuilder, Metadata, Permissions};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
+use tempfile::NamedTempFile;
 
 const DRAFT: &str = ".misar-draft-";
 
-pub fn put(path: &Path, content: &Content) -> Result<()> {
-    let folder = make_folder_for(path)?;
-    let old = path.symlink_metadata().ok();
-    let FileKind::File { mode } = content.kind else {
-        old.map(|_| fs::remove_file(path)).transpose()?;
-        return Ok(symlink(OsStr::from_bytes(&content.bytes), path)?);
-    };
-    let old = old.filter(Metadata::is_file);
-    // Replacing a file would part it from its other names, and needs rights that writing it does not.
-    if old.as_ref().is_none_or(|old| old.nlink() == 1) {
-        match replace(folder, path, &content.bytes, mode, old.as_ref()) {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => {}
-            replaced => return Ok(replaced?),
-        }
-    }
-    let kept = fs::read(path)?;
-    fs::write(path, &content.bytes).inspect_err(|_| drop(fs::write(path, kept)))?;
-    Ok(())
+/// New content with the slow part of writing it done, so that the old can be checked at the last moment.
+pub struct Draft<'a> {
+    path: &'a Path,
+    content: &'a Content,
+    /// Without one, a file is written in place.
+    replacement: Option<NamedTempFile>,
 }
 
-fn replace(
+impl<'a> Draft<'a> {
+    pub fn prepare(path: &'a Path, content: &'a Content) -> Result<Self> {
+        let folder = make_folder_for(path)?;
+        let old = path.symlink_metadata().ok().filter(Metadata::is_file);
+        // Replacing a file would part it from its other names.
+        let is_shared = old.as_ref().is_some_and(|old| old.nlink() > 1);
+        let replacement = match content.kind {
+            FileKind::File { .. } if !is_shared => match replacement(folder, path, content, old.as_ref()) {
+                Err(error) if old.is_some() && bars_replacing(&error) => None,
+                made => Some(made?),
+            },
+            _ => None,
+        };
+        Ok(Self { path, content, replacement })
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let Self { path, content, replacement } = self;
+        let old = path.symlink_metadata().ok();
+        let was_file = old.as_ref().is_some_and(Metadata::is_file);
+        if let Some(old) = old {
+            if old.is_dir() {
+                fs::remove_dir(path)?;
+            } else if !matches!(content.kind, FileKind::File { .. }) {
+                fs::remove_file(path)?;
+            }
+        }
+        match content.kind {
+            FileKind::Link => return Ok(symlink(OsStr::from_bytes(&content.bytes), path)?),
+            FileKind::Folder { mode } => DirBuilder::new().mode(mode.unwrap_or(0o777)).create(path)?,
+            FileKind::File { .. } => match replacement.map(|file| file.persist(path)) {
+                Some(Ok(_)) => return Ok(()),
+                Some(Err(failure)) if !(was_file && bars_replacing(&failure.error)) => {
+                    return Err(failure.error.into());
+                }
+                _ => overwrite(path, &content.bytes)?,
+            },
+        }
+        settle(path, content);
+        Ok(())
+    }
+}
+
+/// Replacing a file needs rights that writing it does not, and cannot be done to a mount point.
+fn bars_replacing(error: &io::Error) -> bool {
+    use ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, ResourceBusy, Unsupported};
+    matches!(error.kind(), PermissionDenied | ResourceBusy | Unsupported | InvalidInput | ReadOnlyFilesystem)
+}
+
+fn replacement(
     folder: &Path,
     path: &Path,
-    bytes: &[u8],
-    mode: Option<u32>,
+    content: &Content,
     old: Option<&Metadata>,
-) -> std::io::Result<()> {
+) -> io::Result<NamedTempFile> {
+    let mode = content.kind.mode().or(old.map(|old| old.mode() & 0o7777));
     let at_first = Permissions::from_mode(if mode.is_some() { 0o600 } else { 0o666 });
     let mut file = tempfile::Builder::new().prefix(DRAFT).permissions(at_first).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    if let Some(old) = old {
-        fchown(&file, Some(old.uid()), Some(old.gid()))?;
+    file.write_all(&content.bytes)?;
+    if let Some(stored) = &content.attributes {
+        attributes::put_back(file.path(), stored);
+    } else if old.is_some() {
+        attributes::set(file.path(), &attributes::of(path)?)?;
     }
+    // After the owner, whose change clears the set-user-id bit.
     if let Some(mode) = mode {
         file.as_file().set_permissions(Permissions::from_mode(mode))?;
     }
     file.as_file().sync_data()?;
-    file.persist(path)?;
-    Ok(())
+    Ok(file)
 }
 
-/// Removes what a crash in the middle of `put` has left beside `path`.
+fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let kept = fs::read(path)?;
+    let written = fs::write(path, bytes);
+    if written.is_err() {
+        let _ = fs::write(path, kept);
+    }
+    written
+}
+
+/// Gives a file or folder the mode and attributes that `content` names, as far as the system allows.
+pub fn settle(path: &Path, content: &Content) {
+    if let Some(stored) = &content.attributes {
+        attributes::put_back(path, stored);
+    }
+    if let Some(mode) = content.kind.mode()
+        && path.metadata().is_ok_and(|now| now.mode() & 0o7777 != mode)
+        && let Err(error) = fs::set_permissions(path, Permissions::from_mode(mode))
+    {
+        tracing::warn!("the mode of {} cannot be set: {error}", path.display());
+    }
+}
+
+/// Removes a file, a link or an empty folder. Gives `false` for a folder that is not empty.
+pub fn remove(path: &Path) -> Result<bool> {
+    if !crate::workspace::is_folder(path) {
+        fs::remove_file(path)?;
+        return Ok(true);
+    }
+    match fs::remove_dir(path) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Removes the drafts that a crash has left beside `path`.
 pub fn sweep_beside(path: &Path) {
-    let drafts = path
-        .parent()
-        .into_iter()
-        .flat_map(|folder| crate::workspace::files_in(folder, |name| name.starts_with(DRAFT)));
-    drafts.for_each(|draft| drop(fs::remove_file(draft)));
+    let Some(folder) = path.parent() else { return };
+    for draft in crate::workspace::files_in(folder, |name| name.starts_with(DRAFT)) {
+        let _ = fs::remove_file(draft);
+    }
 }
 
 pub fn make_folder_for(path: &Path) -> Result<&Path> {
     let folder = path.parent().context("it has no folder")?;
     fs::create_dir_all(folder)?;
     Ok(folder)
-}
-
-/// Removes the folders above `path` that are now empty, as git does, short of `root` and the working directory.
-pub fn tidy_above(path: &Path, root: &Path) {
-    let working = std::env::current_dir().unwrap_or_default();
-    let inside = path
-        .ancestors()
-        .skip(1)
-        .take_while(|folder| folder.starts_with(root) && *folder != root && *folder != working);
-    for folder in inside {
-        if fs::remove_dir(folder).is_err() {
-            break;
-        }
-    }
 }

@@ -18,7 +18,7 @@ impl Gate {
     /// Applies all of the changes or none, and announces them.
     pub async fn write(&self, changes: &[Change]) -> Result<Vec<Landed>> {
         let landed = self.writer().apply(changes).await?;
-        for step in landed.iter().flat_map(|landed| &landed.steps) {
+        for step in landed.iter().flat_map(|landed| &landed.steps).filter(|step| step.is_of_file()) {
             self.link.emit(Event::FileEdited { path: step.path.clone() });
         }
         Ok(landed)
@@ -80,6 +80,10 @@ impl Gate {
             let name = self.workspace.name(change.path());
             if let Change::Move { to, .. } = change {
                 lines.push(format!("Moved {name} to {}.", self.workspace.name(to)));
+                continue;
+            }
+            if landed.steps.is_empty() {
+                lines.push(format!("The folder {name} stays: it is not empty."));
                 continue;
             }
             let size = hunks::size(&hunks::of(&landed.before, &landed.after));

@@ -1,6 +1,7 @@
 //! The one way from a tool call to its effect: decide, hook, ask, recheck, apply, hook, log.
 
 mod approval;
+mod attributes;
 mod debugging;
 mod disk;
 mod editing;

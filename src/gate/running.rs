@@ -5,14 +5,24 @@ use crate::process::Program;
 use crate::protocol::{Event, Level, ToolResult, ToolState};
 use crate::text::clip::{self, Ends};
 use anyhow::Result;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
 const LIVE_LINES: usize = 6;
 
-fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
+/// A program can put a file's time of modification back, but not that of its last change.
+#[derive(PartialEq)]
+struct Stamp {
+    modified: SystemTime,
+    changed: [i64; 2],
+    size: u64,
+}
+
+fn stamp(path: &Path) -> Option<Stamp> {
     let metadata = path.metadata().ok()?;
-    Some((metadata.modified().ok()?, metadata.len()))
+    let changed = [metadata.ctime(), metadata.ctime_nsec()];
+    Some(Stamp { modified: metadata.modified().ok()?, changed, size: metadata.len() })
 }
 
 impl Gate {
@@ -72,7 +82,7 @@ impl Gate {
                 );
             }
             *self.workspace.last_reload.lock().unwrap() = Some(tokio::time::Instant::now());
-            if let Err(error) = self.workspace.reload(&buffers).await {
+            if let Err(error) = self.workspace.refresh(&buffers).await {
                 self.link.remark(Level::Warning, format!("A buffer could not be reloaded: {error:#}"));
             }
         }

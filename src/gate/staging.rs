@@ -1,11 +1,13 @@
 //! Collecting edits for one review. Until then, only the model's reads see them.
 
 use super::{Gate, Passage, Terms};
-use crate::protocol::{Change, Entry, Seen, ToolResult, combine};
+use crate::protocol::{Change, Entry, Seen, ToolResult, combine, rebased};
 use crate::text::count;
 use crate::tools::ChangeSet;
+use crate::workspace::{is_folder, search};
 use anyhow::{Result, ensure};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 
 const MOST_FILES: usize = 20;
 
@@ -54,15 +56,29 @@ impl Gate {
         for change in set {
             match change {
                 Change::Write { path, after, .. } => drop(files.insert(path, Some(after))),
-                Change::Move { from, to } => {
-                    let saved = self.workspace.read(&from).await.ok().flatten().map(|file| file.text);
-                    let text = files.insert(from, None).flatten().or(saved);
-                    files.insert(to, text);
-                }
+                Change::Move { from, to } => self.overlay_move(&mut files, &from, &to).await,
                 other => drop(files.insert(other.path().to_owned(), None)),
             }
         }
         *self.workspace.staged.lock().unwrap() = files;
+    }
+
+    async fn overlay_move(&self, files: &mut BTreeMap<PathBuf, Option<String>>, from: &Path, to: &Path) {
+        let buffers = self.workspace.buffers(false).await.unwrap_or_default();
+        let mut moved: BTreeSet<PathBuf> =
+            files.keys().filter(|path| path.starts_with(from)).cloned().collect();
+        if is_folder(from) {
+            moved.extend(search::files(from, &self.signals.kill, |_| true));
+        } else {
+            moved.insert(from.to_owned());
+        }
+        for path in moved {
+            let text = match files.insert(path.clone(), None) {
+                Some(staged) => staged,
+                None => self.workspace.read_among(&buffers, &path).await.ok().flatten().map(|file| file.text),
+            };
+            files.extend(rebased(&path, from, to).map(|arrival| (arrival, text)));
+        }
     }
 
     pub fn drop_overlay(&self) {

@@ -1,5 +1,6 @@
 //! The port through which the engine sees and changes an editor's buffers.
 
+use crate::text::document::strays;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -25,18 +26,17 @@ impl dyn Editor {
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Request {
     /// Loaded file buffers, as [`Buffer`]s.
-    Buffers {
-        unsaved_only: bool,
-    },
+    Buffers { unsaved_only: bool },
     /// Some of a buffer's lines, as a [`Slice`].
-    Lines {
-        buffer: u64,
-        from: usize,
-        count: usize,
-    },
+    Lines { buffer: u64, from: usize, count: usize },
     /// Reloads those of these buffers that are clean and whose files changed.
-    Reload {
-        buffers: Vec<u64>,
+    Reload { buffers: Vec<u64> },
+    /// Reads a clean buffer's file again, whatever its times say, unless that was done for this `disk` already.
+    Reread {
+        buffer: u64,
+        disk: String,
+        /// The encoding to keep, if the editor would not find it again.
+        encoding: Option<String>,
     },
     /// Makes the splices as one undo step. Gives an [`Edited`].
     Edit {
@@ -44,22 +44,26 @@ pub enum Request {
         tick: u64,
         splices: Vec<Splice>,
         final_break: bool,
-        save: bool,
+        /// Saves the buffer over the file with this fingerprint, and over no other. Empty for no file.
+        save_over: Option<String>,
     },
-    Rename {
+    /// Drops these buffers' swap files, or brings them back. One that moves with its folder passes for a crash's.
+    Swap { buffers: Vec<u64>, wanted: bool },
+    /// Gives a buffer the name that its file now has.
+    Follow {
         buffer: u64,
+        #[serde(with = "strays::path")]
         to: PathBuf,
     },
     /// Unloads the buffer of a removed file.
-    Forget {
-        buffer: u64,
-    },
+    Forget { buffer: u64 },
     /// Every diagnostic, as `Location`s.
     Diagnostics,
     /// Asks the file's language servers, or else all, for up to `wait` milliseconds. `positions` has the
     /// position in each encoding. Gives a list of `lsp::Answer`s.
     Lsp {
         method: String,
+        #[serde(serialize_with = "optional_name")]
         path: Option<PathBuf>,
         positions: Value,
         params: Value,
@@ -67,26 +71,22 @@ pub enum Request {
     },
     /// Loads a file, and waits up to `wait` milliseconds for its servers to start. Gives whether it has any.
     Open {
+        #[serde(with = "strays::path")]
         path: PathBuf,
         wait: u64,
     },
     /// Returns once servers have had their say on these files, or after `wait` milliseconds.
     AwaitDiagnostics {
+        #[serde(serialize_with = "names")]
         paths: Vec<PathBuf>,
         wait: u64,
     },
     /// A request in the session that nvim-dap is stopped in. With no `command`, gives that thread's id, or null.
-    Dap {
-        command: Option<String>,
-        arguments: Value,
-        wait: u64,
-    },
+    Dap { command: Option<String>, arguments: Value, wait: u64 },
     /// The quickfix list, as `Location`s.
     Quickfix,
     /// The last lines of the terminal buffer used last, or null.
-    Terminal {
-        lines: usize,
-    },
+    Terminal { lines: usize },
     /// The active file's `Focus`, with its last visual selection.
     LastSelection,
 }
@@ -94,8 +94,23 @@ pub enum Request {
 #[derive(Debug, Clone, Deserialize)]
 pub struct Buffer {
     pub id: u64,
+    #[serde(with = "strays::path")]
     pub name: PathBuf,
     pub unsaved: bool,
+    /// Its swap file, or empty.
+    #[serde(with = "strays::path")]
+    pub swap: PathBuf,
+    #[serde(flatten)]
+    pub reading: Reading,
+}
+
+/// How the editor has read a buffer's file.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Reading {
+    /// Vim's name for it; empty where the editor has not said.
+    pub encoding: String,
+    /// The user has opened it. It was not merely loaded for a review or a language server.
+    pub opened: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -107,8 +122,25 @@ pub struct Slice {
     pub tick: u64,
     pub unsaved: bool,
     pub final_break: bool,
-    pub encoding: String,
+    #[serde(flatten)]
+    pub reading: Reading,
+    /// The editor has converted the text to an encoding of its own that is not Unicode.
+    #[serde(default)]
+    pub narrow: bool,
+    /// What ends a line in the file.
+    pub ending: Ending,
+    /// Whether the file starts with a byte order mark.
+    pub marked: bool,
     pub read_only: bool,
+}
+
+/// Vim's 'fileformat'.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Unix,
+    Dos,
+    Mac,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -116,7 +148,7 @@ pub struct Slice {
 pub struct Edited {
     /// The buffer's, afterwards.
     pub tick: u64,
-    /// `tick` was out of date, so nothing was done.
+    /// `tick` or `save_over` was out of date, so nothing was done.
     pub stale: bool,
     /// Why the edited buffer could not be saved.
     pub save_error: Option<String>,
@@ -128,4 +160,12 @@ pub struct Splice {
     pub from: usize,
     pub to: usize,
     pub lines: Vec<String>,
+}
+
+fn optional_name<S: serde::Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    path.as_deref().map(strays::name_of).serialize(serializer)
+}
+
+fn names<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(paths.iter().map(|path| strays::name_of(path)))
 }

@@ -1,8 +1,10 @@
 //! The records of a chat's log. This is a stored format: see `session::log::FORMAT`.
 
 use super::{Mode, Persona};
+use crate::text::document::strays;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -105,6 +107,7 @@ pub struct ModelChoice {
 /// Lines of one version of a file that the model has been shown.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Seen {
+    #[serde(with = "strays::path")]
     pub path: PathBuf,
     pub digest: String,
     pub lines: Range<usize>,
@@ -241,12 +244,27 @@ pub enum Standing {
     Left,
 }
 
-/// One file going from one version to another; `None` is no file.
+/// One file or folder going from one version to another; `None` is nothing there.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Step {
+    #[serde(with = "strays::path")]
     pub path: PathBuf,
     pub before: Option<Version>,
     pub after: Option<Version>,
+    #[serde(default, skip_serializing_if = "Way::is_written")]
+    pub way: Way,
+}
+
+/// How a step came about.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Way {
+    #[default]
+    Written,
+    /// The path was renamed to this, with all below it. The step has no versions.
+    Renamed(#[serde(with = "strays::path")] PathBuf),
+    /// A file left or arrived through the last rename.
+    Carried,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -254,6 +272,9 @@ pub struct Version {
     /// Names the stored bytes.
     pub digest: String,
     pub kind: FileKind,
+    /// Stored where the file itself goes, and cannot pass them on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attributes: Option<Attributes>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -263,6 +284,18 @@ pub enum FileKind {
     File { mode: Option<u32> },
     /// The bytes are its target.
     Link,
+    /// It has no bytes, and says nothing about what is in it.
+    Folder { mode: Option<u32> },
+}
+
+/// What a file has beside its bytes and its mode.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Attributes {
+    pub owner: u32,
+    pub group: u32,
+    /// Values in hexadecimal, by name. On Linux, access control lists are among them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub extended: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -277,6 +310,45 @@ pub enum Level {
     Info,
     Warning,
     Error,
+}
+
+impl Step {
+    /// Whether it is about one file or link, rather than a folder or a rename.
+    pub fn is_of_file(&self) -> bool {
+        let mut versions = self.before.iter().chain(&self.after);
+        versions.any(|version| !version.kind.is_folder())
+    }
+}
+
+impl Version {
+    /// Whether it names these very bytes.
+    pub fn is_of(&self, content: &super::Content) -> bool {
+        self.kind.is_like(content.kind) && self.digest == crate::text::digest(&content.bytes)
+    }
+}
+
+impl Way {
+    fn is_written(&self) -> bool {
+        *self == Self::Written
+    }
+}
+
+impl FileKind {
+    pub fn is_folder(self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    pub fn mode(self) -> Option<u32> {
+        match self {
+            Self::File { mode } | Self::Folder { mode } => mode,
+            Self::Link => None,
+        }
+    }
+
+    /// Whether both are files, or links, or folders.
+    pub fn is_like(self, other: Self) -> bool {
+        std::mem::discriminant(&self) == std::mem::discriminant(&other)
+    }
 }
 
 impl Image {

@@ -2,6 +2,7 @@
 
 use super::Frontend;
 use crate::protocol::Entry;
+use crate::text::document::strays;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -12,12 +13,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Raise it, and add a migration, when a stored `Entry` would be read differently.
-pub const FORMAT: u32 = 1;
+///
+/// Format 2 adds folders, renames and attributes to steps, names that are not UTF-8, and `Served`.
+/// Each entry of format 1 is also one of format 2.
+pub const FORMAT: u32 = 2;
 pub const FILE: &str = "log.jsonl";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Header {
     pub format: u32,
+    #[serde(with = "strays::path")]
     pub root: PathBuf,
     pub frontend: Frontend,
 }
@@ -30,6 +35,8 @@ pub struct Log {
     /// Lines that are not on disk yet. A chat is first written with its first message.
     backlog: Vec<u8>,
     has_message: bool,
+    /// The header to put over that of an older format, before any entry of this one follows it.
+    newer_header: Option<Vec<u8>>,
     failing: bool,
     unstored_versions: HashMap<String, Vec<u8>>,
     pub stored: bool,
@@ -37,7 +44,7 @@ pub struct Log {
 
 impl Log {
     pub fn create(folder: PathBuf, header: &Header) -> Self {
-        let mut backlog = serde_json::to_vec(header).unwrap_or_default();
+        let mut backlog = serde_json::to_vec(header).expect("a header is JSON");
         backlog.push(b'\n');
         Self { backlog, ..Self::at(folder) }
     }
@@ -50,6 +57,7 @@ impl Log {
             length: 0,
             backlog,
             has_message: false,
+            newer_header: None,
             failing: false,
             unstored_versions,
             stored: true,
@@ -76,6 +84,7 @@ impl Log {
             file: Some(file),
             length: length as u64,
             has_message: true,
+            newer_header: migrated_header(&bytes)?,
             ..Self::at(folder.to_owned())
         };
         Ok(Some((log, entries)))
@@ -97,7 +106,7 @@ impl Log {
     }
 
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
-        self.backlog.extend(serde_json::to_vec(entry)?);
+        self.backlog.extend(serde_json::to_vec(entry).context("an entry cannot be stored")?);
         self.backlog.push(b'\n');
         self.has_message |= matches!(entry, Entry::User(_));
         if !self.stored || !self.has_message {
@@ -123,6 +132,10 @@ impl Log {
                 self.file.insert(file)
             }
         };
+        if let Some(header) = &self.newer_header {
+            file.write_all_at(header, 0)?;
+            self.newer_header = None;
+        }
         // Writing at the known end makes a retry overwrite what a failed write left.
         file.write_all_at(&self.backlog, self.length)?;
         self.length += std::mem::take(&mut self.backlog).len() as u64;
@@ -136,7 +149,7 @@ impl Log {
         let path = self.folder.join(digest);
         if !self.stored {
             self.unstored_versions.insert(digest.to_owned(), bytes.to_vec());
-        } else if !path.exists() {
+        } else if !std::fs::read(&path).is_ok_and(|kept| kept == bytes) {
             let write = || -> Result<()> {
                 private_folder(&self.folder)?;
                 let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
@@ -151,7 +164,12 @@ impl Log {
     pub fn kept(&self, digest: &str) -> Result<Vec<u8>> {
         match self.unstored_versions.get(digest) {
             Some(bytes) => Ok(bytes.clone()),
-            None => std::fs::read(self.folder.join(digest)).context("its stored copy cannot be read"),
+            None => {
+                let bytes =
+                    std::fs::read(self.folder.join(digest)).context("its stored copy cannot be read")?;
+                ensure!(crate::text::digest(&bytes) == digest, "its stored copy is damaged");
+                Ok(bytes)
+            }
         }
     }
 }
@@ -178,6 +196,19 @@ pub fn entries(log: &[u8]) -> Result<Vec<Entry>> {
         .zip(2..)
         .map(|(line, number)| entry(line).with_context(|| format!("line {number} is damaged")))
         .collect()
+}
+
+/// The start of a log of format 1 as that of format 2, at the same length; `None` for a current one.
+fn migrated_header(log: &[u8]) -> Result<Option<Vec<u8>>> {
+    let line = log.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    let old = header(line)?;
+    if old.format == FORMAT {
+        return Ok(None);
+    }
+    let mut new = serde_json::to_vec(&Header { format: FORMAT, ..old })?;
+    ensure!(new.len() <= line.len(), "its header is damaged");
+    new.resize(line.len(), b' ');
+    Ok(Some(new))
 }
 
 fn header(line: &[u8]) -> Result<Header> {

@@ -65,12 +65,24 @@ impl Chat {
 
     /// Stores a file's content, so that it can be put back.
     pub fn keep(&self, content: &Content) -> Result<Version> {
-        let version = Version { digest: digest(&content.bytes), kind: content.kind };
-        self.log.lock().unwrap().keep(&version.digest, &content.bytes)?;
+        let version = Version {
+            digest: digest(&content.bytes),
+            kind: content.kind,
+            attributes: content.attributes.clone(),
+        };
+        if !content.kind.is_folder() {
+            self.log.lock().unwrap().keep(&version.digest, &content.bytes)?;
+        }
         Ok(version)
     }
 
+    /// Fails if the stored copy is missing, or is not what its digest says.
     pub fn kept(&self, version: &Version) -> Result<Content> {
-        Ok(Content { bytes: self.log.lock().unwrap().kept(&version.digest)?, kind: version.kind })
+        let bytes = if version.kind.is_folder() {
+            Vec::new()
+        } else {
+            self.log.lock().unwrap().kept(&version.digest)?
+        };
+        Ok(Content { bytes, kind: version.kind, attributes: version.attributes.clone() })
     }
 }

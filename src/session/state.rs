@@ -20,8 +20,8 @@ pub struct State {
     pub served: Option<ModelChoice>,
     /// Rewinding gives no money back, so this counts everything.
     pub spent: Spent,
-    /// Every change to a file, each with the number of user messages before it.
-    pub steps: Vec<(usize, Step)>,
+    /// Every change to a file or folder, each with the number of user messages before it.
+    steps: Vec<(usize, Step)>,
     /// Where the steps of a checkpoint start, until its outcome is logged.
     unsettled: Option<usize>,
     talk: Talk,
@@ -154,6 +154,16 @@ impl State {
     /// Calls that have no result yet.
     pub fn open_calls(&self) -> &[ToolCall] {
         &self.talk.open_calls
+    }
+
+    /// The steps made since the user message with this index was sent.
+    pub fn steps_since(&self, message: usize) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(move |(sent, _)| *sent > message).map(|(_, step)| step)
+    }
+
+    /// Every change to a file or link. One that was moved has a step at each of its places.
+    pub fn file_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().map(|(_, step)| step).filter(|step| step.is_of_file())
     }
 
     /// The steps of a checkpoint that a crash cut short.

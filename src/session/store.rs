@@ -42,11 +42,7 @@ impl Store {
 
     pub fn create(&self) -> Chat {
         let id = new_id();
-        let header = Header {
-            format: log::FORMAT,
-            root: self.root.to_string_lossy().as_ref().into(),
-            frontend: self.frontend,
-        };
+        let header = Header { format: log::FORMAT, root: self.root.clone(), frontend: self.frontend };
         Chat::new(id.clone(), Log::create(self.folder.join(&id), &header), Vec::new(), self.link.clone())
     }
 

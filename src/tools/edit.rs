@@ -1,7 +1,7 @@
 use super::{Action, Context, Spec, Tool, files};
 use crate::policy::{Access, Use};
 use crate::protocol::Change;
-use crate::text::document::to_lf;
+use crate::text::document::{strays, to_lf, with_strays_of};
 use crate::text::{count, patch, replace};
 use anyhow::{Context as _, Result, bail, ensure};
 use schemars::JsonSchema;
@@ -47,7 +47,9 @@ impl Tool for WriteFile {
         let before = cx.workspace.read(&path).await?.map(|file| file.text);
         let after = match &before {
             None => self.content.clone(),
-            Some(text) if cx.chat.state().has_seen(&path, text) => to_lf(&self.content),
+            Some(text) if cx.chat.state().has_seen(&path, text) => {
+                with_strays_of(text, &to_lf(&self.content))
+            }
             Some(_) => bail!(
                 "{} has text that you have not seen. Read all of it first, or use replace_in_file",
                 self.path
@@ -153,6 +155,8 @@ impl Tool for ApplyPatch {
         for file in patch::parse(&self.patch)? {
             let name = file.from.as_ref().or(file.to.as_ref()).context("both sides are /dev/null")?;
             let Some(to) = &file.to else {
+                let is_folder = crate::workspace::is_folder(&cx.workspace.entry(name).real);
+                ensure!(!is_folder, "{name} is a folder, and a patch deletes only files. Use remove");
                 if file.edits_text() {
                     let text = cx.workspace.read_existing(&cx.workspace.place(name).real).await?.text;
                     file.apply(&text).with_context(|| format!("nothing was changed: {name}"))?;
@@ -230,8 +234,8 @@ impl Tool for ChangeSet {
 }
 
 pub(super) fn accesses_of(cx: &Context, changes: &[Change]) -> Result<Vec<Access>> {
-    let accesses = |change: &Change| match (change, change.path().to_string_lossy()) {
-        (Change::Move { to, .. }, from) => files::moving(cx, &from, &to.to_string_lossy()),
+    let accesses = |change: &Change| match (change, strays::name_of(change.path())) {
+        (Change::Move { to, .. }, from) => files::moving(cx, &from, &strays::name_of(to)),
         (Change::Remove { .. }, path) => files::removing(cx, &path),
         (_, path) => Ok(writing(cx, &path)),
     };

@@ -1,14 +1,18 @@
-//! Moving and removing. A folder is taken file by file, so that each meets the rules and can be put back.
+//! Moving and removing. Each member of a folder meets the rules. A folder moves by being renamed, and is
+//! removed file by file, so that it can be put back.
 
 use super::{Action, Context, Spec, Tool};
 use crate::policy::{Access, Place, Use};
 use crate::protocol::Change;
+use crate::workspace::{is_folder, members};
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-const MOST_FILES: usize = 1000;
+/// A copy is kept of each.
+const MOST_REMOVED: usize = 1000;
+const MOST_MOVED: usize = 20_000;
 
 /// Move or rename a file or folder. `to` is the whole new path, and must not exist.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -53,27 +57,26 @@ impl Tool for Remove {
     }
 
     async fn act(&self, cx: &Context<'_>) -> Result<Action> {
-        Ok(Action::Change(removals(cx, &self.path)?))
+        let buffers = cx.workspace.buffers(false).await?;
+        let mut changes = removals(cx, &self.path)?;
+        // The editor's swap files go with their buffers, and must not come back with a rewind.
+        changes.retain(|change| buffers.values().all(|buffer| buffer.swap != change.path()));
+        Ok(Action::Change(changes))
     }
 }
 
-/// The files at or below `path`, each as its path from there. Links are not followed.
-fn members(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
-        return Ok(vec![PathBuf::new()]);
-    }
-    let mut found = Vec::new();
-    for entry in ignore::WalkBuilder::new(path).standard_filters(false).sort_by_file_name(Ord::cmp).build() {
-        let entry = entry?;
-        if entry.file_type().is_some_and(|kind| !kind.is_dir()) {
-            found.push(entry.path().strip_prefix(path)?.to_owned());
-        }
+/// The files, links and empty folders at or below `path`, each as its path from there.
+fn leaves(path: &Path, most: usize) -> Result<Vec<PathBuf>> {
+    let mut found: Vec<PathBuf> = Vec::new();
+    for member in members(path) {
+        let member = member?.strip_prefix(path)?.to_owned();
+        found.pop_if(|folder| member.starts_with(folder));
+        found.push(member);
         ensure!(
-            found.len() <= MOST_FILES,
-            "the folder has over {MOST_FILES} files, too many to keep copies of. Use run_command"
+            found.len() <= most,
+            "the folder has over {most} files, too many for this tool. Use run_command"
         );
     }
-    ensure!(!found.is_empty(), "the folder has no files. Use run_command");
     Ok(found)
 }
 
@@ -87,7 +90,7 @@ pub(super) fn moving(cx: &Context, from: &str, to: &str) -> Result<Vec<Access>> 
     let (from, to) = (cx.workspace.entry(from), cx.workspace.entry(to));
     let uses = [(Use::Read, &from), (Use::Edit, &from), (Use::Create, &to)];
     let each = |member: PathBuf| uses.map(|(usage, place)| Access::File(usage, below(place, &member)));
-    Ok(members(&from.real)?.into_iter().flat_map(each).collect())
+    Ok(leaves(&from.real, MOST_MOVED)?.into_iter().flat_map(each).collect())
 }
 
 pub(super) fn moves(cx: &Context, from: &str, to: &str) -> Result<Vec<Change>> {
@@ -95,9 +98,8 @@ pub(super) fn moves(cx: &Context, from: &str, to: &str) -> Result<Vec<Change>> {
     ensure!(from.real.symlink_metadata().is_ok(), cx.workspace.missing(&from.real));
     ensure!(to.real.symlink_metadata().is_err(), "{} exists already", cx.workspace.name(&to.real));
     ensure!(!to.real.starts_with(&from.real), "a path cannot be moved into itself");
-    let each =
-        |member: PathBuf| Change::Move { from: below(&from, &member).real, to: below(&to, &member).real };
-    Ok(members(&from.real)?.into_iter().map(each).collect())
+    ensure!(!cx.workspace.folders.root.starts_with(&from.real), "the project itself is not moved");
+    Ok(vec![Change::Move { from: from.real, to: to.real }])
 }
 
 pub(super) fn removing(cx: &Context, path: &str) -> Result<Vec<Access>> {
@@ -106,14 +108,17 @@ pub(super) fn removing(cx: &Context, path: &str) -> Result<Vec<Access>> {
     // What the model may not read, it is in no position to throw away.
     let each =
         |member: PathBuf| [Use::Read, Use::Delete].map(|usage| Access::File(usage, below(&place, &member)));
-    Ok(members(&place.real)?.into_iter().flat_map(each).collect())
+    Ok(leaves(&place.real, MOST_REMOVED)?.into_iter().flat_map(each).collect())
 }
 
 pub(super) fn removals(cx: &Context, path: &str) -> Result<Vec<Change>> {
     let place = cx.workspace.entry(path);
     ensure!(place.real.symlink_metadata().is_ok(), cx.workspace.missing(&place.real));
-    Ok(members(&place.real)?
-        .iter()
-        .map(|member| Change::Remove { path: below(&place, member).real })
-        .collect())
+    let mut paths: Vec<PathBuf> =
+        leaves(&place.real, MOST_REMOVED)?.iter().map(|leaf| below(&place, leaf).real).collect();
+    if is_folder(&place.real) {
+        paths.retain(|path| !is_folder(path));
+        paths.push(place.real);
+    }
+    Ok(paths.into_iter().map(|path| Change::Remove { path }).collect())
 }

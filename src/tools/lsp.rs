@@ -4,6 +4,7 @@ use super::search::listing;
 use super::{Action, Context, Needs, Spec, Tool, files};
 use crate::policy::{Access, Place};
 use crate::protocol::{Change, ToolResult};
+use crate::text::document::strays;
 use crate::text::{clip, count};
 use crate::workspace::lsp::{self, Answer};
 use anyhow::{Context as _, Result, bail, ensure};
@@ -197,7 +198,7 @@ impl Tool for Rename {
             after,
         }));
         for (from, to) in moves {
-            self.changes.extend(files::moves(cx, &from.to_string_lossy(), &to.to_string_lossy())?);
+            self.changes.extend(files::moves(cx, &strays::name_of(&from), &strays::name_of(&to))?);
         }
         ensure!(!self.changes.is_empty(), "the language server found nothing to rename there");
         Ok(())

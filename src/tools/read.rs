@@ -1,6 +1,7 @@
 use super::{Action, Context, Spec, Tool};
 use crate::policy::Access;
 use crate::protocol::{Seen, ToolResult};
+use crate::text::document::strays;
 use crate::text::{clip, count};
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
@@ -10,6 +11,7 @@ use std::fmt::Write;
 const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 60_000;
 const LONGEST_LINE: usize = 4000;
+const STRAY_BYTES: &str = "Characters from U+10FE80 to U+10FEFF stand for bytes that are not UTF-8. Edit around them, or copy them.";
 
 /// Read a text file as the user sees it, unsaved changes included. Each line is prefixed with its
 /// number and a tab, which are not part of the file.
@@ -57,6 +59,7 @@ impl Tool for ReadFile {
             (total == 0, "The file is empty.".to_owned()),
             (reached < total, format!("The file has {total} lines; the next is {}.", reached + 1)),
             (whole_to.is_some(), format!("Lines over {LONGEST_LINE} bytes are cut short.")),
+            (strays::any_in(&output), STRAY_BYTES.to_owned()),
             (file.unsaved, "This is the user's unsaved text; the file on disk differs.".to_owned()),
         ];
         output.extend(

@@ -2,6 +2,7 @@ use super::{Action, Context, Spec, Tool};
 use crate::policy::{Access, Place};
 use crate::protocol::ToolResult;
 use crate::text::count;
+use crate::text::document::strays;
 use crate::text::globs::Globs;
 use crate::workspace::search;
 use anyhow::{Result, ensure};
@@ -50,7 +51,7 @@ impl Tool for ListDir {
             .map(|path| {
                 format!(
                     "{}{}",
-                    path.file_name().unwrap_or_default().display(),
+                    strays::name_of(path.file_name().unwrap_or_default().as_ref()),
                     if path.is_dir() { "/" } else { "" }
                 )
             })
@@ -161,7 +162,13 @@ impl Tool for Grep {
             .lines
             .iter()
             .map(|((path, number), line)| format!("{}:{number}:{line}", cx.workspace.name(path)));
-        Ok(listing(found.total, "match", lines.collect()))
+        let mut action = listing(found.total, "match", lines.collect());
+        if let (Action::Done(result), Some(first)) = (&mut action, found.unread.iter().min()) {
+            let paths = count(found.unread.len(), "path");
+            let name = cx.workspace.name(first);
+            result.output.push_str(&format!("\n[{paths} could not be read, such as {name}]"));
+        }
+        Ok(action)
     }
 }
 

@@ -1,31 +1,15 @@
 //! Reading the editor's buffers.
 
-use super::{LARGEST_FILE, Workspace, paths};
+use super::snapshot::{Snapshot, fingerprint};
+use super::{LARGEST_FILE, Workspace, on_disk, paths};
 use crate::protocol::{Buffer, Request, Slice};
-use crate::text::document::to_lf;
+use crate::text::document::Charset;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// Lines fetched at a time, so that no one request holds up the editor.
 const SLICE: usize = 10_000;
-
-/// A buffer's whole text at one moment.
-pub struct Snapshot {
-    pub buffer: u64,
-    /// A file with mixed endings keeps its carriage returns in the buffer, and here.
-    pub raw: String,
-    pub tick: u64,
-    pub unsaved: bool,
-    pub encoding: String,
-    pub read_only: bool,
-}
-
-impl Snapshot {
-    pub fn text(&self) -> String {
-        to_lf(&self.raw)
-    }
-}
 
 impl Workspace {
     /// The loaded buffers, by the real path of their files.
@@ -54,14 +38,7 @@ impl Workspace {
             }
             if from >= slice.total {
                 ensure!(!raw.contains('\0'), "it is a binary file");
-                return Ok(Snapshot {
-                    buffer,
-                    raw,
-                    tick: slice.tick,
-                    unsaved: slice.unsaved,
-                    encoding: slice.encoding,
-                    read_only: slice.read_only,
-                });
+                return Ok(Snapshot::new(buffer, raw, slice));
             }
         }
     }
@@ -72,7 +49,7 @@ impl Workspace {
         )
     }
 
-    /// Brings clean buffers up to date with the disk.
+    /// Reloads the clean buffers whose files the editor can tell have changed, by their times.
     pub async fn reload(&self, buffers: impl IntoIterator<Item = (&PathBuf, &Buffer)>) -> Result<()> {
         let reloadable = buffers.into_iter().filter(|(path, buffer)| !buffer.unsaved && path.is_file());
         let buffers: Vec<u64> = reloadable.map(|(_, buffer)| buffer.id).collect();
@@ -82,17 +59,47 @@ impl Workspace {
         Ok(())
     }
 
-    /// The text of every unsaved buffer and staged file at or below `folder`.
+    /// Brings clean buffers up to date with the content of their files.
+    pub async fn refresh(&self, buffers: &BTreeMap<PathBuf, Buffer>) -> Result<()> {
+        self.reload(buffers).await?;
+        for (path, buffer) in buffers.iter().filter(|(_, buffer)| !buffer.unsaved) {
+            // A file or buffer that is no text cannot be compared, and is never edited.
+            if let Ok(Some(content)) = on_disk(path)
+                && (content.text().is_some()
+                    || Charset::named(&buffer.reading.encoding) != Some(Charset::Utf8))
+                && let Ok(snapshot) = self.snapshot(buffer.id).await
+            {
+                self.caught_up(snapshot, &content.bytes).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The snapshot again once its buffer, if clean, holds the file's `bytes`.
+    ///
+    /// Times do not tell: a file can change and keep its own, and the user can decline a reload.
+    pub async fn caught_up(&self, snapshot: Snapshot, bytes: &[u8]) -> Result<Snapshot> {
+        if snapshot.unsaved || snapshot.is_saved_as(bytes) {
+            return Ok(snapshot);
+        }
+        let buffer = snapshot.buffer;
+        let request =
+            Request::Reread { buffer, disk: fingerprint(bytes), encoding: snapshot.chosen_encoding() };
+        self.editor.as_ref().context("there is no editor")?.call(request).await?;
+        self.snapshot(buffer).await
+    }
+
+    /// The text of each file at or below `folder` that the disk alone does not give: it is unsaved or
+    /// staged, or only its buffer knows its encoding.
     pub async fn unsaved_texts(&self, folder: &std::path::Path) -> Result<BTreeMap<PathBuf, String>> {
+        let buffers = self.buffers(false).await?;
         let mut texts = BTreeMap::new();
-        for (path, buffer) in
-            self.buffers(true).await?.into_iter().filter(|(path, _)| path.starts_with(folder))
-        {
-            // One binary or huge buffer should not end a search.
-            texts.insert(
-                path,
-                self.snapshot(buffer.id).await.map(|snapshot| snapshot.text()).unwrap_or_default(),
-            );
+        for (path, buffer) in buffers.iter().filter(|(path, _)| path.starts_with(folder)) {
+            if buffer.unsaved || Charset::named(&buffer.reading.encoding) != Some(Charset::Utf8) {
+                // One binary or huge buffer should not end a search.
+                let file = self.read_among(&buffers, path).await.ok().flatten();
+                texts.insert(path.clone(), file.map(|file| file.text).unwrap_or_default());
+            }
         }
         let staged = self.staged.lock().unwrap();
         texts.extend(

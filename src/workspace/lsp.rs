@@ -42,6 +42,7 @@ pub struct Findings {
 /// One server's part in that, for one file.
 #[derive(Deserialize)]
 pub struct Check {
+    #[serde(with = "crate::text::document::strays::path")]
     pub file: PathBuf,
     pub server: String,
     /// It has reported on the file's present text.
@@ -131,7 +132,7 @@ impl Workspace {
     ) -> Result<Answer> {
         let editor = self.editor.as_ref().context("there is no editor")?;
         // Servers know the buffers, which must therefore be as the disk is.
-        self.reload(&self.buffers(false).await?).await?;
+        self.refresh(&self.buffers(false).await?).await?;
         let column = |encoding: Encoding| json!({"line": row, "character": before.chars().map(|c| encoding.width(c)).sum::<usize>()});
         let positions = json!({"utf-8": column(Encoding::Bytes), "utf-16": column(Encoding::Units), "utf-32": column(Encoding::Characters)});
         let request = Request::Lsp {

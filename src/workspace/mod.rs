@@ -1,24 +1,30 @@
 //! The project as the user sees it: the disk, overlaid with unsaved buffers. It only reads.
 
 mod buffers;
+pub mod lock;
 pub mod lsp;
 pub mod paths;
 pub mod search;
+mod snapshot;
 pub mod watch;
 
-pub use buffers::Snapshot;
+pub use snapshot::{Snapshot, charset_of, fingerprint};
 
 use crate::policy::{Folders, Place};
 use crate::protocol::{Buffer, Content, Editor, FileKind};
-use crate::text::document::Document;
+use crate::text::document::{Charset, Document, strays};
 use anyhow::{Context, Result, ensure};
+use lock::{Lock, Purpose};
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 pub const LARGEST_FILE: u64 = 64 << 20;
+/// How long a read waits for a writer, whose editor may have the file half written.
+const WAIT_FOR_WRITER: Duration = Duration::from_millis(500);
 
 pub struct Workspace {
     pub folders: Folders,
@@ -43,13 +49,13 @@ impl Workspace {
 
     /// Where a path written by a model or user leads.
     pub fn place(&self, path: impl AsRef<Path>) -> Place {
-        let path = paths::absolute(path.as_ref(), &self.folders);
+        let path = self.absolute(path.as_ref());
         Place { named: paths::normalized(&path), real: paths::resolved(&path) }
     }
 
     /// The same, but a link stands for itself: what a move or removal acts on.
-    pub fn entry(&self, path: &str) -> Place {
-        let path = paths::absolute(Path::new(path), &self.folders);
+    pub fn entry(&self, path: impl AsRef<Path>) -> Place {
+        let path = self.absolute(path.as_ref());
         let real = match (path.parent(), path.file_name()) {
             (Some(parent), Some(name)) => paths::resolved(parent).join(name),
             _ => paths::resolved(&path),
@@ -57,27 +63,48 @@ impl Workspace {
         Place { named: paths::normalized(&path), real }
     }
 
-    /// `None` if there is neither a file nor an unsaved buffer.
-    pub async fn read(&self, path: &Path) -> Result<Option<Text>> {
-        self.read_among(&self.buffers(true).await?, path).await
+    /// Models and editors spell the bytes of a name that are not UTF-8 with stand-ins.
+    fn absolute(&self, path: &Path) -> PathBuf {
+        let named = path.to_str().map(strays::path_of);
+        paths::absolute(named.as_deref().unwrap_or(path), &self.folders)
     }
 
-    /// The same, for a caller that reads many files and has asked for the unsaved buffers once.
-    pub async fn read_among(&self, unsaved: &BTreeMap<PathBuf, Buffer>, path: &Path) -> Result<Option<Text>> {
+    /// `None` if there is neither a file nor an unsaved buffer.
+    pub async fn read(&self, path: &Path) -> Result<Option<Text>> {
+        self.read_among(&self.buffers(false).await?, path).await
+    }
+
+    /// The same, for a caller that reads many files and has asked for the buffers once.
+    pub async fn read_among(&self, buffers: &BTreeMap<PathBuf, Buffer>, path: &Path) -> Result<Option<Text>> {
         let read = async {
             if let Some(text) = self.staged.lock().unwrap().get(path) {
                 return Ok(text.clone().map(|text| Text { text, unsaved: false }));
             }
-            if let Some(buffer) = unsaved.get(path) {
-                return anyhow::Ok(Some(Text {
-                    text: self.snapshot(buffer.id).await?.text(),
-                    unsaved: true,
-                }));
+            let buffer = buffers.get(path);
+            if let Some(buffer) = buffer.filter(|buffer| buffer.unsaved) {
+                return Ok(Some(Text { text: self.snapshot(buffer.id).await?.text(), unsaved: true }));
             }
-            let document = on_disk(path)?.map(|content| Document::decode(&content.bytes)).transpose()?;
-            Ok(document.map(|document| Text { text: document.text(), unsaved: false }))
+            let lock = Lock::within(WAIT_FOR_WRITER, &[path], Purpose::Reading).await;
+            let Some(content) = on_disk(path)? else { return Ok(None) };
+            drop(lock);
+            let text = self.saved_text(&content.bytes, buffer).await?;
+            anyhow::Ok(Some(Text { text, unsaved: false }))
         };
         read.await.with_context(|| format!("cannot read {}", self.name(path)))
+    }
+
+    /// A file's bytes as its clean buffer, if it has one, reads them.
+    async fn saved_text(&self, bytes: &[u8], buffer: Option<&Buffer>) -> Result<String> {
+        let Some(buffer) = buffer else { return Ok(Document::decode(bytes)?.text()) };
+        let charset: Option<Charset> = snapshot::charset_of(&buffer.reading, bytes);
+        if let Some(charset) = charset {
+            let document = Document::decode_as(bytes, charset);
+            if charset == Charset::Utf8 || document.is_ok() {
+                return Ok(document?.text());
+            }
+        }
+        // The editor knows encodings, and characters of them, that are not known here.
+        Ok(self.caught_up(self.snapshot(buffer.id).await?, bytes).await?.text())
     }
 
     pub async fn read_existing(&self, path: &Path) -> Result<Text> {
@@ -89,7 +116,7 @@ impl Workspace {
         let siblings =
             path.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
         let names: Vec<String> =
-            siblings.take(2000).map(|file| file.file_name().to_string_lossy().into()).collect();
+            siblings.take(2000).map(|file| strays::name_of(file.file_name().as_ref()).into()).collect();
         let typed = path.file_name().unwrap_or_default().to_string_lossy();
         format!(
             "{} does not exist.{}",
@@ -106,16 +133,39 @@ pub fn on_disk(path: &Path) -> Result<Option<Content>> {
         metadata => metadata?,
     };
     if metadata.is_symlink() {
-        return Ok(Some(Content {
-            bytes: path.read_link()?.into_os_string().into_encoded_bytes(),
-            kind: FileKind::Link,
-        }));
+        let target = path.read_link()?.into_os_string().into_encoded_bytes();
+        return Ok(Some(Content::new(target, FileKind::Link)));
     }
     ensure!(!metadata.is_dir(), "it is a folder");
     ensure!(metadata.is_file(), "it is not a regular file");
     ensure!(metadata.len() <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
     let kind = FileKind::File { mode: Some(metadata.permissions().mode() & 0o7777) };
-    Ok(Some(Content { bytes: std::fs::read(path)?, kind }))
+    Ok(Some(Content::new(std::fs::read(path)?, kind)))
+}
+
+/// The same, where a folder is an answer too.
+pub fn entry_on_disk(path: &Path) -> Result<Option<Content>> {
+    match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => {
+            let mode = Some(metadata.permissions().mode() & 0o7777);
+            Ok(Some(Content::new(Vec::new(), FileKind::Folder { mode })))
+        }
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
+        _ => on_disk(path),
+    }
+}
+
+/// Whether `path` is a folder, and no link to one.
+pub fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|entry| entry.is_dir())
+}
+
+/// `path` and all below it, each folder before its members. Nothing is ignored, and no link is followed.
+pub fn members(path: &Path) -> impl Iterator<Item = Result<PathBuf>> + use<> {
+    let mut walker = ignore::WalkBuilder::new(path);
+    walker.standard_filters(false).sort_by_file_name(Ord::cmp);
+    let below = is_folder(path).then(|| walker.build().skip(1)).into_iter().flatten();
+    std::iter::once(Ok(path.to_owned())).chain(below.map(|entry| Ok(entry?.into_path())))
 }
 
 /// The text of a settings, instruction or hook file, straight from disk.

@@ -1,6 +1,7 @@
 //! Walking and searching a tree as ripgrep does: in parallel, and honouring ignore files.
 
 use crate::text::clip;
+use crate::text::document::strays;
 use anyhow::Result;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -26,21 +27,28 @@ pub fn walker(folder: &Path) -> WalkBuilder {
 }
 
 /// Calls a visitor from `make`, one a thread, for each file and link below `folder`.
+/// Gives the folders that could not be read.
 fn each_file<V: FnMut(&ignore::DirEntry) + Send>(
     folder: &Path,
     cancel: &CancellationToken,
     make: impl Fn() -> V,
-) {
+) -> Vec<PathBuf> {
+    let unread = Mutex::new(Vec::new());
     walker(folder).build_parallel().run(|| {
         let mut visit = make();
+        let unread = &unread;
         Box::new(move |entry| {
-            entry
-                .iter()
-                .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
-                .for_each(&mut visit);
+            match entry {
+                Ok(entry) if entry.file_type().is_some_and(|kind| !kind.is_dir()) => visit(&entry),
+                Err(ignore::Error::WithPath { path, err }) if err.is_io() => {
+                    unread.lock().unwrap().push(path)
+                }
+                _ => {}
+            }
             if cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
         })
     });
+    unread.into_inner().unwrap()
 }
 
 /// The wanted files below `folder`, in no order.
@@ -83,6 +91,8 @@ pub fn tree(folder: &Path, wanted: impl Fn(&Path) -> bool + Sync) -> (Vec<PathBu
 pub struct Matches {
     pub lines: BTreeMap<(PathBuf, u64), String>,
     pub total: usize,
+    /// The files and folders that could not be searched, in no order.
+    pub unread: Vec<PathBuf>,
 }
 
 pub struct Grep {
@@ -106,7 +116,7 @@ impl Grep {
         wanted: impl Fn(&Path) -> bool + Sync,
     ) -> Matches {
         let (grep, wanted) = (&self, &wanted);
-        each_file(folder, cancel, || {
+        let unread = each_file(folder, cancel, || {
             let mut searcher = searcher();
             move |entry: &ignore::DirEntry| {
                 let path = entry.path();
@@ -121,23 +131,27 @@ impl Grep {
         for (path, text) in unsaved.iter().filter(|(path, _)| wanted(path)) {
             self.search(&mut searcher(), path, Some(text));
         }
-        self.found.into_inner().unwrap()
+        let mut found = self.found.into_inner().unwrap();
+        found.unread.extend(unread.into_iter().filter(|folder| wanted(folder)));
+        found
     }
 
     fn search(&self, searcher: &mut Searcher, path: &Path, text: Option<&str>) {
         let (mut lines, mut total) = (Vec::new(), 0);
-        let sink = sinks::Lossy(|number, line| {
+        let sink = sinks::Bytes(|number, line| {
             total += 1;
             if lines.len() < self.limit {
-                lines.push((number, self.excerpt(line.trim_end())));
+                lines.push((number, self.excerpt(strays::decode(line).trim_end())));
             }
             Ok(true)
         });
-        // A file that cannot be read has no matches.
-        let _ = match text {
+        let searched = match text {
             Some(text) => searcher.search_slice(&self.matcher, text.as_bytes(), sink),
             None => searcher.search_path(&self.matcher, path, sink),
         };
+        if searched.is_err() {
+            self.found.lock().unwrap().unread.push(path.to_owned());
+        }
         if total > 0 {
             let mut found = self.found.lock().unwrap();
             found.total += total;

@@ -215,7 +215,7 @@ pub fn awkward_files() -> Vec<(&'static str, Vec<u8>, Vec<u8>)> {
         ("mixed", b"top\none\r\ntwo\r\nend\n".into(), "top\none\r\n2é\r\nmore\r\nend\n".into()),
         ("unended", b"one\ntwo".into(), "one\n2é\nmore".into()),
         ("bom", "\u{feff}one\ntwo\n".into(), "\u{feff}one\n2é\nmore\n".into()),
-        ("latin1", b"caf\xe9 \x80\none\ntwo\n".into(), b"caf\xe9 \x80\none\n2\xe9\nmore\n".into()),
+        ("stray", b"\xc3\xa9 \xff\none\ntwo\n".into(), b"\xc3\xa9 \xff\none\n2\xc3\xa9\nmore\n".into()),
         (
             "utf16le",
             utf16("日🙂\r\none\r\ntwo\r\n", u16::to_le_bytes),

@@ -60,7 +60,20 @@ endfunction
 function! misar#vim#buffers#buffers(request) abort
   let l:loaded = getbufinfo(a:request.unsaved_only ? {'bufloaded': 1, 'bufmodified': 1} : {'bufloaded': 1})
   call filter(l:loaded, 'v:val.name[0] ==# "/" && empty(getbufvar(v:val.bufnr, "&buftype"))')
-  return map(l:loaded, '{"id": v:val.bufnr, "name": v:val.name, "unsaved": s:boolean(v:val.changed)}')
+  return map(l:loaded, {_, info -> extend(s:reading(info.bufnr), {
+        \ 'id': info.bufnr,
+        \ 'name': info.name,
+        \ 'unsaved': s:boolean(info.changed),
+        \ 'swap': empty(swapname(info.bufnr)) ? '' : fnamemodify(swapname(info.bufnr), ':p'),
+        \ })})
+endfunction
+
+function! s:reading(buffer) abort
+  let l:own = getbufvar(a:buffer, '&fileencoding')
+  return {
+        \ 'encoding': empty(l:own) && !misar#vim#channel#is_bytewise() ? &encoding : l:own,
+        \ 'opened': s:boolean(buflisted(a:buffer) && !getbufvar(a:buffer, 'misar_listed', 0)),
+        \ }
 endfunction
 
 function! misar#vim#buffers#lines(request) abort
@@ -73,25 +86,23 @@ function! misar#vim#buffers#lines(request) abort
   if match(l:lines, "\n") >= 0
     throw 'it is a binary file'
   endif
-  return {
+  let l:reading = s:reading(l:buffer)
+  return extend(l:reading, {
         \ 'text': join(l:lines, "\n"),
         \ 'total': s:is_empty(l:buffer) ? 0 : l:info.linecount,
         \ 'tick': l:info.changedtick,
         \ 'unsaved': s:boolean(l:info.changed),
         \ 'final_break': s:boolean(getbufvar(l:buffer, '&endofline')),
         \ 'read_only': s:boolean(getbufvar(l:buffer, '&readonly') || !getbufvar(l:buffer, '&modifiable')),
-        \ 'encoding': empty(getbufvar(l:buffer, '&fileencoding')) ? &encoding : getbufvar(l:buffer, '&fileencoding'),
-        \ }
+        \ 'ending': getbufvar(l:buffer, '&fileformat'),
+        \ 'marked': s:boolean(getbufvar(l:buffer, '&bomb')),
+        \ 'narrow': s:boolean(&encoding !~# '^u' && !empty(l:reading.encoding)),
+        \ })
 endfunction
 
 function! misar#vim#buffers#reload(request) abort
   for l:buffer in filter(a:request.buffers, 'bufloaded(v:val) && !getbufvar(v:val, "&modified")')
-    if !s:is_empty(l:buffer)
-      call misar#vim#buffers#execute(l:buffer, 'call s:check_time()')
-    elseif getfsize(bufname(l:buffer)) > 0
-      " :checktime would prompt about a file that has only now come to exist.
-      call misar#vim#buffers#execute(l:buffer, 'silent edit')
-    endif
+    call misar#vim#buffers#execute(l:buffer, s:is_empty(l:buffer) ? 'call misar#files#reload_empty()' : 'call s:check_time()')
   endfor
 endfunction
 
@@ -110,6 +121,9 @@ function! misar#vim#buffers#edit(request) abort
   call misar#files#stay_in(getcwd(), a:request.buffer)
   let l:anchor = misar#selection#anchor(a:request.buffer)
   call misar#vim#buffers#execute(a:request.buffer, 'call s:edit_here()')
+  if s:outcome.stale
+    return s:outcome
+  endif
   call misar#selection#move_anchor(l:anchor, a:request.splices)
   " An insertion that is under way would otherwise go on outside any undo step.
   if mode() =~# '[iR]' && bufnr() == a:request.buffer
@@ -119,6 +133,10 @@ function! misar#vim#buffers#edit(request) abort
 endfunction
 
 function! s:edit_here() abort
+  if has_key(s:request, 'save_over') && !misar#files#claim(s:request.save_over)
+    let s:outcome.stale = v:true
+    return
+  endif
   " Setting the option ends an undo step.
   let &g:undolevels = &g:undolevels
   for l:splice in s:request.splices
@@ -133,16 +151,10 @@ function! s:edit_here() abort
       silent call deletebufline('%', l:splice.from + l:shared + 1, l:splice.to)
     endif
   endfor
-  let [&l:endofline, &l:buflisted] = [!!s:request.final_break, 1]
-  if s:request.save
-    let [l:fixes, &l:fixendofline] = [&l:fixendofline, 0]
-    try
-      silent write
-      let s:outcome.save_error = &modified ? 'saving left it modified' : v:null
-    catch
-      let s:outcome.save_error = v:exception
-    endtry
-    let &l:fixendofline = l:fixes
+  let &l:endofline = !!s:request.final_break
+  call misar#files#list()
+  if has_key(s:request, 'save_over')
+    let s:outcome.save_error = misar#files#save()
   endif
   let &g:undolevels = &g:undolevels
   let s:outcome.tick = b:changedtick

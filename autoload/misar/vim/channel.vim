@@ -15,12 +15,30 @@ function! misar#vim#channel#start(argv) abort
         \ 'err_cb': {_, line -> len(l:stderr) < 10 ? add(l:stderr, line) : 0},
         \ 'close_cb': {_ -> misar#host#exited(join(l:stderr, "\n"))},
         \ })
+  if misar#vim#channel#is_bytewise()
+    silent! call ch_sendexpr(s:job, 'bytewise')
+  endif
   return job_status(s:job) !=# 'fail'
+endfunction
+
+" Without a locale Vim calls its text Latin-1, though it is whatever bytes the files and the terminal give.
+function! misar#vim#channel#is_bytewise() abort
+  return &encoding ==# 'latin1' && v:ctype !~? '8859' && has('iconv')
+endfunction
+
+" JSON would lose a byte that is not UTF-8, so it goes as its stand-in: see src/text/document/strays.rs.
+function! s:escaped(value) abort
+  if &encoding !=# 'utf-8'
+    return a:value
+  elseif type(a:value) == v:t_string
+    return substitute(a:value, '[\x80-\xff]', '\=len(submatch(0)) == 1 ? nr2char(0x10fe00 + char2nr(submatch(0))) : submatch(0)', 'g')
+  endif
+  return type(a:value) == v:t_list || type(a:value) == v:t_dict ? map(copy(a:value), 's:escaped(v:val)') : a:value
 endfunction
 
 function! misar#vim#channel#notify(message) abort
   try
-    call ch_sendexpr(s:job, {'input': a:message})
+    call ch_sendexpr(s:job, {'input': s:escaped(a:message)})
     return 1
   catch
     return 0
@@ -29,7 +47,7 @@ endfunction
 
 " Waits for the answer, which the host gives within a fixed short time.
 function! misar#vim#channel#request(message) abort
-  return ch_evalexpr(s:job, {'request': a:message}, {'timeout': 500})
+  return ch_evalexpr(s:job, {'request': s:escaped(a:message)}, {'timeout': 500})
 endfunction
 
 " Batches come to a callback rather than as "call" commands, since Vim then redraws with due care.
@@ -43,7 +61,7 @@ function! s:receive(channel, batch) abort
   catch
     let l:outcome = {'done': l:outcome.done, 'error': v:exception}
   endtry
-  silent! call ch_sendexpr(a:channel, {'outcome': l:outcome})
+  silent! call ch_sendexpr(a:channel, {'outcome': s:escaped(l:outcome)})
 endfunction
 
 let &cpoptions = s:cpoptions

@@ -10,6 +10,7 @@ use crate::config::Sources;
 use crate::engine::{self, Start};
 use crate::protocol::{Command, Entry, Event, Level, Notice, Question, QuestionKind};
 use crate::text::clip;
+use crate::text::document::strays;
 use crate::view::Style;
 use crate::view::bar::{self, Activity};
 use crate::view::keys::{self};
@@ -219,7 +220,7 @@ impl Presenter {
                 self.finished = Some(fire("MisarRunFinished", json!({"outcome": outcome})))
             }
             Event::FileEdited { path } => {
-                self.ops.push(fire("MisarFileEdited", json!({"path": path.to_string_lossy()})))
+                self.ops.push(fire("MisarFileEdited", json!({"path": strays::name_of(&path)})))
             }
             Event::Idle { handled, .. } if handled == self.status.submitted => {
                 (self.busy_since, due) = (None, now);

@@ -5,6 +5,7 @@ mod replacement;
 
 use super::lookup::select_definition;
 use crate::config::InlineEditMode;
+use crate::gate::writer::ReadOnly;
 use crate::gate::{Gate, Terms};
 use crate::model::Flaw;
 use crate::protocol::{Change, Entry, Focus, Named, Outcome, Prompt, Request, ToolResult, ToolState, refuse};
@@ -52,7 +53,7 @@ impl Target {
                 after: to_lf(snapshot),
             }])
             .await
-            && error.root_cause().to_string().ends_with("read-only")
+            && error.is::<ReadOnly>()
         {
             refuse!("{} is read-only.", gate.workspace.name(&path));
         }

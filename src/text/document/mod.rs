@@ -1,42 +1,47 @@
 //! A file's bytes as editable LF text, and back again with every untouched byte as it was.
 
+mod charset;
 pub mod strays;
 
+pub use charset::{Charset, added_characters, ensure_storable};
+
 use super::{hunks, lines};
-use anyhow::{Context, Result, bail, ensure};
-use encoding_rs::{Encoding, UTF_8, UTF_16LE, mem};
+use anyhow::{Result, ensure};
+use encoding_rs::Encoding;
 
 #[derive(Default)]
 pub struct Document {
     /// Decoded, with the line endings as stored.
     raw: String,
-    storage: Storage,
-}
-
-#[derive(Default, Clone, Copy)]
-enum Storage {
-    #[default]
-    Utf8,
-    Marked(&'static Encoding),
-    /// One character a byte, so any legacy encoding survives a round trip. Vim reads such files alike.
-    Latin1,
+    charset: Charset,
+    /// Its byte order mark, or nothing.
+    mark: Vec<u8>,
 }
 
 impl Document {
+    /// A file that no buffer speaks for.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        let (raw, storage) = match (Encoding::for_bom(bytes), str::from_utf8(bytes)) {
-            (Some((encoding, mark)), _) => {
-                let raw = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-                (
-                    raw.with_context(|| format!("it is not valid {}", encoding.name()))?,
-                    Storage::Marked(encoding),
-                )
-            }
-            (None, Ok(raw)) => (raw.into(), Storage::Utf8),
-            (None, Err(_)) => (mem::decode_latin1(bytes), Storage::Latin1),
+        Self::decode_as(bytes, Charset::Utf8)
+    }
+
+    /// A byte order mark outranks `charset`.
+    pub fn decode_as(bytes: &[u8], charset: Charset) -> Result<Self> {
+        let (charset, mark_length) = match Encoding::for_bom(bytes) {
+            Some((encoding, length)) => (Charset::of(encoding), length),
+            None => (charset, 0),
         };
+        let (mark, body) = bytes.split_at(mark_length);
+        let raw = charset.decode(body)?;
         ensure!(!raw.contains('\0'), "it is a binary file");
-        Ok(Self { raw: raw.into_owned(), storage })
+        Ok(Self { raw: raw.into_owned(), charset, mark: mark.to_vec() })
+    }
+
+    pub fn raw(&self) -> &str {
+        &self.raw
+    }
+
+    pub fn is_marked(&self) -> bool {
+        !self.mark.is_empty()
     }
 
     pub fn text(&self) -> String {
@@ -46,32 +51,37 @@ impl Document {
     /// The bytes of this file once its text is `text`.
     pub fn encode(&self, text: &str) -> Result<Vec<u8>> {
         let raw = with_endings_of(&self.raw, text);
-        Ok(match self.storage {
-            Storage::Utf8 => raw.into_bytes(),
-            Storage::Marked(encoding) if encoding == UTF_8 => format!("\u{feff}{raw}").into_bytes(),
-            Storage::Marked(encoding) => {
-                let order = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
-                [0xfeff].into_iter().chain(raw.encode_utf16()).flat_map(order).collect()
-            }
-            Storage::Latin1 => {
-                ensure_storable("latin1", &self.raw, &raw)?;
-                mem::encode_latin1_lossy(&raw).into_owned()
-            }
-        })
+        Ok([&self.mark[..], &self.charset.encode(&raw)?].concat())
     }
 }
 
-/// Refuses `new` if it has a character that a file in Vim's `encoding`, now holding `old`, might lose.
-pub fn ensure_storable(encoding: &str, old: &str, new: &str) -> Result<()> {
-    if encoding.is_empty() || encoding.starts_with("utf") {
+/// `new` with the stray bytes back in the lines of `old` that were copied without them.
+pub fn with_strays_of(old: &str, new: &str) -> String {
+    if !strays::any_in(old) {
+        return new.to_owned();
+    }
+    let bare = |text: &str| text.replace(|c| strays::is_stand_in(c) || c == char::REPLACEMENT_CHARACTER, "");
+    let bare_old: Vec<String> = lines(old).into_iter().map(bare).collect();
+    let bare_new: Vec<String> = lines(new).into_iter().map(bare).collect();
+    let changes = hunks::between(
+        &bare_old.iter().map(String::as_str).collect::<Vec<_>>(),
+        &bare_new.iter().map(String::as_str).collect::<Vec<_>>(),
+    );
+    hunks::apply(old, new, &changes)
+}
+
+/// Refuses a change that puts the replacement character where stray bytes were.
+pub fn ensure_strays_kept(old: &str, new: &str) -> Result<()> {
+    if !strays::any_in(old) {
         return Ok(());
     }
-    let known: std::collections::HashSet<char> = old.chars().filter(|c| !c.is_ascii()).collect();
-    let highest = if encoding == "latin1" { '\u{ff}' } else { '\u{7f}' };
-    match new.chars().find(|c| *c > highest && !known.contains(c)) {
-        Some(c) => bail!("its encoding, {encoding}, cannot hold the character {c}"),
-        None => Ok(()),
-    }
+    let stand_ins = |text: &str| text.matches(strays::is_stand_in).count();
+    let replacements = |text: &str| text.matches(char::REPLACEMENT_CHARACTER).count();
+    ensure!(
+        stand_ins(new) >= stand_ins(old) || replacements(new) <= replacements(old),
+        "it has bytes that are not UTF-8, which this would replace with U+FFFD. Edit around them"
+    );
+    Ok(())
 }
 
 pub fn to_lf(raw: &str) -> String {
@@ -121,8 +131,15 @@ mod tests {
     }
 
     #[test]
+    fn stray_bytes_stay_and_new_text_is_utf8() {
+        assert_eq!(edit(b"caf\xe9 x\n", "x", "é").unwrap(), b"caf\xe9 \xc3\xa9\n");
+        assert_eq!(edit(b"\xef\xbb\xbf\xff x", "x", "y").unwrap(), b"\xef\xbb\xbf\xff y");
+    }
+
+    #[test]
     fn what_cannot_be_kept_is_refused() {
-        assert!(edit(b"caf\xe9\n", "caf", "日").unwrap_err().to_string().contains("cannot hold"));
+        let latin1 = Document::decode_as(b"caf\xe9\n", Charset::Latin1).unwrap();
+        assert!(latin1.encode("é日").unwrap_err().to_string().contains("cannot hold the character 日"));
         assert!(edit(b"\xff\xfe\x00\xd8", "", "").unwrap_err().to_string().contains("UTF-16LE"));
         assert!(edit(b"a\0b", "a", "b").unwrap_err().to_string().contains("binary"));
     }

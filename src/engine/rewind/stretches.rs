@@ -1,0 +1,85 @@
+//! A chat's steps in the pieces that a rewind takes back one by one. Within a piece, no path changes its meaning.
+
+use crate::protocol::{Step, Way};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// Each path's steps, oldest first.
+pub type Histories = BTreeMap<PathBuf, Vec<Step>>;
+
+pub enum Stretch {
+    Edits(Histories),
+    Rename { from: PathBuf, to: PathBuf, departures: Histories },
+}
+
+/// Oldest first, without what has been taken back already.
+pub fn of<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<Stretch> {
+    let mut stretches: Vec<Stretch> = Vec::new();
+    let mut is_carrying = false;
+    for step in steps {
+        match (&step.way, stretches.last_mut()) {
+            (Way::Written, Some(Stretch::Edits(histories))) => add(histories, step),
+            (Way::Written, _) => {
+                stretches.push(Stretch::Edits([(step.path.clone(), vec![step.clone()])].into()))
+            }
+            (Way::Carried, Some(Stretch::Rename { departures, .. }))
+                if is_carrying && step.after.is_none() =>
+            {
+                add(departures, step)
+            }
+            (Way::Carried, _) => {}
+            (Way::Renamed(to), _) => {
+                stretches.pop_if(|last| last.is_void());
+                is_carrying = stretches.pop_if(|last| last.is_rename(to, &step.path)).is_none();
+                if is_carrying {
+                    let from = step.path.clone();
+                    stretches.push(Stretch::Rename { from, to: to.clone(), departures: Histories::new() });
+                }
+            }
+        }
+    }
+    for stretch in &mut stretches {
+        if let Stretch::Edits(histories) = stretch {
+            histories.retain(|_, history| !ends_as_it_began(history));
+        }
+    }
+    stretches.retain(|stretch| !stretch.is_void());
+    stretches
+}
+
+/// How many files they change. A folder that was moved counts as one.
+pub fn files(stretches: &[Stretch]) -> usize {
+    let mut paths = BTreeSet::new();
+    for stretch in stretches {
+        match stretch {
+            Stretch::Rename { from, .. } => paths.extend([from]),
+            Stretch::Edits(histories) => paths
+                .extend(histories.values().flatten().filter(|step| step.is_of_file()).map(|step| &step.path)),
+        }
+    }
+    paths.len()
+}
+
+impl Stretch {
+    fn is_void(&self) -> bool {
+        matches!(self, Self::Edits(histories) if histories.values().all(|history| ends_as_it_began(history)))
+    }
+
+    fn is_rename(&self, source: &Path, target: &Path) -> bool {
+        matches!(self, Self::Rename { from, to, .. } if from == source && to == target)
+    }
+}
+
+fn add(histories: &mut Histories, step: &Step) {
+    histories.entry(step.path.clone()).or_default().push(step.clone());
+}
+
+fn ends_as_it_began(history: &[Step]) -> bool {
+    // Only removing a file and making another changes its mode.
+    let was_removed = history.iter().any(|step| step.after.is_none());
+    match (&history[0].before, &history[history.len() - 1].after) {
+        (Some(first), Some(last)) if was_removed => first.digest == last.digest && first.kind == last.kind,
+        (Some(first), Some(last)) => first.digest == last.digest && first.kind.is_like(last.kind),
+        (first, last) => first.is_none() && last.is_none(),
+    }
+}
