@@ -1,4 +1,4 @@
-" Loading, reloading and saving buffers for the host without a prompt, and making them follow their files when it moves or removes those.
+" Loading, reloading, saving and renaming buffers for the host, without a prompt.
 
 function! misar#files#rename(buffer, to) abort
   for l:other in filter(range(1, bufnr('$')), 'bufexists(v:val) && misar#focus#file_of(v:val) ==# a:to')
@@ -9,7 +9,7 @@ function! misar#files#rename(buffer, to) abort
 endfunction
 
 function! misar#files#rename_here() abort
-  call misar#files#unprompted('keepalt file ' . fnameescape(s:to))
+  call misar#files#unprompted('keepalt file ' . fnameescape(fnamemodify(s:to, ':.')))
   call s:adopt()
   if !&modified
     call misar#files#reread_here(&fileencoding =~# '^\%(utf-8\|latin1\)$' || &bomb ? '' : &fileencoding)

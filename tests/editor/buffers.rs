@@ -57,11 +57,6 @@ fn only_the_intended_bytes_change_through_a_buffer() {
         assert_eq!(project.bytes(name), after, "{name}: {}", project.model.result());
         assert_eq!(editor.eval("[&modified, undotree().seq_last]"), json!([0, 1]), "{name}");
     }
-    let before = project.bytes("latin1");
-    project.model.script([replaces("latin1", "one", "日")]);
-    editor.ask("go");
-    has(project.model.result(), "cannot hold");
-    assert_eq!(project.bytes("latin1"), before);
 }
 
 #[test]

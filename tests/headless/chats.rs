@@ -84,7 +84,7 @@ fn a_newer_or_damaged_log_is_named_and_left_alone() {
     let log = project.logs().remove(0);
     let text = std::fs::read_to_string(&log).unwrap();
     for (damaged, cause) in [
-        (text.replace("\"format\":1", "\"format\":99"), "newer Misar"),
+        (text.replace("\"format\":2", "\"format\":99"), "newer Misar"),
         (text.replacen("{\"type\"", "#", 1), "log.jsonl: line 2"),
     ] {
         std::fs::write(&log, &damaged).unwrap();

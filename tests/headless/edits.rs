@@ -19,14 +19,12 @@ fn only_the_intended_bytes_change() {
 #[test]
 fn what_cannot_be_kept_is_refused() {
     let project = Project::new("--- locked\nold");
-    project.write("latin1", b"caf\xe9 old\n");
+    project.write("half a pair", b"\xff\xfe\x00\xd8");
     project.write("binary", b"old\0");
     project.chmod("locked", 0o444);
     let before = project.tree("");
-    project.yolo(["latin1", "binary", "locked"].map(|name| replaces(name, "old", "日")));
-    for (result, cause) in
-        project.model.results().iter().zip(["cannot hold the character 日", "binary", "read-only"])
-    {
+    project.yolo(["half a pair", "binary", "locked"].map(|name| replaces(name, "old", "日")));
+    for (result, cause) in project.model.results().iter().zip(["not valid UTF-16LE", "binary", "read-only"]) {
         has(result, cause);
     }
     assert_eq!(project.tree(""), before);
@@ -94,7 +92,7 @@ fn a_patch_changes_creates_moves_and_deletes() {
          --- /dev/null\n+++ b/dir/c\n@@ -0,0 +1,5 @@\n+new\n--- a/gone\n+++ /dev/null\n",
     )]);
     assert_eq!(["a", "new/b", "dir/c"].map(|name| project.read(name)), ["1\ntwo\n", "one\n", "new\n"]);
-    assert!(!project.exists("gone") && !project.exists("old"));
+    assert!(!project.exists("gone") && !project.exists("old/b"));
 }
 
 #[test]

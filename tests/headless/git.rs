@@ -207,7 +207,7 @@ fn a_commit_works_wherever_the_project_lies() {
     for setup in [
         "git init -q",
         "cd ..; git init -q; echo 1 > outside; git add outside",
-        "git init -q ../main; git -C ../main commit -q --allow-empty -m first; git -C ../main worktree add -q ../project",
+        "rmdir .misar; git init -q ../main; git -C ../main commit -q --allow-empty -m first; git -C ../main worktree add -q ../project",
     ] {
         let project = Project::new("");
         project.sh(setup);
