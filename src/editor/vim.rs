@@ -23,14 +23,16 @@ enum Message {
     Bytewise,
 }
 
-fn encoded(message: &Value, is_bytewise: bool) -> Vec<u8> {
+/// Vim's JSON stalls at a byte that is not UTF-8, so the shim turns stand-ins into bytes itself.
+fn batch(operations: Vec<Value>) -> Value {
+    let operations = outgoing(operations.into());
+    let has_strays = strays::any_in(&operations.to_string());
+    json!([0, {"operations": operations, "has_strays": has_strays}])
+}
+
+fn encoded(message: &Value, is_bytewise: bool) -> String {
     let line = format!("{message}\n");
-    let bytes = strays::encode(&line);
-    if is_bytewise {
-        bytes.iter().copied().map(char::from).collect::<String>().into()
-    } else {
-        bytes.into_owned()
-    }
+    if is_bytewise { strays::encode(&line).iter().copied().map(char::from).collect() } else { line }
 }
 
 fn decoded(line: &[u8], is_bytewise: bool) -> String {
@@ -51,7 +53,7 @@ pub async fn serve() -> Result<()> {
     // Vim drops a message that arrives with a pause in it, so each is written in one piece.
     std::thread::spawn(move || {
         unwritten.iter().try_for_each(|line| {
-            std::io::stdout().write_all(&encoded(&line, writes_bytewise.load(Ordering::SeqCst)))
+            std::io::stdout().write_all(encoded(&line, writes_bytewise.load(Ordering::SeqCst)).as_bytes())
         })
     });
 
@@ -76,7 +78,7 @@ pub async fn serve() -> Result<()> {
     let (shim, mut batches) = Shim::new(false);
     tokio::spawn(async move {
         while let Some((operations, reply)) = batches.recv().await {
-            let _ = lines.send(json!([0, outgoing(operations.into())]));
+            let _ = lines.send(batch(operations));
             let Some(outcome) = finished.recv().await else { break };
             let _ = reply.send(Ok(outcome));
         }

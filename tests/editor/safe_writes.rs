@@ -81,6 +81,19 @@ fn a_file_that_the_user_has_opened_as_latin1_stays_latin1() {
 }
 
 #[test]
+fn a_stray_byte_in_an_edited_line_stays() {
+    let project = editing_freely("");
+    project.write("a", ["日 ".as_bytes(), b"caf\xe9 one\n"].concat());
+    project.model.script([replaces("a", "one", "two")]);
+    let mut editor = Editor::open(&project, &[]);
+    editor.ex("edit ++enc=utf-8 ++bad=keep a | setlocal noreadonly");
+
+    editor.ask("go");
+
+    assert_eq!(project.bytes("a"), ["日 ".as_bytes(), b"caf\xe9 two\n"].concat());
+}
+
+#[test]
 fn an_editor_without_a_locale_keeps_utf8() {
     let mut project = Project::new("--- a.py\n# café\nn = 1");
     project.env.insert("LANG", "C".to_owned());

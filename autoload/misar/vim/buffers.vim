@@ -161,7 +161,7 @@ function! s:edit_here() abort
 endfunction
 
 function! misar#vim#buffers#diagnostics(_) abort
-  throw 'Vim has no diagnostics; try @quickfix'
+  return []
 endfunction
 
 let &cpoptions = s:cpoptions

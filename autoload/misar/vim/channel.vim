@@ -28,12 +28,22 @@ endfunction
 
 " JSON would lose a byte that is not UTF-8, so it goes as its stand-in: see src/text/document/strays.rs.
 function! s:escaped(value) abort
+  return s:substituted(a:value, '[\x80-\xff]', '\=len(submatch(0)) == 1 ? nr2char(0x10fe00 + char2nr(submatch(0))) : submatch(0)')
+endfunction
+
+function! s:unescaped(value) abort
+  return s:substituted(a:value, '[\U0010fe80-\U0010feff]', '\=printf("%c", char2nr(submatch(0)) - 0x10fe00)')
+endfunction
+
+function! s:substituted(value, pattern, replacement) abort
   if &encoding !=# 'utf-8'
     return a:value
   elseif type(a:value) == v:t_string
-    return substitute(a:value, '[\x80-\xff]', '\=len(submatch(0)) == 1 ? nr2char(0x10fe00 + char2nr(submatch(0))) : submatch(0)', 'g')
+    return substitute(a:value, a:pattern, a:replacement, 'g')
+  elseif type(a:value) == v:t_list || type(a:value) == v:t_dict
+    return map(copy(a:value), {_, part -> s:substituted(part, a:pattern, a:replacement)})
   endif
-  return type(a:value) == v:t_list || type(a:value) == v:t_dict ? map(copy(a:value), 's:escaped(v:val)') : a:value
+  return a:value
 endfunction
 
 function! misar#vim#channel#notify(message) abort
@@ -54,7 +64,7 @@ endfunction
 function! s:receive(channel, batch) abort
   let l:outcome = {'done': 0}
   try
-    for l:op in a:batch
+    for l:op in a:batch.has_strays ? s:unescaped(a:batch.operations) : a:batch.operations
       let l:name = has_key(s:own, l:op.op) ? 'misar#vim#' . s:own[l:op.op] . '#' . l:op.op : 'misar#ops#' . l:op.op
       let l:outcome = {'done': l:outcome.done + 1, 'result': call(l:name, [l:op])}
     endfor

@@ -61,6 +61,7 @@ impl Gatherer<'_> {
             "diagnostics" => {
                 editor()?;
                 let workspace = &self.gate.workspace;
+                ensure!(workspace.has_lsp(), "Vim has no diagnostics; try @quickfix");
                 let loaded = workspace.buffers(false).await?.into_keys().collect();
                 self.locations(name, "diagnostic", &workspace.diagnostics(loaded).await?)
             }
