@@ -19,8 +19,8 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 build --release --locked
+      - run: rustup toolchain install 1.100 --profile minimal
+      - run: cargo +1.100 build --release --locked
       - name: Check the version, and pack
         env:
           NAME: misar-${{ github.ref_name }}-${{ matrix.target }}

@@ -14,7 +14,7 @@ function! misar#install#start() abort
   endif
   let l:cargo = executable('cargo') ? 'cargo' : expand('~/.cargo/bin/cargo')
   if !executable(l:cargo)
-    return misar#status#echo('Misar needs Rust 1.95 and a C compiler to build: see rustup.rs.', 'error')
+    return misar#status#echo('Misar needs Rust 1.100 and a C compiler to build: see rustup.rs.', 'error')
   endif
   let [g:misar#install#building, s:said, s:rest, s:steps, s:started] = [1, [], '', [], reltime()]
   execute 'silent! helptags' fnameescape(l:folder . '/doc')
