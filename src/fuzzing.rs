@@ -1,11 +1,11 @@
 //! What the fuzzer in `tests/fuzz` runs: each parser, with what must hold for any input.
 
+use crate::log::State;
 use crate::model::conversation::Conversation;
 use crate::model::draft::Draft;
-use crate::model::{Endpoint, Request, Wire};
+use crate::model::{Endpoint, ModelRequest, Wire};
 use crate::policy::{self, Access, CommandLine, Folders, Policy, Rule, Unasked, Verdict};
 use crate::protocol::{Entry, Event};
-use crate::session::State;
 use crate::text::{hunks, patch};
 use crate::view::transcript::Transcript;
 use std::path::Path;
@@ -56,7 +56,7 @@ fn rules(rule: &str, command: &str) {
         assert!(again.caution.is_some() || again.parts.len() == 1 && again.parts[0].words == part.words);
     }
     let Ok(rule) = Rule::parse(rule, "", &crate::tools::names(), &folders, &Path::to_owned) else { return };
-    let request = policy::Request {
+    let request = policy::AccessRequest {
         tool: "run_command".to_owned(),
         argument: command.to_owned(),
         accesses: vec![Access::Run { line, operands: Vec::new() }],
@@ -97,7 +97,7 @@ fn streams(text: &str) {
 fn log(text: &str) {
     let log = format!("{{\"format\":1,\"root\":\"/\",\"frontend\":\"editor\"}}\n{text}");
     let (mut state, mut transcript) = (State::default(), Transcript::default());
-    crate::session::entries(log.as_bytes())
+    crate::log::entries(log.as_bytes())
         .unwrap_or_default()
         .into_iter()
         .for_each(|entry| state.apply(Arc::new(entry)));
@@ -107,7 +107,7 @@ fn log(text: &str) {
     while transcript.next_frame(10).or_else(|| transcript.earlier_frame(10)).is_some() {}
     for wire in WIRES {
         let endpoint = Endpoint { wire, ..Endpoint::open("", "http://localhost".parse().unwrap()) };
-        endpoint.body(&Request {
+        endpoint.body(&ModelRequest {
             conversation: &Conversation::of("", &state.entries, &endpoint.server()),
             tools: &[],
             live: false,

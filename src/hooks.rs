@@ -1,6 +1,6 @@
 //! The project's scripts in `.misar/hooks`.
 
-use crate::process::{Environment, Program};
+use crate::exec::{Environment, Program};
 use crate::text::{clip, digest};
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};

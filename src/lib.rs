@@ -1,27 +1,29 @@
 //! Misar's host. `doc/architecture.md` says how the modules fit together.
 
+mod agent;
+mod changes;
+mod chat;
 mod cli;
 mod commands;
 mod config;
 mod debug;
-mod editor;
-mod engine;
+mod exec;
+mod frontend;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod gate;
-mod headless;
 mod hooks;
+mod host;
 mod local;
+mod log;
 mod logging;
 mod mcp;
 mod model;
 mod policy;
-mod process;
 mod prompt;
 mod protocol;
 mod rest;
 mod schema;
-mod session;
 mod skills;
 mod symbols;
 mod text;

@@ -1,7 +1,7 @@
 //! The MCP servers over HTTP, on loopback. The token stands for the user's approval, and nothing more.
 
 use crate::config::SERVE_TOKEN;
-use crate::gate::{Gate, Terms};
+use crate::gate::{CallMode, Gate};
 use crate::mcp::{State, entry};
 use crate::policy::Verdict;
 use crate::protocol::ToolState;
@@ -50,7 +50,7 @@ pub async fn serve(gates: Gates, port: u16) -> Result<String> {
         .with_context(|| format!("Cannot listen on port {port}"))?;
     let port = listener.local_addr()?.port();
     let given = std::env::var(SERVE_TOKEN).ok().filter(|token| !token.trim().is_empty());
-    let token = given.clone().map_or_else(crate::process::secret, Ok)?;
+    let token = given.clone().map_or_else(crate::exec::secret, Ok)?;
     let told = format!(
         "Serving the MCP API at http://127.0.0.1:{port}\nBearer token: {}",
         if given.is_some() { SERVE_TOKEN } else { &token }
@@ -187,7 +187,7 @@ async fn call(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
         gate.hub.tools().into_iter().find(|route| route.server == server && route.listing["name"] == tool);
     let route =
         route.ok_or_else(|| Problem(StatusCode::NOT_FOUND, format!("{server} has no tool `{tool}`")))?;
-    let result = gate.pass("", Box::new(External { route, arguments }), Terms::Approved).await;
+    let result = gate.pass("", Box::new(External { route, arguments }), CallMode::Approved).await;
     match result.state {
         ToolState::Declined => Err(Problem(StatusCode::FORBIDDEN, result.output)),
         _ if result.answer.is_null() => Err(Problem(StatusCode::BAD_GATEWAY, result.output)),

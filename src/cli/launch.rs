@@ -1,7 +1,7 @@
 //! Opening the editor with the plugin that is embedded in this binary.
 
 use crate::config::{Config, Sources};
-use crate::editor::Launch;
+use crate::frontend::editor::Launch;
 use crate::protocol::refuse;
 use anyhow::{Context, Result};
 use std::os::unix::process::CommandExt;
@@ -19,7 +19,7 @@ pub fn editor(sources: &Sources, files: &[PathBuf], launch: &Launch) -> Result<(
     command.args(&argv[1..]).args(["-c", START_UP, "--"]).args(files);
     command.env(
         "MISAR_PLUGIN",
-        crate::editor::plugin::unpack(&sources.state).context("cannot unpack the plugin")?,
+        crate::frontend::editor::plugin::unpack(&sources.state).context("cannot unpack the plugin")?,
     );
     command.env("MISAR_HOST", std::env::current_exe()?).env("MISAR_LAUNCH", serde_json::to_string(launch)?);
     Err(command.exec()).with_context(|| format!("cannot start {}", argv[0]))

@@ -5,13 +5,15 @@ mod doctor;
 mod launch;
 mod man;
 
+use crate::chat::opening::Start;
+use crate::commands::model_list;
 use crate::config::{Config, Flags, Sources, report, trust, writing};
-use crate::editor::Launch;
-use crate::engine::{Start, shelf};
+use crate::frontend::editor::Launch;
+use crate::frontend::headless;
+use crate::logging;
 use crate::protocol::{Mode, Outcome, Prompt, refuse};
 use crate::text::clip;
 use crate::text::document::Document;
-use crate::{headless, logging};
 use anyhow::Result;
 use arguments::{Arguments, Command, ShimCommand};
 use clap::{CommandFactory, Parser};
@@ -40,8 +42,8 @@ async fn serve_shim(command: ShimCommand) -> Result<Outcome> {
         ShimCommand::Host { shim_version, .. } if shim_version != env!("CARGO_PKG_VERSION") => {
             refuse!("this binary is version {}, but the plugin is {shim_version}", env!("CARGO_PKG_VERSION"));
         }
-        ShimCommand::Host { editor, .. } if editor == "vim" => crate::editor::vim::serve().await?,
-        ShimCommand::Host { .. } => crate::editor::nvim::serve().await?,
+        ShimCommand::Host { editor, .. } if editor == "vim" => crate::frontend::editor::vim::serve().await?,
+        ShimCommand::Host { .. } => crate::frontend::editor::nvim::serve().await?,
         ShimCommand::LogFile => say(&logging::file(&sources()?.state).to_string_lossy())?,
         ShimCommand::EditorHealth => {
             let mut sources = sources()?;
@@ -138,15 +140,15 @@ fn show_config(sources: &Sources, json: bool) -> Result<()> {
 async fn list_models(sources: &Sources, query: &str, json: bool) -> Result<()> {
     let config = Config::load(sources)?;
     config.fetch_key(&Default::default()).await?;
-    let shelf = shelf::search(&config, query, true).await;
-    shelf.problems.iter().for_each(|problem| eprintln!("misar: {}", clip::printable(problem)));
+    let list = model_list::search(&config, query, true).await;
+    list.problems.iter().for_each(|problem| eprintln!("misar: {}", clip::printable(problem)));
     match json {
         true => Ok(writeln!(
             std::io::stdout(),
             "{}",
-            serde_json::to_string(&shelf.rows.iter().map(|row| &row.facts).collect::<Vec<_>>())?
+            serde_json::to_string(&list.rows.iter().map(|row| &row.facts).collect::<Vec<_>>())?
         )?),
-        false => say(&shelf.rows.iter().map(shelf::Row::label).collect::<Vec<_>>().join("\n")),
+        false => say(&list.rows.iter().map(model_list::Row::label).collect::<Vec<_>>().join("\n")),
     }
 }
 

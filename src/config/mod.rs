@@ -164,7 +164,7 @@ impl Config {
         }
     }
 
-    pub fn profile(&self, chat: &crate::session::State, mode: Mode) -> Profile {
+    pub fn profile(&self, chat: &crate::log::State, mode: Mode) -> Profile {
         let settings = &self.settings;
         Profile {
             spent: chat.spent,

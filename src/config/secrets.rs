@@ -1,8 +1,8 @@
 //! Model keys: fetched by command, and kept from children.
 
 use super::{Config, SERVE_TOKEN, variables};
+use crate::exec::{Environment, Program};
 use crate::model::providers::key_variables;
-use crate::process::{Environment, Program};
 use crate::text::secrets::{is_ordinary, is_secret_variable};
 use anyhow::{Result, ensure};
 use std::time::Duration;

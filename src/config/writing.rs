@@ -1,8 +1,8 @@
 //! The settings files that Misar itself writes.
 
 use super::{LOCAL_FILE, Sources, USER_FILE, trust};
+use crate::log::private_folder;
 use crate::protocol::{ModelChoice, Refusal};
-use crate::session::private_folder;
 use crate::text::document::Document;
 use crate::text::{json_dialect, same_name};
 use crate::workspace::{on_disk, paths, saved_text};

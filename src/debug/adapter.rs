@@ -1,6 +1,6 @@
 //! The line to a debug adapter: requests out, and responses and events in.
 
-use crate::process::{Daemon, Environment};
+use crate::exec::{Daemon, Environment};
 use crate::text::clip::{self, Ends};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -63,7 +63,7 @@ impl Adapter {
             ended: false,
             output: Ends::new(KEPT_OUTPUT),
         };
-        let errors = Some(tokio::spawn(crate::process::start_of(stderr)));
+        let errors = Some(tokio::spawn(crate::exec::start_of(stderr)));
         Ok(Self { daemon, environment: environment.clone(), stdin, messages, errors, sent: 0, heard })
     }
 

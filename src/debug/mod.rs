@@ -4,8 +4,8 @@ mod adapter;
 pub mod inspect;
 pub mod launch;
 
+use crate::exec::Environment;
 use crate::policy::Policy;
-use crate::process::Environment;
 use crate::protocol::{Event, Link};
 use crate::text::clip;
 use adapter::{Adapter, PATIENCE};
@@ -25,7 +25,7 @@ pub trait Requests: Send {
     async fn request(&mut self, command: &str, arguments: Value) -> Result<Value>;
 }
 
-pub enum Order {
+pub enum DebugCommand {
     /// A program that has not stopped after `wait` is paused.
     Launch {
         launch: Launch,
@@ -69,14 +69,21 @@ impl Debugger {
     }
 
     /// Gives what came of it, with a summary as its first line. If this is dropped halfway, the program is killed.
-    pub async fn obey(&self, order: Order, environment: &Environment, policy: &Policy) -> Result<String> {
+    pub async fn obey(
+        &self,
+        order: DebugCommand,
+        environment: &Environment,
+        policy: &Policy,
+    ) -> Result<String> {
         let mut slot = self.adapter.lock().await;
-        if matches!(order, Order::Launch { .. } | Order::Resume { .. } | Order::End) {
+        if matches!(order, DebugCommand::Launch { .. } | DebugCommand::Resume { .. } | DebugCommand::End) {
             self.link.emit(Event::Paused { at: None });
         }
         let mut adapter = match (&order, slot.take()) {
-            (Order::Launch { launch, breakpoints, .. }, _) => start(launch, breakpoints, environment).await?,
-            (Order::End, _) => return Ok("ended".to_owned()),
+            (DebugCommand::Launch { launch, breakpoints, .. }, _) => {
+                start(launch, breakpoints, environment).await?
+            }
+            (DebugCommand::End, _) => return Ok("ended".to_owned()),
             (_, adapter) => adapter.context("no program is being debugged. Launch one")?,
         };
         let done = self.carry_out(&mut adapter, order, policy).await;
@@ -84,23 +91,23 @@ impl Debugger {
         done
     }
 
-    async fn carry_out(&self, adapter: &mut Adapter, order: Order, policy: &Policy) -> Result<String> {
+    async fn carry_out(&self, adapter: &mut Adapter, order: DebugCommand, policy: &Policy) -> Result<String> {
         let thread = adapter.heard.stop.as_ref().map(|stop| stop["threadId"].clone()).unwrap_or_default();
         match order {
-            Order::Launch { wait, .. } => self.settle(adapter, wait, policy).await,
-            Order::Breakpoints(path, points) => set_breakpoints(adapter, &path, &points).await,
-            Order::Resume { request, wait } => {
+            DebugCommand::Launch { wait, .. } => self.settle(adapter, wait, policy).await,
+            DebugCommand::Breakpoints(path, points) => set_breakpoints(adapter, &path, &points).await,
+            DebugCommand::Resume { request, wait } => {
                 adapter.heard.stop = None;
                 adapter.request(request, json!({"threadId": thread})).await?;
                 self.settle(adapter, wait, policy).await
             }
-            Order::Inspect { frame } => {
+            DebugCommand::Inspect { frame } => {
                 let frames = inspect::frames(adapter, &thread).await?;
                 let at = frame.unwrap_or_else(|| inspect::own_frame(&frames, policy));
                 inspect::readable(&frames, at, policy)?;
                 Ok(format!("frame {at}\n{}", inspect::describe(adapter, &frames, at, policy).await?))
             }
-            Order::Evaluate { expression, frame } => {
+            DebugCommand::Evaluate { expression, frame } => {
                 let frames = inspect::frames(adapter, &thread).await?;
                 let frame = inspect::readable(
                     &frames,
@@ -119,7 +126,7 @@ impl Debugger {
                     inspect::members(adapter, &value).await?
                 ))
             }
-            Order::End => unreachable!("it needs no adapter"),
+            DebugCommand::End => unreachable!("it needs no adapter"),
         }
     }
 

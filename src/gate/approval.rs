@@ -1,6 +1,6 @@
 //! Asking whether a call may go ahead, and remembering a yes for as long as the user says.
 
-use super::{Gate, Passage, denied};
+use super::{Gate, Invocation, denied};
 use crate::config::writing;
 use crate::policy::{Access, Verdict};
 use crate::protocol::{Answer, Choice, Level, Question, ToolResult, ToolState};
@@ -31,10 +31,10 @@ impl Gate {
     /// unless it is about a read.
     pub(super) async fn approve(
         &self,
-        passage: &Passage<'_>,
+        invocation: &Invocation<'_>,
         asking: Option<(String, String)>,
     ) -> Result<Option<ToolResult>> {
-        let (reason, rules, insists) = match self.decide(passage) {
+        let (reason, rules, insists) = match self.decide(invocation) {
             Verdict::Allow => return Ok(None),
             Verdict::Deny(reason) => return Ok(Some(denied(&reason))),
             Verdict::Ask { reason, rules, insists } => (reason, rules, insists),
@@ -46,18 +46,18 @@ impl Gate {
                     Access::File(_, place) => Some(self.workspace.name(&place.real)),
                     _ => None,
                 };
-                let names: Vec<String> = passage.request.accesses.iter().filter_map(name).collect();
-                (format!("Let {} read this?", passage.request.tool), fenced("", &names.join("\n")))
+                let names: Vec<String> = invocation.request.accesses.iter().filter_map(name).collect();
+                (format!("Let {} read this?", invocation.request.tool), fenced("", &names.join("\n")))
             }
         };
         // A rule for an MCP tool covers any arguments, which the question alone would not show.
-        let for_chat = match (&passage.request.accesses[..], &rules[..]) {
+        let for_chat = match (&invocation.request.accesses[..], &rules[..]) {
             ([Access::External { .. }], [_]) => "yes, and to any call of this tool in this chat",
             _ => "yes, for this chat",
         };
         let mut choices = vec![Choice::new('y', "yes, once"), Choice::new('c', for_chat)];
         choices.extend(self.always_choice(&rules));
-        self.trim_to_once(passage, &mut choices);
+        self.trim_to_once(invocation, &mut choices);
         let body = clip::printable(&body).into_owned();
         let question = Question {
             title,
@@ -70,15 +70,15 @@ impl Gate {
         let answer = self.ask(question).await;
         match answer.choice {
             None => return Ok(Some(self.refused(&answer))),
-            Some(choice @ (FOR_THIS_CHAT | ALWAYS)) => self.grant(passage, &rules, choice == ALWAYS)?,
+            Some(choice @ (FOR_THIS_CHAT | ALWAYS)) => self.grant(invocation, &rules, choice == ALWAYS)?,
             Some(_) => {}
         }
-        self.recheck(passage)
+        self.recheck(invocation)
     }
 
     /// Offers no lasting yes where none would be honoured.
-    pub(super) fn trim_to_once(&self, passage: &Passage, choices: &mut Vec<Choice>) {
-        if self.policy().strict || passage.has_concern() {
+    pub(super) fn trim_to_once(&self, invocation: &Invocation, choices: &mut Vec<Choice>) {
+        if self.policy().strict || invocation.has_concern() {
             choices.truncate(1);
         }
     }
@@ -93,11 +93,11 @@ impl Gate {
     }
 
     /// With no rules, it grants just this call with just these arguments.
-    pub(super) fn grant(&self, passage: &Passage, rules: &[String], always: bool) -> Result<()> {
+    pub(super) fn grant(&self, invocation: &Invocation, rules: &[String], always: bool) -> Result<()> {
         let sources = &self.config.sources;
         let mut grants = self.grants.lock().unwrap();
         if rules.is_empty() {
-            grants.calls.insert(passage.identity());
+            grants.calls.insert(invocation.identity());
         }
         for rule in rules {
             grants.rules.push(sources.rule(rule, "this chat")?.into_grant());

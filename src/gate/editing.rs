@@ -1,8 +1,8 @@
 //! A change set from proposal to the report that the model gets.
 
 use super::review::Reviewed;
-use super::writer::{Landed, Writer};
-use super::{Gate, Passage};
+use super::{Gate, Invocation};
+use crate::changes::writer::{Landed, Writer};
 use crate::protocol::{Change, Detail, Event, Location, Seen, ToolResult};
 use crate::text::{clip, hunks};
 use anyhow::Result;
@@ -24,19 +24,23 @@ impl Gate {
         Ok(landed)
     }
 
-    pub(super) async fn edit(&self, passage: &Passage<'_>, mut changes: Vec<Change>) -> Result<ToolResult> {
+    pub(super) async fn edit(
+        &self,
+        invocation: &Invocation<'_>,
+        mut changes: Vec<Change>,
+    ) -> Result<ToolResult> {
         changes.retain(
             |change| !matches!(change, Change::Write { before: Some(before), after, .. } if before == after),
         );
         if changes.is_empty() {
             let unchanged = ToolResult::done("no change", "Nothing changed: the file already has this text.");
-            return Ok(self.approve(&passage.reads_only(), None).await?.unwrap_or(unchanged));
+            return Ok(self.approve(&invocation.reads_only(), None).await?.unwrap_or(unchanged));
         }
         // Nobody should be asked about a change that cannot be made.
         if let Err(error) = self.writer().check(&changes).await {
-            return self.approve(&passage.reads_only(), None).await?.ok_or(error);
+            return self.approve(&invocation.reads_only(), None).await?.ok_or(error);
         }
-        let (changes, remarks) = match self.review(passage, changes).await? {
+        let (changes, remarks) = match self.review(invocation, changes).await? {
             Reviewed::Refused(result) => return Ok(*result),
             Reviewed::Kept(changes, remarks) => (changes, remarks),
         };

@@ -1,6 +1,6 @@
 //! MCP tools on their way through the gate.
 
-use super::{Gate, Passage};
+use super::{Gate, Invocation};
 use crate::mcp::Route;
 use crate::mcp::content::Content;
 use crate::protocol::{ToolResult, ToolState};
@@ -26,15 +26,15 @@ impl Gate {
             .unwrap_or_default()
     }
 
-    pub(super) async fn invoke(&self, passage: &Passage<'_>, route: &Route) -> Result<ToolResult> {
-        let (arguments, own) = (passage.call.arguments(), &route.listing["name"]);
+    pub(super) async fn invoke(&self, invocation: &Invocation<'_>, route: &Route) -> Result<ToolResult> {
+        let (arguments, own) = (invocation.call.arguments(), &route.listing["name"]);
         let title = format!("Let {} run {}?", route.server, own.as_str().unwrap_or_default());
         if let Some(refusal) =
-            self.approve(passage, Some((title, fenced("json", &format!("{arguments:#}"))))).await?
+            self.approve(invocation, Some((title, fenced("json", &format!("{arguments:#}"))))).await?
         {
             return Ok(refusal);
         }
-        self.squared(self.call_server(route, json!({"name": own, "arguments": arguments}))).await
+        self.with_buffer_reload(self.call_server(route, json!({"name": own, "arguments": arguments}))).await
     }
 
     async fn call_server(&self, route: &Route, params: Value) -> Result<ToolResult> {

@@ -1,31 +1,26 @@
 //! The one way from a tool call to its effect: decide, hook, ask, recheck, apply, hook, log.
 
 mod approval;
-mod attributes;
 mod debugging;
-mod disk;
 mod editing;
 mod external;
-mod offering;
 mod preview;
-mod recovery;
 mod review;
 mod running;
 mod staging;
 mod starring;
 mod start_up;
-pub mod writer;
 
 use crate::config::Config;
+use crate::exec::Environment;
 use crate::hooks::{self, Moment};
+use crate::log::ChatLog;
 use crate::mcp::{self, Hub};
-use crate::policy::{Access, Policy, Request, Rule, Verdict};
-use crate::process::Environment;
+use crate::policy::{Access, AccessRequest, Policy, Rule, Verdict};
 use crate::protocol::{
     Answer, Change, Detail, Entry, Event, Level, Link, Mode, Persona, Question, Signals, ToolCall, ToolResult,
 };
-use crate::session::Chat;
-use crate::skills::{Rigour, Skill};
+use crate::skills::{Skill, SkillPermissions};
 use crate::text::clip;
 use crate::tools::{self, Action, Call, Context};
 use crate::workspace::Workspace;
@@ -50,7 +45,7 @@ pub struct Gate {
     pub link: Arc<Link>,
     pub workspace: Arc<Workspace>,
     pub symbols: Arc<crate::symbols::Index>,
-    pub chat: Arc<Chat>,
+    pub chat: Arc<ChatLog>,
     pub config: Arc<Config>,
     pub grants: Arc<Mutex<Grants>>,
     pub signals: Signals,
@@ -59,7 +54,7 @@ pub struct Gate {
     pub hub: Arc<Hub>,
     pub debugger: Arc<crate::debug::Debugger>,
     /// What this run's skills say about permissions.
-    pub rigour: Mutex<Rigour>,
+    pub permissions: Mutex<SkillPermissions>,
     /// What has been touched since skills were last matched against it.
     pub touched: Mutex<Vec<Touch>>,
     pub vault: Arc<crate::vault::Vault>,
@@ -83,7 +78,7 @@ impl Touch {
 
 /// How a caller narrows or eases the chat's mode for one call.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Terms {
+pub enum CallMode {
     Usual,
     ReadOnly,
     Unreviewed,
@@ -96,12 +91,12 @@ pub enum Terms {
 }
 
 /// One call on its way through.
-struct Passage<'a> {
+struct Invocation<'a> {
     id: &'a str,
     label: String,
     call: &'a dyn Call,
-    request: Request,
-    terms: Terms,
+    request: AccessRequest,
+    call_mode: CallMode,
 }
 
 impl Gate {
@@ -135,16 +130,21 @@ impl Gate {
 
     /// A skill that has lifted the questions did so for its own work, not for the user's next message.
     pub fn end_unrestricted(&self) {
-        let mut rigour = self.rigour.lock().unwrap();
-        if *rigour == Rigour::Unrestricted {
-            *rigour = Rigour::Usual;
+        let mut permissions = self.permissions.lock().unwrap();
+        if *permissions == SkillPermissions::Unrestricted {
+            *permissions = SkillPermissions::Usual;
         }
     }
 
     /// A strict skill tightens the rest of any run that touches what it is for.
     pub fn heed_strict_skills(&self, touch: &Touch) {
-        if self.config.skills.iter().any(|skill| skill.rigour == Rigour::Strict && touch.fits(skill)) {
-            *self.rigour.lock().unwrap() = Rigour::Strict;
+        if self
+            .config
+            .skills
+            .iter()
+            .any(|skill| skill.permissions == SkillPermissions::Strict && touch.fits(skill))
+        {
+            *self.permissions.lock().unwrap() = SkillPermissions::Strict;
         }
     }
 
@@ -169,14 +169,14 @@ impl Gate {
     }
 
     pub fn policy(&self) -> Policy {
-        let (mode, rigour) = (self.mode(), *self.rigour.lock().unwrap());
-        let mode = if rigour == Rigour::Unrestricted && !mode.is_read_only() {
+        let (mode, permissions) = (self.mode(), *self.permissions.lock().unwrap());
+        let mode = if permissions == SkillPermissions::Unrestricted && !mode.is_read_only() {
             Mode::BypassPermissions
         } else {
             mode
         };
         Policy {
-            strict: rigour == Rigour::Strict,
+            strict: permissions == SkillPermissions::Strict,
             run_unasked: self.run_unasked.lock().unwrap().values().flatten().cloned().collect(),
             ..self.config.policy(mode, &self.grants.lock().unwrap().rules)
         }
@@ -197,9 +197,9 @@ impl Gate {
     }
 
     /// The result of a model's call, whatever is wrong with it.
-    pub async fn call(&self, call: &ToolCall, terms: Terms) -> ToolResult {
+    pub async fn call(&self, call: &ToolCall, call_mode: CallMode) -> ToolResult {
         match self.parse(call) {
-            Ok(parsed) => self.pass(&call.id, parsed, terms).await,
+            Ok(parsed) => self.pass(&call.id, parsed, call_mode).await,
             Err(error) => ToolResult {
                 id: call.id.clone(),
                 label: clip::headline(&call.name, 60),
@@ -225,20 +225,20 @@ impl Gate {
         Ok(Box::new(tools::External { route, arguments: tools::object(&call.arguments)? }))
     }
 
-    pub async fn pass(&self, id: &str, mut call: Box<dyn Call>, terms: Terms) -> ToolResult {
+    pub async fn pass(&self, id: &str, mut call: Box<dyn Call>, call_mode: CallMode) -> ToolResult {
         let cx = self.context();
         let completed = call.fill_defaults(&cx).await;
-        let argument = call.argument();
+        let argument = call.subject();
         // Models like absolute paths; readers do not need the root each time.
         let label = call.label().replace(&format!(" {}/", self.workspace.folders.root.display()), " ");
         self.link.emit(Event::Tool { id: id.to_owned(), label: label.clone(), output: String::new() });
         let outcome = async {
             self.config.trust.ensure_settled()?;
             completed?;
-            let request = Request { tool: call.name(), argument, accesses: call.touches(&cx)? };
-            let passage = Passage { id, label: label.clone(), call: &*call, request, terms };
+            let request = AccessRequest { tool: call.name(), argument, accesses: call.accesses(&cx)? };
+            let invocation = Invocation { id, label: label.clone(), call: &*call, request, call_mode };
             // On the heap, or every caller's future would carry all that any tool can do.
-            Box::pin(self.see_through(&passage, &cx)).await
+            Box::pin(self.see_through(&invocation, &cx)).await
         };
         let result = outcome.await.unwrap_or_else(|error| {
             let failure = ToolResult::failed(&error);
@@ -253,16 +253,16 @@ impl Gate {
     }
 
     /// The result's output is starred.
-    async fn see_through(&self, passage: &Passage<'_>, cx: &Context<'_>) -> Result<ToolResult> {
-        let mut touch = self.touch_of(&passage.request);
+    async fn see_through(&self, invocation: &Invocation<'_>, cx: &Context<'_>) -> Result<ToolResult> {
+        let mut touch = self.touch_of(&invocation.request);
         self.heed_strict_skills(&touch);
-        if let Verdict::Deny(reason) = self.decide(passage) {
+        if let Verdict::Deny(reason) = self.decide(invocation) {
             return Ok(denied(&reason));
         }
         if self.policy().mode != Mode::BypassPermissions {
-            self.find_start_up_files(&passage.request).await;
+            self.find_start_up_files(&invocation.request).await;
         }
-        if let Err(error) = self.hook(Moment::BeforeTool, passage.call, None).await {
+        if let Err(error) = self.hook(Moment::BeforeTool, invocation.call, None).await {
             let cause = self.masked(&format!("{error:#}"));
             self.link.remark(Level::Warning, format!("Blocked by a hook. {cause}"));
             return Ok(ToolResult::declined(
@@ -270,19 +270,19 @@ impl Gate {
                 format!("A hook blocked this call. {cause}"),
             ));
         }
-        let has_leave = self.reads_secret_with_leave(passage);
+        let has_leave = self.reads_secret_with_leave(invocation);
         let mut result =
-            Box::pin(self.carry_out(passage, cx)).await.unwrap_or_else(|error| ToolResult::failed(&error));
+            Box::pin(self.carry_out(invocation, cx)).await.unwrap_or_else(|error| ToolResult::failed(&error));
         result.output =
             if has_leave { self.masked_lightly(&result.output) } else { self.masked(&result.output) };
         if result.state != crate::protocol::ToolState::Declined {
             touch.paths.extend(result.diffed.clone());
             self.touched.lock().unwrap().push(touch);
         }
-        if !passage.call.spec().read_only {
+        if !invocation.call.spec().read_only {
             self.symbols.note_change();
         }
-        if let Err(error) = self.hook(Moment::AfterTool, passage.call, Some(&result.output)).await {
+        if let Err(error) = self.hook(Moment::AfterTool, invocation.call, Some(&result.output)).await {
             let cause = self.masked(&format!("{error:#}"));
             self.link.remark(Level::Warning, format!("A hook failed. {cause}"));
             result.output.push_str(&format!("\nA hook then failed. {cause}"));
@@ -290,65 +290,68 @@ impl Gate {
         Ok(result)
     }
 
-    async fn carry_out(&self, passage: &Passage<'_>, cx: &Context<'_>) -> Result<ToolResult> {
-        if passage.call.spec().read_only
-            && let Some(refusal) = self.approve(passage, None).await?
+    async fn carry_out(&self, invocation: &Invocation<'_>, cx: &Context<'_>) -> Result<ToolResult> {
+        if invocation.call.spec().read_only
+            && let Some(refusal) = self.approve(invocation, None).await?
         {
             return Ok(refusal);
         }
-        let action = self.signals.kill.run_until_cancelled(passage.call.action(cx)).await;
+        let action = self.signals.kill.run_until_cancelled(invocation.call.action(cx)).await;
         match action.unwrap_or_else(|| Err(anyhow!("the user stopped it"))) {
             Ok(Action::Done(result)) => Ok(result),
-            Ok(Action::Change(changes)) => self.change(passage, changes).await,
-            Ok(Action::Invoke { route }) => self.with_program(passage, self.invoke(passage, &route)).await,
+            Ok(Action::Change(changes)) => self.change(invocation, changes).await,
+            Ok(Action::Invoke { route }) => {
+                self.with_program(invocation, self.invoke(invocation, &route)).await
+            }
             Ok(Action::Debug { order, shown }) => {
-                self.with_program(passage, self.debug(passage, order, &shown)).await
+                self.with_program(invocation, self.debug(invocation, order, &shown)).await
             }
             Ok(Action::Run { programs, shown }) => {
                 let run = async {
                     let asking = ("Run this command?".to_owned(), crate::text::fenced("sh", &shown));
-                    match self.approve(passage, Some(asking)).await? {
+                    match self.approve(invocation, Some(asking)).await? {
                         Some(refusal) => Ok(refusal),
-                        None => self.squared(Box::pin(self.run(passage, &programs))).await,
+                        None => self.with_buffer_reload(Box::pin(self.run(invocation, &programs))).await,
                     }
                 };
-                self.with_program(passage, run).await
+                self.with_program(invocation, run).await
             }
             // Why an edit fails can tell what a file holds, so the right to read it comes first.
-            Err(error) if !passage.call.spec().read_only => {
-                self.approve(&passage.reads_only(), None).await?.ok_or(starring::explain_miss(passage, error))
-            }
+            Err(error) if !invocation.call.spec().read_only => self
+                .approve(&invocation.reads_only(), None)
+                .await?
+                .ok_or(starring::explain_miss(invocation, error)),
             Err(error) => Err(error),
         }
     }
 
-    async fn change(&self, passage: &Passage<'_>, mut changes: Vec<Change>) -> Result<ToolResult> {
+    async fn change(&self, invocation: &Invocation<'_>, mut changes: Vec<Change>) -> Result<ToolResult> {
         if let Err(error) = self.unstar(&mut changes) {
-            return self.approve(&passage.reads_only(), None).await?.ok_or(error);
+            return self.approve(&invocation.reads_only(), None).await?.ok_or(error);
         }
         let is_to_tests = |change| crate::symbols::testing::is_to_tests(change, &self.workspace.folders.root);
-        match passage.terms {
-            Terms::Staging => self.stage(passage, changes).await,
-            Terms::TestsOnly if !changes.iter().all(is_to_tests) => {
+        match invocation.call_mode {
+            CallMode::Staging => self.stage(invocation, changes).await,
+            CallMode::TestsOnly if !changes.iter().all(is_to_tests) => {
                 Ok(denied("only tests may change here. If the code is at fault, say so"))
             }
-            _ => self.edit(passage, changes).await,
+            _ => self.edit(invocation, changes).await,
         }
     }
 
     /// Work that hands the call to a program, which may read or change anything.
     async fn with_program(
         &self,
-        passage: &Passage<'_>,
+        invocation: &Invocation<'_>,
         work: impl Future<Output = Result<ToolResult>>,
     ) -> Result<ToolResult> {
-        starring::ensure_starless(passage)?;
+        starring::ensure_starless(invocation)?;
         let result = self.watching_for_secrets(Box::pin(work)).await;
         self.run_unasked.lock().unwrap().clear();
         result
     }
 
-    fn touch_of(&self, request: &Request) -> Touch {
+    fn touch_of(&self, request: &AccessRequest) -> Touch {
         let mut places = Vec::new();
         let mut commands = Vec::new();
         for access in request.accesses.iter().filter(|_| !self.config.skills.is_empty()) {
@@ -366,22 +369,22 @@ impl Gate {
         Touch { paths: spellings.map(|path| self.workspace.name(path)).collect(), commands }
     }
 
-    fn decide(&self, passage: &Passage) -> Verdict {
+    fn decide(&self, invocation: &Invocation) -> Verdict {
         let mut policy = self.policy();
-        policy.by_default.writes |= passage.terms == Terms::Unreviewed;
-        if passage.terms == Terms::ReadOnly && !passage.call.spec().read_only {
+        policy.by_default.writes |= invocation.call_mode == CallMode::Unreviewed;
+        if invocation.call_mode == CallMode::ReadOnly && !invocation.call.spec().read_only {
             return Verdict::Deny("nothing may change at this point".to_owned());
         }
-        let runs = passage.request.accesses.iter().any(|access| !matches!(access, Access::File(..)));
-        if runs && matches!(passage.terms, Terms::Staging | Terms::TestsOnly) {
+        let runs = invocation.request.accesses.iter().any(|access| !matches!(access, Access::File(..)));
+        if runs && matches!(invocation.call_mode, CallMode::Staging | CallMode::TestsOnly) {
             return Verdict::Deny("this phase only reads and edits".to_owned());
         }
-        match policy.decide(&passage.request) {
-            Verdict::Ask { .. } if passage.terms == Terms::Approved => Verdict::Allow,
+        match policy.decide(&invocation.request) {
+            Verdict::Ask { .. } if invocation.call_mode == CallMode::Approved => Verdict::Allow,
             Verdict::Ask { .. }
                 if !policy.strict
-                    && !passage.has_concern()
-                    && self.grants.lock().unwrap().calls.contains(&passage.identity()) =>
+                    && !invocation.has_concern()
+                    && self.grants.lock().unwrap().calls.contains(&invocation.identity()) =>
             {
                 Verdict::Allow
             }
@@ -390,7 +393,7 @@ impl Gate {
     }
 
     /// While a question was open, links may have moved and the mode may have changed.
-    fn recheck(&self, passage: &Passage) -> Result<Option<ToolResult>> {
+    fn recheck(&self, invocation: &Invocation) -> Result<Option<ToolResult>> {
         let places =
             |accesses: &[Access]| -> HashSet<std::path::PathBuf> {
                 accesses
@@ -400,12 +403,12 @@ impl Gate {
                     })
                     .collect()
             };
-        let now = places(&passage.call.touches(&self.context())?);
+        let now = places(&invocation.call.accesses(&self.context())?);
         ensure!(
-            now.is_superset(&places(&passage.request.accesses)),
+            now.is_superset(&places(&invocation.request.accesses)),
             "a path changed while the user was being asked. Try again"
         );
-        Ok(if let Verdict::Deny(reason) = self.decide(passage) { Some(denied(&reason)) } else { None })
+        Ok(if let Verdict::Deny(reason) = self.decide(invocation) { Some(denied(&reason)) } else { None })
     }
 
     async fn hook(&self, moment: Moment, call: &dyn Call, result: Option<&str>) -> Result<()> {
@@ -418,7 +421,7 @@ impl Gate {
     }
 }
 
-impl Passage<'_> {
+impl Invocation<'_> {
     /// The same words may meet another concern next time.
     fn has_concern(&self) -> bool {
         self.request.accesses.iter().any(|access| matches!(access, Access::Concern(_)))

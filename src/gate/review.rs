@@ -1,6 +1,6 @@
 //! Showing a change set to the user, and keeping the parts that they accept.
 
-use super::{Gate, Passage, denied};
+use super::{Gate, Invocation, denied};
 use crate::policy::{Policy, Verdict};
 use crate::protocol::{Change, Choice, FileReview, Mode, Question, QuestionKind, ReviewKind, ToolResult};
 use crate::text::{count, hunks};
@@ -13,15 +13,15 @@ pub(super) enum Reviewed {
 }
 
 impl Gate {
-    pub(super) async fn review(&self, passage: &Passage<'_>, changes: Vec<Change>) -> Result<Reviewed> {
-        let (reason, rules, insists) = match self.decide(passage) {
+    pub(super) async fn review(&self, invocation: &Invocation<'_>, changes: Vec<Change>) -> Result<Reviewed> {
+        let (reason, rules, insists) = match self.decide(invocation) {
             Verdict::Allow => return Ok(Reviewed::Kept(changes, Vec::new())),
             Verdict::Deny(reason) => return Ok(Reviewed::Refused(denied(&reason).into())),
             Verdict::Ask { reason, rules, insists } => (reason, rules, insists),
         };
         let files: Vec<FileReview> = changes.iter().map(|change| self.preview(change)).collect();
         let relaxed = Policy { mode: Mode::AcceptEdits, allow: Vec::new(), ..self.policy() };
-        let is_plain_edit = relaxed.decide(&passage.request) == Verdict::Allow;
+        let is_plain_edit = relaxed.decide(&invocation.request) == Verdict::Allow;
         let mut choices = vec![Choice::new('y', "accept")];
         choices.push(Choice::new(
             'c',
@@ -32,7 +32,7 @@ impl Gate {
             },
         ));
         choices.extend(self.always_choice(&rules));
-        self.trim_to_once(passage, &mut choices);
+        self.trim_to_once(invocation, &mut choices);
         let title = match &files[..] {
             [file] if file.kind == ReviewKind::Remove => "Delete this file?".to_owned(),
             [_] => "Apply this change?".to_owned(),
@@ -55,13 +55,13 @@ impl Gate {
         let Some(choice) = answer.choice.filter(|_| !all_rejected) else {
             return Ok(Reviewed::Refused(self.refused(&answer).into()));
         };
-        if let Some(refusal) = self.recheck(passage)? {
+        if let Some(refusal) = self.recheck(invocation)? {
             return Ok(Reviewed::Refused(refusal.into()));
         }
         match choice {
             0 => {}
             1 if is_plain_edit => self.accept_edits_for_now(),
-            _ => self.grant(passage, &rules, choice == 2)?,
+            _ => self.grant(invocation, &rules, choice == 2)?,
         }
 
         let (mut kept, mut remarks) = (Vec::new(), Vec::new());

@@ -1,7 +1,7 @@
 //! Running an approved command, and squaring the editor with what it did to files.
 
-use super::{Gate, Passage};
-use crate::process::Program;
+use super::{Gate, Invocation};
+use crate::exec::Program;
 use crate::protocol::{Event, Level, ToolResult, ToolState};
 use crate::text::clip::{self, Ends};
 use anyhow::Result;
@@ -36,13 +36,17 @@ impl Gate {
         work.await
     }
 
-    pub(super) async fn run(&self, passage: &Passage<'_>, programs: &[Program]) -> Result<ToolResult> {
+    pub(super) async fn run(&self, invocation: &Invocation<'_>, programs: &[Program]) -> Result<ToolResult> {
         let live = |output: &Ends| {
             let text = self.masked(&clip::as_displayed(&output.text()));
             let last: Vec<_> =
                 text.lines().rev().take(LIVE_LINES).map(|line| clip::start(line, 200)).collect();
             let output = last.into_iter().rev().collect::<Vec<_>>().join("\n");
-            self.link.emit(Event::Tool { id: passage.id.to_owned(), label: passage.label.clone(), output });
+            self.link.emit(Event::Tool {
+                id: invocation.id.to_owned(),
+                label: invocation.label.clone(),
+                output,
+            });
         };
         let mut result = ToolResult { irreversible: true, ..ToolResult::default() };
         for program in programs {
@@ -61,7 +65,10 @@ impl Gate {
     }
 
     /// Does work that may change files, and then brings the editor's buffers up to date.
-    pub(super) async fn squared(&self, work: impl Future<Output = Result<ToolResult>>) -> Result<ToolResult> {
+    pub(super) async fn with_buffer_reload(
+        &self,
+        work: impl Future<Output = Result<ToolResult>>,
+    ) -> Result<ToolResult> {
         let loaded = self.workspace.buffers(false).await?;
         anyhow::ensure!(!self.signals.stop.is_cancelled(), "the user stopped the run before it began");
         let stamps: Vec<_> = loaded.keys().map(|path| (path, stamp(path))).collect();

@@ -1,6 +1,6 @@
 //! Collecting edits for one review. Until then, only the model's reads see them.
 
-use super::{Gate, Passage, Terms};
+use super::{CallMode, Gate, Invocation};
 use crate::protocol::{Change, Entry, Seen, ToolResult, combine, rebased};
 use crate::text::count;
 use crate::tools::ChangeSet;
@@ -12,8 +12,12 @@ use std::path::{Path, PathBuf};
 const MOST_FILES: usize = 20;
 
 impl Gate {
-    pub(super) async fn stage(&self, passage: &Passage<'_>, changes: Vec<Change>) -> Result<ToolResult> {
-        if let Some(refusal) = self.approve(&passage.reads_only(), None).await? {
+    pub(super) async fn stage(
+        &self,
+        invocation: &Invocation<'_>,
+        changes: Vec<Change>,
+    ) -> Result<ToolResult> {
+        if let Some(refusal) = self.approve(&invocation.reads_only(), None).await? {
             return Ok(refusal);
         }
         let mut set = self.chat.state().staged().to_vec();
@@ -89,6 +93,6 @@ impl Gate {
     pub async fn commit_staged(&self) -> ToolResult {
         self.drop_overlay();
         let set = ChangeSet::of(self.chat.state().staged().to_vec(), &self.workspace);
-        self.pass("", Box::new(set), Terms::Usual).await
+        self.pass("", crate::tools::call_of(set), CallMode::Usual).await
     }
 }

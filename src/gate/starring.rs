@@ -1,6 +1,6 @@
 //! Keeping secrets from the model, and the stars that stand for them out of the project.
 
-use super::{Gate, Passage};
+use super::{Gate, Invocation};
 use crate::policy::{Access, Place, Use, is_secret};
 use crate::protocol::{Change, Mode};
 use crate::text::secrets::{self, MASK, Secrets};
@@ -58,11 +58,11 @@ impl Gate {
     }
 
     /// Whether the user, not just a mode, lets this call read a likely secret.
-    pub(super) fn reads_secret_with_leave(&self, passage: &Passage) -> bool {
+    pub(super) fn reads_secret_with_leave(&self, invocation: &Invocation) -> bool {
         let policy = self.policy();
         let has_leave = |place: &Place| policy.mode != Mode::BypassPermissions || policy.sweeps(place);
-        passage.call.spec().read_only
-            && matches!(&passage.request.accesses[..], [Access::File(Use::Read, place)] if is_secret(place) && has_leave(place))
+        invocation.call.spec().read_only
+            && matches!(&invocation.request.accesses[..], [Access::File(Use::Read, place)] if is_secret(place) && has_leave(place))
     }
 
     /// Does work in which a program may print any file, and learns the project's secrets meanwhile.
@@ -96,17 +96,17 @@ impl Gate {
 }
 
 /// A program would take the stars for the value, and might store them.
-pub(super) fn ensure_starless(passage: &Passage) -> Result<()> {
+pub(super) fn ensure_starless(invocation: &Invocation) -> Result<()> {
     ensure!(
-        !passage.call.arguments().to_string().contains(MASK),
+        !invocation.call.arguments().to_string().contains(MASK),
         "`{MASK}` stands for a secret that you were not shown, and cannot be passed on"
     );
     Ok(())
 }
 
 /// An edit that looked for the stars in a file cannot have found them.
-pub(super) fn explain_miss(passage: &Passage, error: anyhow::Error) -> anyhow::Error {
-    if !passage.call.arguments().to_string().contains(MASK) {
+pub(super) fn explain_miss(invocation: &Invocation, error: anyhow::Error) -> anyhow::Error {
+    if !invocation.call.arguments().to_string().contains(MASK) {
         return error;
     }
     error.context(format!("`{MASK}` stands for a secret, and is not in the file. Edit around it"))

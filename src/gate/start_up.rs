@@ -1,8 +1,8 @@
 //! Finding the files that run unasked though nothing in their names says so.
 
 use super::Gate;
-use crate::policy::{Access, Request, Use, is_start_up_file};
-use crate::process::Program;
+use crate::exec::Program;
+use crate::policy::{Access, AccessRequest, Use, is_start_up_file};
 use crate::workspace::{files_in, paths};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ pub type RunUnasked = BTreeMap<PathBuf, Vec<PathBuf>>;
 
 impl Gate {
     /// Looks at the project's root, and at each repository that the call would write in.
-    pub(super) async fn find_start_up_files(&self, request: &Request) {
+    pub(super) async fn find_start_up_files(&self, request: &AccessRequest) {
         let folders = &self.workspace.folders;
         for access in &request.accesses {
             let Access::File(Use::Edit | Use::Create | Use::Delete, place) = access else { continue };

@@ -1,7 +1,7 @@
 //! Fetching weights: from Hugging Face with resume and checksum, or by having Ollama pull them.
 
+use crate::log::private_folder;
 use crate::model::{Endpoint, http};
-use crate::session::private_folder;
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::StreamExt;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! `llama-server` as a child of the host: on loopback, behind a key of its own, and gone when the host is.
 
+use crate::exec::{Daemon, Environment};
 use crate::model::{Endpoint, Quirk};
-use crate::process::{Daemon, Environment};
 use crate::text::clip;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -60,8 +60,8 @@ pub async fn serve(
         Some(server) => server,
         None => {
             let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-            let (key, paths) = (crate::process::secret()?, [program, weights].map(Path::to_string_lossy));
-            crate::session::private_folder(state)?;
+            let (key, paths) = (crate::exec::secret()?, [program, weights].map(Path::to_string_lossy));
+            crate::log::private_folder(state)?;
             let output = std::fs::File::create(&log)?;
             let argv = [
                 &paths[0],

@@ -6,7 +6,7 @@ mod server;
 
 pub use server::{Offering, State};
 
-use crate::process::Environment;
+use crate::exec::Environment;
 use crate::protocol::Link;
 use crate::text::{digest, suggestion};
 use anyhow::{Context, Result, bail};

@@ -1,7 +1,7 @@
 //! One server's life: started, listed, watched, and started again if it dies.
 
 use super::entry::Entry;
-use crate::process::{Daemon, Environment};
+use crate::exec::{Daemon, Environment};
 use crate::protocol::{Level, Link};
 use crate::text::clip;
 use crate::text::secrets::{Secrets, is_secret_variable};

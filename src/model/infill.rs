@@ -2,7 +2,7 @@
 
 use super::conversation::Conversation;
 use super::draft::Draft;
-use super::{Endpoint, Failure, Request, Streamed, Wire};
+use super::{Endpoint, Failure, ModelRequest, Streamed, Wire};
 use crate::protocol::Link;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -69,7 +69,7 @@ impl Endpoint {
         conversation.say(format!("{}\n\n{}{CURSOR}{}", gap.file, gap.prefix, gap.suffix).into());
         let endpoint = Self { max_tokens: Some(MOST_CHAT_TOKENS), ..self.clone() };
         let (request, unheard) =
-            (Request { conversation: &conversation, tools: &[], live: false }, Link::unheard());
+            (ModelRequest { conversation: &conversation, tools: &[], live: false }, Link::unheard());
         let Streamed::Whole(reply) = endpoint.stream(&request, &unheard, &Default::default()).await? else {
             return Ok(String::new());
         };

@@ -54,7 +54,7 @@ pub struct Endpoint {
 }
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct ModelRequest<'a> {
     pub conversation: &'a Conversation<'a>,
     pub tools: &'a [Value],
     /// Whether the reply is shown as it arrives.
@@ -113,8 +113,8 @@ impl Endpoint {
     }
 
     /// Exactly what would be sent.
-    pub fn body(&self, request: &Request) -> Value {
-        let (quirks, Request { conversation, tools, .. }) = (&self.all_quirks(), *request);
+    pub fn body(&self, request: &ModelRequest) -> Value {
+        let (quirks, ModelRequest { conversation, tools, .. }) = (&self.all_quirks(), *request);
         let blind = quirks.contains(&Quirk::NoImages).then(|| conversation.without_images());
         let conversation = blind.as_ref().unwrap_or(conversation);
         if quirks.contains(&Quirk::ToolsAsText) && !tools.is_empty() {
@@ -129,7 +129,7 @@ impl Endpoint {
     /// Streams one reply, announcing its parts and any retries on `link`.
     pub async fn stream(
         &self,
-        request: &Request<'_>,
+        request: &ModelRequest<'_>,
         link: &Link,
         stop: &CancellationToken,
     ) -> Result<Streamed, Failure> {

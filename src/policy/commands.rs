@@ -1,7 +1,7 @@
 //! Which parts of a command line the allow rules cover.
 
 use super::shell::Part;
-use super::{CommandLine, Doubt, Place, Policy, Request, Rule, launchers};
+use super::{AccessRequest, CommandLine, Doubt, Place, Policy, Rule, launchers};
 use crate::protocol::Mode;
 
 /// After one of these, the same words may run elsewhere or mean something else.
@@ -13,7 +13,7 @@ const SHELL_CHANGERS: [&str; 14] = [
 impl Policy {
     pub(super) fn judge_command(
         &self,
-        request: &Request,
+        request: &AccessRequest,
         line: &CommandLine,
         operands: &[Place],
     ) -> Vec<Doubt> {

@@ -53,7 +53,7 @@ pub enum Access {
 }
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct AccessRequest {
     pub tool: String,
     /// The argument that `tool:pattern` rules match, for tools that take no path.
     pub argument: String,
@@ -139,7 +139,7 @@ impl Folders {
 }
 
 impl Policy {
-    pub fn decide(&self, request: &Request) -> Verdict {
+    pub fn decide(&self, request: &AccessRequest) -> Verdict {
         if let Some(rule) = self.deny.iter().find(|rule| rule.denies(request)) {
             return Verdict::Deny(format!("denied by the rule {rule}"));
         }
@@ -187,7 +187,7 @@ impl Policy {
     /// For a program that Misar starts at the user's word.
     pub fn decide_on_command(&self, words: &[String]) -> Verdict {
         let line = CommandLine::of_words(words);
-        self.decide(&Request {
+        self.decide(&AccessRequest {
             tool: "run_command".to_owned(),
             argument: line.source.clone(),
             accesses: vec![Access::Run { line, operands: Vec::new() }],
@@ -221,12 +221,12 @@ impl Policy {
     /// What becomes of a file that the user's message names. Only a protected place or a rule gives pause.
     pub fn decide_on_mention(&self, place: &Place) -> Verdict {
         let accesses = vec![Access::File(Use::Read, place.clone())];
-        let request = Request { tool: "read_file".to_owned(), argument: String::new(), accesses };
+        let request = AccessRequest { tool: "read_file".to_owned(), argument: String::new(), accesses };
         let by_default = Unasked { reads: true, ..self.by_default };
         Self { by_default, ..self.clone() }.decide(&request)
     }
 
-    fn judge_file(&self, request: &Request, usage: Use, place: &Place) -> Option<Doubt> {
+    fn judge_file(&self, request: &AccessRequest, usage: Use, place: &Place) -> Option<Doubt> {
         let name = self.folders.display(&place.real);
         let rule = Some(Rule::for_file(usage, &name));
         let allowing: Vec<&Rule> = self
@@ -251,7 +251,7 @@ impl Policy {
         (allowing.is_empty() && !unasked).then(|| self.routine(kind, rule))
     }
 
-    fn judge_external(&self, request: &Request, operands: &[Place]) -> Option<Doubt> {
+    fn judge_external(&self, request: &AccessRequest, operands: &[Place]) -> Option<Doubt> {
         match operands.iter().find_map(|place| self.guarded_operand(place)) {
             Some(reason) => Some(Doubt { reason, grave: true, rule: None }),
             None if self.allow.iter().any(|rule| rule.allows_call(request)) => None,

@@ -2,7 +2,7 @@
 
 use super::protected::Protection;
 use super::shell::Part;
-use super::{Access, Folders, Place, Request, Use};
+use super::{Access, AccessRequest, Folders, Place, Use};
 use crate::text::globs::Globs;
 use crate::text::{same_name, suggestion};
 use anyhow::{Context, Result, bail, ensure};
@@ -149,7 +149,7 @@ impl Rule {
         is_kept.then(|| format!("run_command:{}", escape(command)))
     }
 
-    pub(super) fn allows_call(&self, request: &Request) -> bool {
+    pub(super) fn allows_call(&self, request: &AccessRequest) -> bool {
         match &self.target {
             Target::Calls(arguments) => self.name == request.tool && arguments.is_match(&request.argument),
             Target::External { names, arguments } => {
@@ -193,7 +193,7 @@ impl Rule {
         denies.contains(&usage) && paths.as_ref().map_or(whole_kind, hit)
     }
 
-    pub(super) fn denies(&self, request: &Request) -> bool {
+    pub(super) fn denies(&self, request: &AccessRequest) -> bool {
         let denies_access = |access: &Access| match (access, &self.target) {
             (Access::File(usage, place), _) => self.denies_file(*usage, place),
             (Access::Run { line, .. }, Target::Commands { wide, .. }) => {

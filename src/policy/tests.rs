@@ -17,18 +17,18 @@ fn policy(mode: Mode, allow: &[&str], deny: &[&str]) -> Policy {
     }
 }
 
-fn file(usage: Use, path: &str) -> Request {
+fn file(usage: Use, path: &str) -> AccessRequest {
     let accesses = vec![Access::File(usage, Place::at(&Path::new("/home/u/project").join(path)))];
-    Request { tool: "some_tool".to_owned(), argument: path.to_owned(), accesses }
+    AccessRequest { tool: "some_tool".to_owned(), argument: path.to_owned(), accesses }
 }
 
-fn command(line: &str) -> Request {
+fn command(line: &str) -> AccessRequest {
     let accesses = vec![Access::Run { line: CommandLine::parse(line), operands: Vec::new() }];
-    Request { tool: "run_command".to_owned(), argument: line.to_owned(), accesses }
+    AccessRequest { tool: "run_command".to_owned(), argument: line.to_owned(), accesses }
 }
 
 /// y, ? or n.
-fn sign(policy: &Policy, request: &Request) -> char {
+fn sign(policy: &Policy, request: &AccessRequest) -> char {
     match policy.decide(request) {
         Verdict::Allow => 'y',
         Verdict::Ask { .. } => '?',
@@ -41,7 +41,7 @@ fn mode_by_access_by_rule() {
     let modes = [Mode::Default, Mode::AcceptEdits, Mode::Plan, Mode::Explore, Mode::BypassPermissions];
     let accesses = vec![Access::External { operands: Vec::new() }];
     let external =
-        Request { tool: "mcp__db__run_query".to_owned(), argument: "SELECT 1".to_owned(), accesses };
+        AccessRequest { tool: "mcp__db__run_query".to_owned(), argument: "SELECT 1".to_owned(), accesses };
     // Each row: the access, a broad rule and one that names the place, then the verdicts by mode
     // with no rule, allowed broadly and allowed by name. Denied, it is always n.
     for (request, broad, named, expected) in [

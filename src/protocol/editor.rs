@@ -10,21 +10,21 @@ use std::path::PathBuf;
 #[async_trait::async_trait]
 pub trait Editor: Send + Sync {
     /// Safe to drop before it returns, though the request may still be carried out.
-    async fn call(&self, request: Request) -> Result<Value>;
+    async fn call(&self, request: EditorRequest) -> Result<Value>;
 
     /// Whether it has an LSP client and diagnostics.
     fn has_lsp(&self) -> bool;
 }
 
 impl dyn Editor {
-    pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+    pub async fn ask<T: DeserializeOwned>(&self, request: EditorRequest) -> Result<T> {
         Ok(serde_json::from_value(self.call(request).await?)?)
     }
 }
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
-pub enum Request {
+pub enum EditorRequest {
     /// Loaded file buffers, as [`Buffer`]s.
     Buffers { unsaved_only: bool },
     /// Some of a buffer's lines, as a [`Slice`].

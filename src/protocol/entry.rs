@@ -1,4 +1,4 @@
-//! The records of a chat's log. This is a stored format: see `session::log::FORMAT`.
+//! The records of a chat's log. This is a stored format: see `log::file::FORMAT`.
 
 use super::{Mode, Persona};
 use crate::text::document::strays;

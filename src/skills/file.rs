@@ -1,6 +1,6 @@
 //! A skill's file: YAML front matter between `---` lines, then Markdown.
 
-use super::{Rigour, Skill};
+use super::{Skill, SkillPermissions};
 use crate::text::globs::Globs;
 use crate::text::{nearest, same_name};
 use serde_json::{Map, Value, json};
@@ -71,15 +71,15 @@ pub(super) fn parse(text: &str, path: &Path, reserved: &dyn Fn(&str) -> bool) ->
     let name = word("name")?;
     let trigger =
         if is_shared && field("trigger").is_none() { name.replace(' ', "-") } else { word("trigger")? };
-    let rigour = match field("permission_mode")
+    let permissions = match field("permission_mode")
         .map(|_| word("permission_mode"))
         .transpose()?
         .map(|mode| mode.to_lowercase())
         .as_deref()
     {
-        None | Some("default") => Rigour::Usual,
-        Some("strict") => Rigour::Strict,
-        Some("unrestricted") => Rigour::Unrestricted,
+        None | Some("default") => SkillPermissions::Usual,
+        Some("strict") => SkillPermissions::Strict,
+        Some("unrestricted") => SkillPermissions::Unrestricted,
         Some(_) => {
             return Err(wrong(
                 "permission_mode",
@@ -102,7 +102,7 @@ pub(super) fn parse(text: &str, path: &Path, reserved: &dyn Fn(&str) -> bool) ->
         file: path.to_owned(),
         from_project: false,
         name,
-        rigour,
+        permissions,
         body,
     })
 }

@@ -10,7 +10,7 @@ use crate::workspace::{files_in, paths, saved_text};
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Rigour {
+pub enum SkillPermissions {
     /// The chat's mode holds.
     #[default]
     Usual,
@@ -26,7 +26,7 @@ pub struct Skill {
     pub description: String,
     /// Without its slash.
     pub trigger: String,
-    pub rigour: Rigour,
+    pub permissions: SkillPermissions,
     /// Lower goes first.
     pub priority: f64,
     paths: Globs,

@@ -70,14 +70,11 @@ impl Index {
         self.watch.trip();
     }
 
-    /// Every source file as the user sees it now.
-    pub async fn outlines(self: &Arc<Self>) -> Result<Arc<Vec<Arc<Outline>>>> {
-        ensure!(
-            self.workspace.folders.is_project(),
-            "Misar was started in your home folder or /, which is no project to index"
-        );
-        let (index, unsaved) =
-            (self.clone(), self.workspace.unsaved_texts(&self.workspace.folders.root).await?);
+    /// Every source file as `workspace` has it now.
+    pub async fn outlines(self: &Arc<Self>, workspace: &Workspace) -> Result<Arc<Vec<Arc<Outline>>>> {
+        ensure!(self.workspace.folders.is_project(), "your home folder or / is no project to index");
+        let index = self.clone();
+        let unsaved = workspace.unsaved_texts(&workspace.folders.root).await?;
         let current = move || {
             index.read_disk()?;
             if unsaved.is_empty() {
@@ -146,7 +143,7 @@ impl Index {
 
 /// Works on every core, on threads of their own that give way to the editor and to searches.
 fn in_background(paths: &[PathBuf], work: impl Fn(&PathBuf) + Sync) {
-    let pool = rayon::ThreadPoolBuilder::new().start_handler(|_| crate::process::yield_priority()).build();
+    let pool = rayon::ThreadPoolBuilder::new().start_handler(|_| crate::exec::yield_priority()).build();
     pool.expect("threads can be started").install(|| paths.par_iter().with_max_len(8).for_each(&work));
 }
 

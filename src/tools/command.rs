@@ -1,6 +1,6 @@
 use super::{Action, Context, Spec, Tool};
+use crate::exec::Program;
 use crate::policy::{Access, CommandLine, Use};
-use crate::process::Program;
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,7 +56,7 @@ impl Tool for RunCommand {
         Ok(accesses)
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         ensure!(
             which::which(cx.shell).is_ok(),
             "the setting `shell` names {}, which was not found",

@@ -1,7 +1,7 @@
 //! The debugger's tools, offered in `/debug` only.
 
 use super::{Action, Context, Needs, Spec, Tool};
-use crate::debug::{Order, launch};
+use crate::debug::{DebugCommand, launch};
 use crate::policy::{Access, CommandLine};
 use anyhow::{Context as _, Result};
 use schemars::JsonSchema;
@@ -18,7 +18,7 @@ const fn spec(name: &'static str, verb: &'static str) -> Spec {
     Spec::changes(name, verb).with(Needs::Debugger)
 }
 
-fn unasked(order: Order) -> Result<Action> {
+fn unasked(order: DebugCommand) -> Result<Action> {
     Ok(Action::Debug { order, shown: String::new() })
 }
 
@@ -81,7 +81,7 @@ impl Tool for Launch {
         }])
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let (launch, mut breakpoints) = (self.launch(cx)?, BTreeMap::<PathBuf, Vec<Value>>::new());
         for place in &self.breakpoints {
             let (path, line) = place
@@ -93,7 +93,10 @@ impl Tool for Launch {
             breakpoints.entry(path).or_default().extend(points([line]));
         }
         let shown = CommandLine::of_words(&launch.words).source;
-        Ok(Action::Debug { order: Order::Launch { launch, breakpoints, wait: wait(self.wait) }, shown })
+        Ok(Action::Debug {
+            order: DebugCommand::Launch { launch, breakpoints, wait: wait(self.wait) },
+            shown,
+        })
     }
 }
 
@@ -112,8 +115,8 @@ impl Tool for Breakpoints {
         self.path.clone()
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
-        unasked(Order::Breakpoints(cx.workspace.place(&self.path).real, points(self.lines.clone())))
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
+        unasked(DebugCommand::Breakpoints(cx.workspace.place(&self.path).real, points(self.lines.clone())))
     }
 }
 
@@ -141,8 +144,8 @@ impl Tool for Step {
         ["on", "over", "into", "out"][self.how as usize].to_owned()
     }
 
-    async fn act(&self, _: &Context<'_>) -> Result<Action> {
-        unasked(Order::Resume {
+    async fn action(&self, _: &Context<'_>) -> Result<Action> {
+        unasked(DebugCommand::Resume {
             request: ["continue", "next", "stepIn", "stepOut"][self.how as usize],
             wait: wait(self.wait),
         })
@@ -159,8 +162,8 @@ pub struct Inspect {
 impl Tool for Inspect {
     const SPEC: Spec = spec("debug_inspect", "Inspect");
 
-    async fn act(&self, _: &Context<'_>) -> Result<Action> {
-        unasked(Order::Inspect { frame: self.frame })
+    async fn action(&self, _: &Context<'_>) -> Result<Action> {
+        unasked(DebugCommand::Inspect { frame: self.frame })
     }
 }
 
@@ -187,9 +190,9 @@ impl Tool for Evaluate {
         Ok((!only_reads).then_some(Access::Run { line, operands: Vec::new() }).into_iter().collect())
     }
 
-    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+    async fn action(&self, _: &Context<'_>) -> Result<Action> {
         Ok(Action::Debug {
-            order: Order::Evaluate { expression: self.expression.clone(), frame: self.frame },
+            order: DebugCommand::Evaluate { expression: self.expression.clone(), frame: self.frame },
             shown: self.expression.clone(),
         })
     }
@@ -203,7 +206,7 @@ pub struct End {}
 impl Tool for End {
     const SPEC: Spec = spec("debug_end", "End the program");
 
-    async fn act(&self, _: &Context<'_>) -> Result<Action> {
-        unasked(Order::End)
+    async fn action(&self, _: &Context<'_>) -> Result<Action> {
+        unasked(DebugCommand::End)
     }
 }

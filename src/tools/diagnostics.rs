@@ -84,7 +84,7 @@ impl Tool for Diagnostics {
         Ok(cx.reading(&self.path))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let path = cx.workspace.place(&self.path).real;
         let asked = cx.signals.stop.run_until_cancelled(findings(cx, &path));
         let Findings { checks, found } = asked.await.context("the user stopped it")??;

@@ -41,7 +41,7 @@ impl Tool for WriteFile {
         Ok(writing(cx, &self.path))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         ensure!(!self.path.ends_with('/'), "`path` names a folder; folders are made along with their files");
         let path = cx.workspace.place(&self.path).real;
         let before = cx.workspace.read(&path).await?.map(|file| file.text);
@@ -83,7 +83,7 @@ impl Tool for ReplaceInFile {
         Ok(editing(cx, &self.path))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let path = cx.workspace.place(&self.path).real;
         let before = cx.workspace.read_existing(&path).await?.text;
         let after = replace::replace(&before, &to_lf(&self.old), &to_lf(&self.new), self.all)?;
@@ -112,7 +112,7 @@ impl Tool for RangeEdit {
         Ok(editing(cx, &self.path))
     }
 
-    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+    async fn action(&self, _: &Context<'_>) -> Result<Action> {
         Ok(Action::Change(vec![self.change.clone()]))
     }
 }
@@ -150,7 +150,7 @@ impl Tool for ApplyPatch {
         Ok(accesses)
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let mut changes: Vec<Change> = Vec::new();
         for file in patch::parse(&self.patch)? {
             let name = file.from.as_ref().or(file.to.as_ref()).context("both sides are /dev/null")?;
@@ -228,7 +228,7 @@ impl Tool for ChangeSet {
         accesses_of(cx, &self.changes)
     }
 
-    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+    async fn action(&self, _: &Context<'_>) -> Result<Action> {
         Ok(Action::Change(self.changes.clone()))
     }
 }

@@ -26,7 +26,7 @@ impl Call for External {
     }
 
     /// The first in the order of the tool's schema, whatever order the model wrote them in.
-    fn argument(&self) -> String {
+    fn subject(&self) -> String {
         let first = self.route.listing["inputSchema"]["properties"]
             .as_object()
             .and_then(|fields| self.arguments.get(fields.keys().next()?));
@@ -35,7 +35,7 @@ impl Call for External {
 
     fn label(&self) -> String {
         let own = self.route.listing["name"].as_str().unwrap_or_default();
-        clip::headline(format!("{} {own} {}", self.route.server, self.argument()).trim_end(), 160)
+        clip::headline(format!("{} {own} {}", self.route.server, self.subject()).trim_end(), 160)
     }
 
     fn arguments(&self) -> Value {
@@ -46,7 +46,7 @@ impl Call for External {
         Ok(())
     }
 
-    fn touches(&self, cx: &Context) -> Result<Vec<Access>> {
+    fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
         let values = self
             .arguments
             .values()

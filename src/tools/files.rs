@@ -33,7 +33,7 @@ impl Tool for Move {
         moving(cx, &self.path, &self.to)
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         Ok(Action::Change(moves(cx, &self.path, &self.to)?))
     }
 }
@@ -56,7 +56,7 @@ impl Tool for Remove {
         removing(cx, &self.path)
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let buffers = cx.workspace.buffers(false).await?;
         let mut changes = removals(cx, &self.path)?;
         // The editor's swap files go with their buffers, and must not come back with a rewind.

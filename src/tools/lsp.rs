@@ -114,7 +114,7 @@ macro_rules! lookup {
                 Ok(cx.reading(&self.0.path))
             }
 
-            async fn act(&self, $cx: &Context<'_>) -> Result<Action> {
+            async fn action(&self, $cx: &Context<'_>) -> Result<Action> {
                 let $spot = &self.0;
                 $act.await
             }
@@ -124,15 +124,24 @@ macro_rules! lookup {
 
 lookup!(
     /// Ask the language server where a name is defined.
-    Definition, "definition", "Definition of", |spot, cx| spot.places(cx, "definition", json!({}))
+    Definition,
+    "definition",
+    "Definition of",
+    |spot, cx| spot.places(cx, "definition", json!({}))
 );
 lookup!(
     /// Ask the language server where a name is used.
-    References, "references", "References to", |spot, cx| spot.places(cx, "references", json!({"context": {"includeDeclaration": true}}))
+    References,
+    "references",
+    "References to",
+    |spot, cx| spot.places(cx, "references", json!({"context": {"includeDeclaration": true}}))
 );
 lookup!(
     /// Ask the language server for a name's type and documentation.
-    Hover, "hover", "About", |spot, cx| spot.hover(cx)
+    Hover,
+    "hover",
+    "About",
+    |spot, cx| spot.hover(cx)
 );
 
 /// Rename a symbol everywhere, through the language server.
@@ -153,7 +162,7 @@ impl Tool for Rename {
         format!("{} to {}", self.spot.symbol, self.new_name)
     }
 
-    async fn complete(&mut self, cx: &Context<'_>) -> Result<()> {
+    async fn fill_defaults(&mut self, cx: &Context<'_>) -> Result<()> {
         ensure!(
             cx.policy.volunteers(&cx.workspace.place(&self.spot.path)),
             "{} may not be read unasked",
@@ -208,7 +217,7 @@ impl Tool for Rename {
         super::edit::accesses_of(cx, &self.changes)
     }
 
-    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+    async fn action(&self, _: &Context<'_>) -> Result<Action> {
         Ok(Action::Change(self.changes.clone()))
     }
 }

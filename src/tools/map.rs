@@ -40,10 +40,11 @@ impl Tool for RepoMap {
         Ok(cx.reading(&self.path))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let (folder, focus) = (cx.workspace.place(&self.path).real, self.focus.to_lowercase());
         ensure!(folder.exists(), cx.workspace.missing(&folder));
-        let (outlines, unsaved) = (cx.symbols.outlines().await?, cx.workspace.buffers(true).await?);
+        let (outlines, unsaved) =
+            (cx.symbols.outlines(cx.workspace).await?, cx.workspace.buffers(true).await?);
         let tokens = self.tokens.unwrap_or(USUAL_TOKENS).min(MOST_TOKENS);
         let focus: Vec<&str> = focus.split([' ', ',']).filter(|word| !word.is_empty()).take(8).collect();
         let ranked = tokio::task::block_in_place(|| {

@@ -17,10 +17,10 @@ pub use edit::{ChangeSet, RangeEdit};
 pub use external::External;
 pub use notes::{MEMORY_FILE, SaveMemory};
 
+use crate::exec::{Environment, Program};
+use crate::log::ChatLog;
 use crate::policy::{Access, Place, Policy, Use};
-use crate::process::{Environment, Program};
 use crate::protocol::{Change, Location, Signals, ToolResult};
-use crate::session::Chat;
 use crate::text::{clip, suggestion};
 use crate::workspace::Workspace;
 use anyhow::{Context as _, Result, anyhow};
@@ -69,7 +69,7 @@ pub struct Context<'a> {
     pub workspace: &'a Workspace,
     pub symbols: &'a Arc<crate::symbols::Index>,
     pub policy: Arc<Policy>,
-    pub chat: &'a Chat,
+    pub chat: &'a ChatLog,
     pub environment: &'a Environment,
     pub shell: &'a str,
     /// The text of `.vscode/launch.json`, if it is trusted.
@@ -87,7 +87,7 @@ pub enum Action {
     },
     /// An order for the debugger. `shown` is what an approval displays.
     Debug {
-        order: crate::debug::Order,
+        order: crate::debug::DebugCommand,
         shown: String,
     },
     Invoke {
@@ -123,7 +123,7 @@ pub trait Tool: Serialize + Send + Sync + 'static {
     }
 
     /// Fills in the defaults that hooks and rules should see.
-    fn complete(&mut self, _: &Context) -> impl Future<Output = Result<()>> + Send {
+    fn fill_defaults(&mut self, _: &Context) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }
 
@@ -131,17 +131,17 @@ pub trait Tool: Serialize + Send + Sync + 'static {
         Ok(Vec::new())
     }
 
-    fn act(&self, cx: &Context) -> impl Future<Output = Result<Action>> + Send;
+    fn action(&self, cx: &Context) -> impl Future<Output = Result<Action>> + Send;
 }
 
 /// A call of any tool.
 #[async_trait]
 pub trait Call: Send + Sync {
     fn spec(&self) -> Spec;
-    fn argument(&self) -> String;
+    fn subject(&self) -> String;
     fn arguments(&self) -> Value;
     async fn fill_defaults(&mut self, cx: &Context) -> Result<()>;
-    fn touches(&self, cx: &Context) -> Result<Vec<Access>>;
+    fn accesses(&self, cx: &Context) -> Result<Vec<Access>>;
     async fn action(&self, cx: &Context) -> Result<Action>;
 
     fn name(&self) -> String {
@@ -150,34 +150,41 @@ pub trait Call: Send + Sync {
 
     /// Its line in the chat.
     fn label(&self) -> String {
-        format!("{} {}", self.spec().verb, clip::headline(&self.argument(), 160)).trim_end().to_owned()
+        format!("{} {}", self.spec().verb, clip::headline(&self.subject(), 160)).trim_end().to_owned()
     }
 }
 
+/// Lets calls of different tools be handled alike.
+struct Erased<T>(T);
+
+pub fn call_of(tool: impl Tool) -> Box<dyn Call> {
+    Box::new(Erased(tool))
+}
+
 #[async_trait]
-impl<T: Tool> Call for T {
+impl<T: Tool> Call for Erased<T> {
     fn spec(&self) -> Spec {
         T::SPEC
     }
 
-    fn argument(&self) -> String {
-        self.subject()
+    fn subject(&self) -> String {
+        self.0.subject()
     }
 
     fn arguments(&self) -> Value {
-        serde_json::to_value(self).expect("arguments came from JSON")
+        serde_json::to_value(&self.0).expect("arguments came from JSON")
     }
 
     async fn fill_defaults(&mut self, cx: &Context) -> Result<()> {
-        self.complete(cx).await
+        self.0.fill_defaults(cx).await
     }
 
-    fn touches(&self, cx: &Context) -> Result<Vec<Access>> {
-        self.accesses(cx)
+    fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
+        self.0.accesses(cx)
     }
 
     async fn action(&self, cx: &Context) -> Result<Action> {
-        self.act(cx).await
+        self.0.action(cx).await
     }
 }
 
@@ -231,7 +238,7 @@ const fn register<T: Tool + DeserializeOwned + JsonSchema>() -> Registered {
     Registered {
         spec: T::SPEC,
         schema: crate::schema::of::<T>,
-        parse: |arguments| Ok(Box::new(serde_path_to_error::deserialize::<_, T>(arguments)?)),
+        parse: |arguments| Ok(call_of(serde_path_to_error::deserialize::<_, T>(arguments)?)),
     }
 }
 

@@ -19,7 +19,7 @@ pub struct UpdatePlan {
 impl Tool for UpdatePlan {
     const SPEC: Spec = Spec::reads("update_plan", "Plan");
 
-    async fn act(&self, _: &Context<'_>) -> Result<Action> {
+    async fn action(&self, _: &Context<'_>) -> Result<Action> {
         let done = self.steps.iter().filter(|task| task.status == Progress::Done).count();
         let result = ToolResult::done(format!("{done} of {} done", self.steps.len()), "The plan is shown.");
         Ok(Action::Done(ToolResult { detail: Some(Detail::Checklist(self.steps.clone())), ..result }))
@@ -44,7 +44,7 @@ impl Tool for SaveMemory {
         Ok(super::edit::writing(cx, MEMORY_FILE))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         ensure!(!self.text.trim().is_empty(), "`text` is empty");
         let path = cx.workspace.place(MEMORY_FILE).real;
         let before = cx.workspace.read(&path).await?.map(|file| file.text);

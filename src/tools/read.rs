@@ -36,7 +36,7 @@ impl Tool for ReadFile {
         Ok(cx.reading(&self.path))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let path = cx.workspace.place(&self.path).real;
         let file = cx.workspace.read_existing(&path).await?;
         let total = file.text.lines().count();

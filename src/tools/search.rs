@@ -38,7 +38,7 @@ impl Tool for ListDir {
         Ok(cx.reading(&self.path))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let folder = cx.workspace.place(&self.path).real;
         ensure!(folder.exists(), cx.workspace.missing(&folder));
         ensure!(folder.is_dir(), "{} is a file: use read_file", self.path);
@@ -86,7 +86,7 @@ impl Tool for Glob {
         Ok(cx.reading(self.split().0))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let (folder, rest) = self.split();
         let glob = if folder.is_empty() { file_glob(rest)? } else { path_glob(rest)? };
         let folder = cx.workspace.place(folder).real;
@@ -136,7 +136,7 @@ impl Tool for Grep {
         Ok(cx.reading(&self.path))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let grep = search::Grep::new(&self.pattern, MOST_MATCHES)?;
         let glob = self.glob.as_deref().filter(|glob| !glob.is_empty()).map(file_glob).transpose()?;
         let start = cx.workspace.place(&self.path).real;

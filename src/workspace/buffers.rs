@@ -2,7 +2,7 @@
 
 use super::snapshot::{Snapshot, fingerprint};
 use super::{LARGEST_FILE, Workspace, on_disk, paths};
-use crate::protocol::{Buffer, Request, Slice};
+use crate::protocol::{Buffer, EditorRequest, Slice};
 use crate::text::document::Charset;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ impl Workspace {
     /// The loaded buffers, by the real path of their files.
     pub async fn buffers(&self, unsaved_only: bool) -> Result<BTreeMap<PathBuf, Buffer>> {
         let Some(editor) = &self.editor else { return Ok(BTreeMap::new()) };
-        let mut buffers: Vec<Buffer> = editor.ask(Request::Buffers { unsaved_only }).await?;
+        let mut buffers: Vec<Buffer> = editor.ask(EditorRequest::Buffers { unsaved_only }).await?;
         // Of two buffers for one file, the unsaved one counts.
         buffers.sort_by_key(|buffer| buffer.unsaved);
         Ok(buffers.into_iter().map(|buffer| (paths::resolved(&buffer.name), buffer)).collect())
@@ -25,7 +25,7 @@ impl Workspace {
         let editor = self.editor.as_ref().context("there is no editor")?;
         let (mut raw, mut from, mut tick) = (String::new(), 0, None);
         loop {
-            let slice: Slice = editor.ask(Request::Lines { buffer, from, count: SLICE }).await?;
+            let slice: Slice = editor.ask(EditorRequest::Lines { buffer, from, count: SLICE }).await?;
             if tick.replace(slice.tick).is_some_and(|tick| tick != slice.tick) {
                 (raw, from) = (String::new(), 0);
                 continue;
@@ -45,7 +45,12 @@ impl Workspace {
 
     pub async fn tick(&self, buffer: u64) -> Option<u64> {
         Some(
-            self.editor.as_ref()?.ask::<Slice>(Request::Lines { buffer, from: 0, count: 1 }).await.ok()?.tick,
+            self.editor
+                .as_ref()?
+                .ask::<Slice>(EditorRequest::Lines { buffer, from: 0, count: 1 })
+                .await
+                .ok()?
+                .tick,
         )
     }
 
@@ -54,7 +59,7 @@ impl Workspace {
         let reloadable = buffers.into_iter().filter(|(path, buffer)| !buffer.unsaved && path.is_file());
         let buffers: Vec<u64> = reloadable.map(|(_, buffer)| buffer.id).collect();
         if let Some(editor) = self.editor.as_ref().filter(|_| !buffers.is_empty()) {
-            editor.call(Request::Reload { buffers }).await?;
+            editor.call(EditorRequest::Reload { buffers }).await?;
         }
         Ok(())
     }
@@ -84,7 +89,7 @@ impl Workspace {
         }
         let buffer = snapshot.buffer;
         let request =
-            Request::Reread { buffer, disk: fingerprint(bytes), encoding: snapshot.chosen_encoding() };
+            EditorRequest::Reread { buffer, disk: fingerprint(bytes), encoding: snapshot.chosen_encoding() };
         self.editor.as_ref().context("there is no editor")?.call(request).await?;
         self.snapshot(buffer).await
     }

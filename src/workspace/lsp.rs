@@ -1,7 +1,7 @@
 //! Asking the editor's language servers, and reading their answers.
 
 use super::{Workspace, paths};
-use crate::protocol::{Location, Request};
+use crate::protocol::{EditorRequest, Location};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -135,7 +135,7 @@ impl Workspace {
         self.refresh(&self.buffers(false).await?).await?;
         let column = |encoding: Encoding| json!({"line": row, "character": before.chars().map(|c| encoding.width(c)).sum::<usize>()});
         let positions = json!({"utf-8": column(Encoding::Bytes), "utf-16": column(Encoding::Units), "utf-32": column(Encoding::Characters)});
-        let request = Request::Lsp {
+        let request = EditorRequest::Lsp {
             method: method.to_owned(),
             path: Some(path.to_owned()),
             positions,
@@ -158,15 +158,16 @@ impl Workspace {
             return Ok(Vec::new());
         };
         let (method, params) = ("workspace/symbol".to_owned(), json!({"query": query}));
-        let answers: Vec<Answer> =
-            editor.ask(Request::Lsp { method, path: None, positions: Value::Null, params, wait }).await?;
+        let answers: Vec<Answer> = editor
+            .ask(EditorRequest::Lsp { method, path: None, positions: Value::Null, params, wait })
+            .await?;
         Ok(answers.iter().flat_map(|answer| locations(&answer.result)).collect())
     }
 
     /// Loads the file, and gives whether a language server looks after it.
     pub async fn is_served(&self, path: &Path) -> Result<bool> {
         let editor = self.editor.as_ref().context("there is no editor")?;
-        editor.ask(Request::Open { path: path.to_owned(), wait: REQUEST_MILLISECONDS }).await
+        editor.ask(EditorRequest::Open { path: path.to_owned(), wait: REQUEST_MILLISECONDS }).await
     }
 
     /// Gives servers their time to look at what was reloaded last.
@@ -180,7 +181,7 @@ impl Workspace {
     /// Asks about these files, and gives the servers as long as for any request.
     pub async fn check(&self, paths: Vec<PathBuf>) -> Result<Findings> {
         let editor = self.editor.as_ref().context("there is no editor")?;
-        editor.ask(Request::AwaitDiagnostics { paths, wait: REQUEST_MILLISECONDS }).await
+        editor.ask(EditorRequest::AwaitDiagnostics { paths, wait: REQUEST_MILLISECONDS }).await
     }
 
     /// Gives servers a short time to look at these files, and names those that have not.
@@ -188,7 +189,7 @@ impl Workspace {
         let Some(editor) = self.editor.as_ref().filter(|editor| editor.has_lsp() && !paths.is_empty()) else {
             return Ok(BTreeSet::new());
         };
-        let request = Request::AwaitDiagnostics { paths, wait: DIAGNOSTICS_MILLISECONDS };
+        let request = EditorRequest::AwaitDiagnostics { paths, wait: DIAGNOSTICS_MILLISECONDS };
         let checks = editor.ask::<Findings>(request).await?.checks;
         Ok(checks.into_iter().filter(|check| !check.is_answered).map(|check| check.server).collect())
     }
@@ -199,7 +200,7 @@ impl Workspace {
             return Ok(Vec::new());
         };
         self.silent_servers(awaited).await?;
-        editor.ask(Request::Diagnostics).await
+        editor.ask(EditorRequest::Diagnostics).await
     }
 }
 

@@ -11,7 +11,7 @@ use crate::debug::launch;
 use crate::hooks::{Hooks, Moment};
 use crate::mcp::entry::Entry;
 use crate::policy::Folders;
-use crate::skills::{Rigour, Skill};
+use crate::skills::{Skill, SkillPermissions};
 use crate::workspace::saved_text;
 use anyhow::Result;
 
@@ -116,9 +116,9 @@ impl Trust {
             {
                 is_admitted &= self.admits(Wish::replacing(&skill, folders));
             }
-            let is_loose = skill.from_project && skill.rigour == Rigour::Unrestricted;
+            let is_loose = skill.from_project && skill.permissions == SkillPermissions::Unrestricted;
             if is_loose && !self.admits(Wish::unrestricted(&skill, folders)) {
-                skill.rigour = Rigour::Usual;
+                skill.permissions = SkillPermissions::Usual;
             }
             if is_admitted {
                 kept.push(skill);

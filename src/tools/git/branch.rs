@@ -26,7 +26,7 @@ impl Tool for CreateBranch {
         Ok(vec![running(&["switch", "-c", &self.name])])
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         // git would read `@{-1}` as another name than the one that is shown.
         let is_plain = !self.name.starts_with('-') && !self.name.contains("@{");
         ensure!(is_plain, "`{}` is not a branch name", self.name);

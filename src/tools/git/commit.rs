@@ -3,8 +3,8 @@
 use super::selection::{self, Part, Selection, names, saved};
 use super::status::Changed;
 use super::writing::{command, git, running};
+use crate::exec::Program;
 use crate::policy::{Access, Use};
-use crate::process::Program;
 use crate::text::{clip, digest};
 use crate::tools::{Action, Context, Spec, Tool};
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -124,7 +124,7 @@ impl Tool for Commit {
         self.message.clone()
     }
 
-    async fn complete(&mut self, cx: &Context<'_>) -> Result<()> {
+    async fn fill_defaults(&mut self, cx: &Context<'_>) -> Result<()> {
         let named: Vec<PathBuf> = self.paths.iter().map(|path| cx.workspace.entry(path).real).collect();
         let selected = Box::pin(selection::select(cx, &named)).await;
         self.plan = Some(selected.map(|selection| Plan { digests: digests(&selection), selection }));
@@ -143,7 +143,7 @@ impl Tool for Commit {
         Ok(accesses)
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         ensure!(!self.message.trim().is_empty(), "`message` is empty");
         let plan = self.plan.as_ref().context("the commit was not worked out")?;
         let selection = &plan.as_ref().map_err(|error| anyhow!("{error:#}"))?.selection;

@@ -161,7 +161,7 @@ impl Tool for Diff {
         Ok(cx.reading(self.path.as_deref().unwrap_or(".")))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let findings = self.findings(cx).await?;
         let result = ToolResult::done(count(findings.files.len(), "file"), findings.text());
         let detail = Some(Detail::Diff(result.output.clone()));

@@ -22,7 +22,7 @@ impl Tool for Status {
         Ok(cx.reading("."))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let git = Repository::open(cx).await?;
         let status = git.status(&[git.scope()], Sought::AllWithRenames).await?;
         let mut files = with_submodules(cx, &git, status.files).await?;
@@ -96,7 +96,7 @@ impl Tool for Log {
         Ok(cx.reading(self.path.as_deref().unwrap_or(".")))
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let path = self.path.as_ref().map(|path| cx.workspace.place(path).real);
         let git = Repository::listing(cx, path.as_ref().unwrap_or(&cx.workspace.folders.root)).await?;
         let limit = format!("--max-count={}", self.count.unwrap_or(20));

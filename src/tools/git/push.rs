@@ -145,7 +145,7 @@ impl Tool for Push {
     }
 
     /// Leaves plain names, so that no spelling gets past a hook or forces the push.
-    async fn complete(&mut self, cx: &Context<'_>) -> Result<()> {
+    async fn fill_defaults(&mut self, cx: &Context<'_>) -> Result<()> {
         let repository = Repository::open(cx).await?;
         self.branch = match self.branch.trim() {
             "" | "HEAD" | "@" => {
@@ -182,7 +182,7 @@ impl Tool for Push {
         Ok(names.iter().flatten().map(|name| running(&["push", &self.remote, name])).collect())
     }
 
-    async fn act(&self, cx: &Context<'_>) -> Result<Action> {
+    async fn action(&self, cx: &Context<'_>) -> Result<Action> {
         let destination = self.destination.as_ref().unwrap_or(&self.branch);
         let refspec = format!("{HEADS}{}:{}", self.branch, full(destination));
         let tracking = if self.has_upstream { "--no-set-upstream" } else { "--set-upstream" };

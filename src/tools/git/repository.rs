@@ -1,7 +1,7 @@
 //! Asking git questions without running anything that the repository's own config names.
 
+use crate::exec::{Environment, Program};
 use crate::policy::Place;
-use crate::process::{Environment, Program};
 use crate::tools::Context;
 use anyhow::{Context as _, Result, bail, ensure};
 use std::path::{Path, PathBuf};

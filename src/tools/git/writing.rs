@@ -1,7 +1,7 @@
 //! What the git tools that write share. Rules about commands apply to each as to the command that it stands for.
 
+use crate::exec::Program;
 use crate::policy::{Access, CommandLine};
-use crate::process::Program;
 use std::time::Duration;
 
 /// Time enough for git's hooks to run a test suite.

@@ -1,0 +1,3 @@
+//! Who answers the user.
+
+pub mod native;

@@ -1,0 +1,231 @@
+//! Keeping a chat within the model's context: first by pruning old tool output, then by a summary.
+
+use super::connect::shown;
+use crate::gate::Gate;
+use crate::model::conversation::{Conversation, Turn, bytes_for, tokens_in};
+use crate::model::{Endpoint, Flaw, ModelRequest, Streamed, prints_a_call};
+use crate::prompt::{self, tagged};
+use crate::protocol::{Entry, Level};
+use crate::text::clip;
+use anyhow::{Result, bail, ensure};
+use std::sync::Arc;
+
+/// Shares of the window, in percent: where shortening starts, what it aims for, and what stays word for word.
+const FULL: u64 = 80;
+const ROOMY: u64 = 55;
+const RECENT: u64 = 20;
+const LONGEST_QUOTED_RESULT: usize = 1500;
+const LONGEST_QUOTED_REQUEST: usize = 4000;
+
+pub struct Compactor<'a> {
+    pub gate: &'a Gate,
+    pub endpoint: &'a Endpoint,
+}
+
+pub fn tool_tokens(gate: &Gate) -> u64 {
+    let size = |tools: &[serde_json::Value]| tools.iter().map(|tool| tool.to_string().len()).sum::<usize>();
+    static BUILT_IN: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    let built_in = crate::tools::declarations(crate::tools::Needs::Nothing);
+    tokens_in(BUILT_IN.get_or_init(|| size(built_in)) + size(&gate.tools()[built_in.len()..]))
+}
+
+impl Compactor<'_> {
+    fn entries(&self) -> Vec<Arc<Entry>> {
+        self.gate.chat.state().entries.clone()
+    }
+
+    fn conversation<'a>(&self, entries: &'a [Arc<Entry>]) -> Conversation<'a> {
+        Conversation::of(prompt::SYSTEM.trim_end(), entries, &self.endpoint.server())
+    }
+
+    /// The next request's size: the server's last count and an estimate of what came since, if that is more.
+    pub fn tokens(&self) -> u64 {
+        let (entries, counted) = (self.entries(), self.gate.chat.state().spent.context);
+        let conversation = self.conversation(&entries);
+        let since =
+            conversation.turns.iter().rev().take_while(|turn| !matches!(turn, Turn::Assistant { .. }));
+        (conversation.tokens() + tool_tokens(self.gate)).max(counted + since.map(Turn::tokens).sum::<u64>())
+    }
+
+    /// Shortens the chat if it nearly fills a known window. Gives whether it is still too full.
+    pub async fn look_ahead(&self) -> bool {
+        let Some(window) = self.endpoint.facts.context.filter(|window| self.tokens() * 100 > window * FULL)
+        else {
+            return false;
+        };
+        let fixed = tokens_in(self.conversation(&self.entries()).system.len()) + tool_tokens(self.gate);
+        if fixed * 100 > window * FULL {
+            let text = format!(
+                "Instructions and tools alone take about {fixed} of the window's {window} tokens. Raise `contextWindow`, or use a larger model."
+            );
+            self.gate.link.remark(Level::Warning, text);
+            return true;
+        }
+        // A first result that still fits is better read than summarised.
+        if self.tokens() <= window
+            && self.entries().iter().filter(|entry| matches!(***entry, Entry::Assistant(_))).count() == 1
+            && matches!(self.conversation(&self.entries()).turns.last(), Some(Turn::Result { .. }))
+        {
+            return false;
+        }
+        let failed = self.shorten(window).await.err().filter(|_| !self.gate.signals.stop.is_cancelled());
+        failed.inspect(|error| self.gate.link.remark(Level::Warning, format!("{error:#}")));
+        self.tokens() * 100 > window * FULL
+    }
+
+    /// The server has said that it is too long, whatever the estimate says.
+    pub async fn after_overflow(&self) -> Result<()> {
+        let believed = self.endpoint.facts.context.unwrap_or(u64::MAX);
+        self.shorten(believed.min(self.tokens())).await
+    }
+
+    async fn shorten(&self, window: u64) -> Result<()> {
+        let mut entries = self.entries();
+        let (recent, before) = (self.recent(&entries, window), self.conversation(&entries).tokens());
+        entries.push(Arc::new(Entry::Pruned { before: recent }));
+        let after = self.conversation(&entries).tokens();
+        // Estimates run low on some text, so the saving is scaled to what the server counted.
+        if self.tokens() * (after + tool_tokens(self.gate)) / (before + tool_tokens(self.gate)) * 100
+            > window * ROOMY
+        {
+            return self.summarise(window, "").await;
+        }
+        self.gate.chat.append(Entry::Pruned { before: recent });
+        self.tell("Old tool output was pruned to make room.".to_owned());
+        Ok(())
+    }
+
+    /// Where the part that stays word for word starts. It never parts a call from its results.
+    fn recent(&self, entries: &[Arc<Entry>], window: u64) -> usize {
+        let (mut start, mut bytes) = (entries.len(), 0);
+        for (at, entry) in entries.iter().enumerate().rev() {
+            bytes += match &**entry {
+                Entry::User(message) => {
+                    message.text.len()
+                        + message.attachments.iter().map(|attachment| attachment.text.len()).sum::<usize>()
+                }
+                Entry::Assistant(reply) => {
+                    reply.text.len() + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+                }
+                Entry::ToolResult(result) => result.output.len(),
+                _ => 0,
+            };
+            // A message that the model has yet to see always stays, and so do results that leave it room.
+            let fits = matches!(&**entry, Entry::Assistant(reply) if !reply.calls.is_empty())
+                && tokens_in(bytes) * 2 <= window;
+            let is_last = start == entries.len()
+                && !entries[at + 1..].iter().any(|later| matches!(**later, Entry::Assistant(_)));
+            let unanswered = is_last && (fits || !matches!(**entry, Entry::Assistant(_)));
+            if tokens_in(bytes) * 100 > window * RECENT && !unanswered {
+                break;
+            }
+            if matches!(**entry, Entry::User(_) | Entry::Assistant(_)) {
+                start = at;
+            }
+        }
+        start
+    }
+
+    /// `/compact`.
+    pub async fn on_request(&self, focus: &str) -> Result<()> {
+        self.summarise(self.endpoint.facts.context.unwrap_or(u64::MAX).min(self.tokens() * 2), focus).await
+    }
+
+    /// If it fails, the history stays as it is.
+    async fn summarise(&self, window: u64, focus: &str) -> Result<()> {
+        let (entries, before) = (self.entries(), self.tokens());
+        let summarised_to = entries.iter().rev().find_map(|entry| {
+            if let Entry::Compacted { kept_from, .. } = **entry {
+                Some(kept_from.min(entries.len()))
+            } else {
+                None
+            }
+        });
+        let mut kept_from = self.recent(&entries, window).max(summarised_to.unwrap_or(0));
+        let has_news = |to: usize| {
+            entries[summarised_to.unwrap_or(0)..to].iter().any(|entry| matches!(**entry, Entry::Assistant(_)))
+        };
+        if !has_news(kept_from) {
+            kept_from = self.recent(&entries, 0);
+        }
+        ensure!(has_news(kept_from), "There is nothing in this chat that a summary could shorten.");
+        // The last summary lies after the cut, but stands for what is before it.
+        let earlier = entries[kept_from..].iter().filter(|entry| matches!(***entry, Entry::Compacted { .. }));
+        let old: Vec<Arc<Entry>> = entries[..kept_from].iter().chain(earlier).cloned().collect();
+        let record = clip::middle(&record(&self.conversation(&old)), bytes_for(window / 2).max(2000));
+        let mut conversation =
+            Conversation { system: prompt::SUMMARY.trim_end().to_owned(), turns: Vec::new() };
+        conversation.say(format!("{}\n\nWrite the notes. {focus}", tagged("record", "", &record)).into());
+
+        let notes = match shown(self.gate, "Summarising the chat", self.notes(conversation)).await {
+            Ok(notes) => notes,
+            Err(error) if self.gate.signals.stop.is_cancelled() => return Err(error),
+            Err(error) => bail!("The chat could not be summarised, and is kept whole. {error:#}"),
+        };
+        let mut summary = tagged("summary_of_earlier_conversation", "", notes.trim());
+        let last_request = entries.iter().enumerate().rev().find_map(|(at, entry)| {
+            if let Entry::User(message) = &**entry { Some((at, message)) } else { None }
+        });
+        if let Some((_, message)) = last_request.filter(|(at, _)| *at < kept_from) {
+            summary += &format!(
+                "\n\nThe user's last message was:\n{}",
+                clip::middle(&message.text, LONGEST_QUOTED_REQUEST)
+            );
+        }
+        self.gate.chat.append(Entry::Compacted { summary, kept_from });
+        self.tell(format!(
+            "The earlier part of the chat was summarised: about {before} tokens became {}.",
+            self.tokens()
+        ));
+        Ok(())
+    }
+
+    async fn notes(&self, mut conversation: Conversation<'_>) -> Result<String> {
+        let gate = self.gate;
+        let mut tries = 1;
+        loop {
+            let request = ModelRequest { conversation: &conversation, tools: &[], live: false };
+            let (flaw, reply) = match self.endpoint.stream(&request, &gate.link, &gate.signals.stop).await? {
+                Streamed::Stopped(_) => bail!("Stopped."),
+                Streamed::Flawed(flaw, reply) => (Some(flaw), reply),
+                Streamed::Whole(reply) => {
+                    let is_call = !reply.calls.is_empty() || prints_a_call(&reply.text, &gate.tools());
+                    (is_call.then_some(Flaw::PrintedCall), reply)
+                }
+            };
+            gate.chat.append(Entry::Spent { usage: reply.usage, cost: reply.cost });
+            ensure!(!reply.cut_off, "The summary was cut off.");
+            let Some(flaw) = flaw else { return Ok(reply.text) };
+            ensure!(tries < Flaw::TRIES, "{flaw} Gave up after {tries} tries.");
+            tries += 1;
+            conversation
+                .say("Your last reply had no notes. Write them now, as plain text, and call no tool.".into());
+        }
+    }
+
+    fn tell(&self, text: String) {
+        self.gate.chat.note(Level::Info, text);
+        self.gate.announce();
+    }
+}
+
+/// The conversation as plain text, which any model can read and which no pairing rule applies to.
+fn record(conversation: &Conversation) -> String {
+    let turn = |turn: &Turn| match turn {
+        Turn::User { text, .. } => format!("User: {text}"),
+        Turn::Assistant { reply, .. } => {
+            let calls: String = reply
+                .calls
+                .iter()
+                .map(|call| {
+                    format!("\nCalled {} {}", call.name, clip::middle(&call.arguments, LONGEST_QUOTED_RESULT))
+                })
+                .collect();
+            format!("Agent: {}{calls}", reply.text)
+        }
+        Turn::Result { tool, output, .. } => {
+            format!("Result of {tool}: {}", clip::middle(output, LONGEST_QUOTED_RESULT))
+        }
+    };
+    conversation.turns.iter().map(turn).collect::<Vec<_>>().join("\n\n")
+}

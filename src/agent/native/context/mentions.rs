@@ -1,0 +1,218 @@
+//! What the user names with `@`.
+
+use super::{Gatherer, MOST_LOCATIONS};
+use crate::policy::{Place, Verdict, is_secret};
+use crate::protocol::{Choice, EditorRequest, Image, Question, Seen};
+use crate::text::{clip, fenced};
+use crate::workspace::{on_disk, search};
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::*;
+use std::path::Path;
+
+/// Encoded, this is the 5 MB that the strictest provider takes.
+const LARGEST_IMAGE: usize = 3_750_000;
+const MENTION_BUDGET: usize = 100_000;
+const MOST_FOLDER_FILES: usize = 300;
+const TERMINAL_LINES: usize = 200;
+
+/// The mentions that name no file, each with a line about it.
+pub const SOURCES: [(&str, &str); 4] = [
+    ("diagnostics", "every buffer's errors and warnings"),
+    ("quickfix", "the quickfix list"),
+    ("diff", "uncommitted changes"),
+    ("terminal", "the end of the last terminal"),
+];
+
+/// The words that start with `@`, outside code blocks. A backslash keeps a space in a name.
+pub fn of(text: &str) -> Vec<String> {
+    let prose = text.split("```").step_by(2).collect::<Vec<_>>().join("\n").replace("\\ ", "\0");
+    let named =
+        prose.split_whitespace().filter_map(|word| word.trim_start_matches(['(', '"']).strip_prefix('@'));
+    let mut names: Vec<String> = Vec::new();
+    for name in
+        named.map(|name| name.trim_end_matches([',', '.', ':', ';', '!', '?', ')', '"']).replace('\0', " "))
+    {
+        if !name.is_empty() && !names.contains(&name) && names.len() < MOST_LOCATIONS {
+            names.push(name);
+        }
+    }
+    names
+}
+
+/// The file as a picture, if it is one of the kinds that models take.
+fn image(path: &Path) -> Result<Option<Image>> {
+    let Some(content) = on_disk(path)? else { return Ok(None) };
+    let kind = infer::get(&content.bytes).map(|kind| kind.mime_type());
+    let Some(media_type) = kind.filter(|kind| Image::MEDIA_TYPES.contains(kind)) else {
+        return Ok(None);
+    };
+    ensure!(
+        content.bytes.len() <= LARGEST_IMAGE,
+        "a picture may be {} MB at most",
+        LARGEST_IMAGE as f64 / 1e6
+    );
+    Ok(Some(Image { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(content.bytes) }))
+}
+
+impl Gatherer<'_> {
+    pub(super) async fn mention(&mut self, name: &str, is_picked: bool) -> Result<()> {
+        let editor = || self.gate.workspace.editor.clone().context("it needs an editor");
+        match name {
+            "diagnostics" => {
+                editor()?;
+                let workspace = &self.gate.workspace;
+                ensure!(workspace.has_lsp(), "Vim has no diagnostics; try @quickfix");
+                let loaded = workspace.buffers(false).await?.into_keys().collect();
+                self.locations(name, "diagnostic", &workspace.diagnostics(loaded).await?)
+            }
+            "quickfix" => self.locations(
+                name,
+                "quickfix item",
+                &editor()?.ask::<Vec<_>>(EditorRequest::Quickfix).await?,
+            ),
+            "diff" => self.attach(
+                "git diff",
+                name,
+                "",
+                &crate::tools::git::uncommitted_changes(&self.gate.context()).await?,
+                None,
+            ),
+            "terminal" => {
+                let text: Option<String> =
+                    editor()?.ask(EditorRequest::Terminal { lines: TERMINAL_LINES }).await?;
+                self.attach(
+                    name,
+                    name,
+                    "",
+                    &clip::middle(text.context("no terminal is open")?.trim(), MENTION_BUDGET),
+                    None,
+                );
+            }
+            _ => {
+                let is_server = |(server, _): &(&str, &str)| {
+                    self.gate.hub.states().iter().any(|(known, _)| known == server)
+                };
+                return match name.split_once(':').filter(is_server) {
+                    Some((server, uri)) => self.resource(server, uri, is_picked).await,
+                    None => self.path(name, is_picked).await,
+                };
+            }
+        }
+        Ok(())
+    }
+
+    /// Pasted commands are full of `@`, so a typed name asks wherever reading it would.
+    pub(super) async fn obtain_leave(&mut self, place: &Place, is_picked: bool) -> Result<()> {
+        let gate = self.gate;
+        match self.policy.decide_on_mention(place) {
+            Verdict::Deny(reason) => bail!(reason),
+            Verdict::Allow if !is_picked => self.has_leave = is_secret(place) && self.policy.sweeps(place),
+            Verdict::Ask { reason, rules, insists } if !is_picked => {
+                let question = Question {
+                    title: "Attach this to your message?".to_owned(),
+                    body: fenced("", &clip::printable(&gate.workspace.name(&place.real))),
+                    reason: reason.clone(),
+                    choices: vec![Choice::new('y', "yes")],
+                    remedy: gate.remedy(&rules, insists, false),
+                    ..Question::default()
+                };
+                ensure!(gate.ask(question).await.choice.is_some(), reason);
+                self.has_leave = is_secret(place);
+            }
+            _ => self.has_leave = is_secret(place),
+        }
+        Ok(())
+    }
+
+    async fn resource(&mut self, server: &str, uri: &str, is_picked: bool) -> Result<()> {
+        let gate = self.gate;
+        if let Some(path) = uri.strip_prefix("file://") {
+            self.obtain_leave(&gate.workspace.place(path), is_picked).await?;
+        }
+        gate.await_servers().await;
+        let answer = gate
+            .hub
+            .request(
+                server,
+                "resources/read",
+                serde_json::json!({"uri": uri}),
+                gate.mcp_timeout(),
+                &gate.signals.stop,
+            )
+            .await?;
+        self.attachments.extend(crate::commands::servers::attachments(
+            gate,
+            &format!("{server}:{uri}"),
+            "resource",
+            &answer,
+        ));
+        Ok(())
+    }
+
+    async fn path(&mut self, typed: &str, is_picked: bool) -> Result<()> {
+        let (place, name) = self.place(Path::new(typed));
+        if let Some(rule) = self.policy.hides(&place) {
+            bail!("denied by the rule {rule}");
+        }
+        if place.real.is_dir() {
+            self.obtain_leave(&place, is_picked).await?;
+            return self.folder(&place.real, &name).await;
+        }
+        if let Some(image) = image(&place.real)? {
+            self.attach(&name, "image", &format!("path={name:?}"), "It is attached.", None);
+            self.attachments.last_mut().expect("one was just added").image = Some(image);
+            return Ok(());
+        }
+        match self.gate.workspace.read(&place.real).await? {
+            Some(file) => {
+                self.obtain_leave(&place, is_picked).await?;
+                self.excerpt("file", "", &place.real, &file.text, 1, self.within_window(MENTION_BUDGET, 3))
+            }
+            None if self.symbol(typed, is_picked, self.within_window(MENTION_BUDGET, 3)).await? => {}
+            // A bare word, such as @Override or a colleague's name, is no path.
+            None if !typed.contains(['/', '.']) => {}
+            None => bail!(self.gate.workspace.missing(&place.real)),
+        }
+        Ok(())
+    }
+
+    /// A folder's file names, and its files while the budget lasts.
+    async fn folder(&mut self, folder: &Path, name: &str) -> Result<()> {
+        let mut walk = search::walker(folder);
+        let found = walk
+            .sort_by_file_name(Ord::cmp)
+            .build()
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let paths =
+            found.map(ignore::DirEntry::into_path).filter(|path| self.policy.sweeps(&Place::at(path)));
+        let mut paths: Vec<_> = paths.take(MOST_FOLDER_FILES + 1).collect();
+        let more =
+            if paths.drain(MOST_FOLDER_FILES.min(paths.len())..).count() > 0 { "\n[and more]" } else { "" };
+        let names: Vec<String> = paths.iter().map(|path| self.gate.workspace.name(path)).collect();
+        self.attach(
+            &format!("{name}/"),
+            "folder",
+            &format!("path={name:?}"),
+            &(names.join("\n") + more),
+            None,
+        );
+        let mut room = self.within_window(MENTION_BUDGET, 3);
+        for (path, name) in paths.iter().zip(names) {
+            if path.metadata().is_ok_and(|file| file.len() <= room as u64)
+                && let Ok(Some(file)) = self.gate.workspace.read(path).await
+                && let Some(left) = room.checked_sub(file.text.len())
+            {
+                room = left;
+                self.attach(
+                    "",
+                    "file",
+                    &format!("path={name:?}"),
+                    &file.text,
+                    Some(Seen::whole(path, &file.text)),
+                );
+            }
+        }
+        Ok(())
+    }
+}

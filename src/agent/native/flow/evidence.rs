@@ -1,0 +1,157 @@
+//! What the host finds out for a workflow by itself.
+
+use super::Flow;
+use crate::commands::symbols as lookup;
+use crate::debug::{Requests, inspect, launch};
+use crate::gate::{Gate, Touch};
+use crate::prompt::tagged;
+use crate::protocol::{Editor, EditorRequest, Entry, Level, ToolResult};
+use crate::symbols::{related, traces};
+use crate::text::count;
+use crate::workflows::Lead;
+use anyhow::{Context, Result};
+use serde_json::Value;
+use std::path::PathBuf;
+
+const MOST_CANDIDATES: usize = 12;
+const DAP_MILLISECONDS: u64 = 5000;
+
+/// The first file that the text names.
+pub(super) fn named_file(gate: &Gate, text: &str) -> Option<PathBuf> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'`(),:".contains(c)).take(2000);
+    [text]
+        .into_iter()
+        .chain(words)
+        .map(|word| gate.workspace.place(word.trim_start_matches('@').replace("\\ ", " ")).real)
+        .find(|path| path.is_file())
+}
+
+/// The session of the user's nvim-dap.
+struct Borrowed<'a>(&'a dyn Editor);
+
+#[async_trait::async_trait]
+impl Requests for Borrowed<'_> {
+    async fn request(&mut self, command: &str, arguments: Value) -> Result<Value> {
+        self.0
+            .call(EditorRequest::Dap { command: Some(command.to_owned()), arguments, wait: DAP_MILLISECONDS })
+            .await
+    }
+}
+
+impl Flow<'_> {
+    /// Shows the finding as a line in the chat, and gives it to the model.
+    fn tell(&self, label: &str, summary: String, tag: &str, text: &str) {
+        let result = ToolResult::done(summary, self.gate.masked(&tagged(tag, "", text)));
+        self.gate.chat.append(Entry::ToolResult(ToolResult { label: label.to_owned(), ..result }));
+    }
+
+    pub(super) async fn lead(&self) -> Result<()> {
+        let (gate, root) = (self.gate, &self.gate.workspace.folders.root);
+        match self.phase().lead {
+            Lead::Nothing => {}
+            Lead::Candidates => self.rank_candidates().await,
+            Lead::Framework => {
+                let (runner, file) = self
+                    .runner
+                    .as_ref()
+                    .zip(named_file(gate, &self.stage.argument))
+                    .context("the file is gone")?;
+                let known: String = related::tests(&file, root)
+                    .iter()
+                    .map(|path| format!("\nIt has tests in {}", gate.workspace.name(path)))
+                    .collect();
+                let command = runner.command(root, &[]);
+                self.tell(
+                    "Find the test command",
+                    command.clone(),
+                    "tests",
+                    &format!(
+                        "File: {}\nFramework: {}\nCommand: {command}{known}",
+                        gate.workspace.name(&file),
+                        runner.framework
+                    ),
+                );
+            }
+            Lead::Diff => {
+                let part = self.parts.get(self.stage.round).context("the request has changed")?;
+                let label = format!("Diff {} of {}", self.stage.round + 1, self.parts.len());
+                gate.touched.lock().unwrap().push(Touch { paths: part.files.clone(), ..Touch::default() });
+                self.tell(&label, part.files.join(", "), "pull_request", &part.text);
+            }
+            Lead::DebugState => self.debug_state().await?,
+        }
+        Ok(())
+    }
+
+    async fn rank_candidates(&self) {
+        let gate = self.gate;
+        let said = |entry: &std::sync::Arc<Entry>| match &**entry {
+            // An attached file is no report, unless it is a log.
+            Entry::User(message) => {
+                let reports = message.attachments.iter().filter(|attachment| {
+                    attachment
+                        .seen
+                        .as_ref()
+                        .is_none_or(|seen| crate::symbols::Language::of(&seen.path).is_none())
+                });
+                reports.fold(message.text.clone(), |text, attachment| text + "\n" + &attachment.text)
+            }
+            _ => String::new(),
+        };
+        let report: String = gate.chat.state().since_workflow().iter().map(said).collect();
+        let outlines = lookup::outlines(gate).await.unwrap_or_default();
+        let found = tokio::task::block_in_place(|| {
+            traces::candidates(&report, &outlines, &gate.workspace.folders.root)
+        });
+        let cx = gate.context();
+        let lines: Vec<String> =
+            found.iter().filter_map(|place| cx.remark(place)).take(MOST_CANDIDATES).collect();
+        self.tell(
+            "Rank candidates",
+            count(lines.len(), "place"),
+            "candidates",
+            &if lines.is_empty() { "None; search for it.".to_owned() } else { lines.join("\n") },
+        );
+    }
+
+    async fn debug_state(&self) -> Result<()> {
+        let (gate, policy) = (self.gate, self.gate.policy());
+        if let Some(editor) = gate.workspace.editor.as_deref().filter(|editor| editor.has_lsp())
+            && let thread @ Value::Number(_) =
+                editor.call(EditorRequest::Dap { command: None, arguments: Value::Null, wait: 0 }).await?
+        {
+            let frames = inspect::frames(&mut Borrowed(editor), &thread).await?;
+            let state = inspect::describe(
+                &mut Borrowed(editor),
+                &frames,
+                inspect::own_frame(&frames, &policy),
+                &policy,
+            )
+            .await?;
+            self.tell(
+                "Read nvim-dap's stopped program",
+                count(frames.len(), "frame"),
+                "stopped_program",
+                &state,
+            );
+        } else if let Some(file) = gate.config.trust.launch_file() {
+            match launch::configurations(file) {
+                Ok(all) => self.tell(
+                    &format!("Read {}", launch::FILE),
+                    count(all.len(), "configuration"),
+                    "launch_configurations",
+                    &Value::from(all).to_string(),
+                ),
+                Err(error) => gate.link.remark(Level::Warning, format!("{error:#}")),
+            }
+        } else if gate.config.trust.has_untrusted_launch_file() {
+            gate.link.remark(Level::Info, format!("{} is used once you /trust it.", launch::FILE));
+        } else if gate.workspace.folders.root.join(launch::FILE).is_file() {
+            gate.link.remark(
+                Level::Warning,
+                format!("{} is not used: it is over 20 kB, or no text.", launch::FILE),
+            );
+        }
+        Ok(())
+    }
+}

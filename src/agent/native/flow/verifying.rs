@@ -1,0 +1,173 @@
+//! Finding and running the tests. Only their exit status counts.
+
+use super::evidence::named_file;
+use super::{Flow, Next};
+use crate::gate::{CallMode, Gate};
+use crate::protocol::{Entry, Outcome, Stage, Standing, ToolResult, ToolState, refuse};
+use crate::symbols::Language;
+use crate::symbols::runner::Runner;
+use crate::symbols::testing::{is_test_file, ran_none};
+use crate::text::clip;
+use crate::workflows::{Lead, Rights, Workflow};
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+
+pub const RETRIES: usize = 3;
+const TEST_SECONDS: u64 = 1800;
+
+/// A first guess. The plan and the edits may point to another.
+pub fn runner(
+    gate: &Gate,
+    workflow: &Workflow,
+    stage: &Stage,
+    active: Option<&Path>,
+) -> Result<Option<Runner>> {
+    let (root, file) = (&gate.workspace.folders.root, named_file(gate, &stage.argument));
+    if file.is_none() && workflow.phases[0].lead == Lead::Framework {
+        let path = gate.workspace.place(stage.argument.trim_start_matches('@')).real;
+        refuse!(
+            "{}",
+            if path.is_dir() {
+                "/test takes one file, not a folder.".to_owned()
+            } else {
+                gate.workspace.missing(&path)
+            }
+        );
+    }
+    let hints =
+        file.into_iter().chain(active.map(|file| gate.workspace.place(file).real)).chain([root.clone()]);
+    match hints.into_iter().find_map(|hint| runner_for(gate, &hint)) {
+        None if stage.standing == Standing::Begun => refuse!(
+            "/{} needs a command that runs the tests, and found none. Set `testCommand` in .misar/settings.json, and /trust that.",
+            workflow.name
+        ),
+        found => Ok(found),
+    }
+}
+
+fn runner_for(gate: &Gate, path: &Path) -> Option<Runner> {
+    let root = &gate.workspace.folders.root;
+    gate.config
+        .settings
+        .test_command
+        .as_ref()
+        .map(|command| Runner::given(command, root))
+        .or_else(|| Runner::find(path, root))
+}
+
+impl Flow<'_> {
+    /// The files that have been edited since the workflow began, and whether anything may have changed since the tests last ran.
+    fn progress(&self) -> (Vec<PathBuf>, bool) {
+        let (mut files, mut is_new) = (Vec::new(), false);
+        for entry in self.gate.chat.state().since_workflow() {
+            match &**entry {
+                Entry::Changed { steps } => {
+                    files.extend(steps.iter().map(|step| step.path.clone()).filter(|path| path.is_file()));
+                    is_new |= !steps.is_empty();
+                }
+                Entry::ToolResult(result) if result.irreversible => is_new = !result.id.is_empty(),
+                // The user may have changed anything in a pause.
+                Entry::Phase(stage) if stage.standing == Standing::Paused => is_new |= !files.is_empty(),
+                _ => {}
+            }
+        }
+        files.sort();
+        files.dedup();
+        (files, is_new)
+    }
+
+    /// One line that runs the tests of every part of the project in which one of these files lies.
+    pub(super) fn test_command(&self, files: &[PathBuf]) -> Option<String> {
+        let (root, writes_tests) =
+            (&self.gate.workspace.folders.root, self.phase().rights == Rights::EditTests);
+        let sources = files.iter().filter(|file| Language::of(file).is_some() && !writes_tests);
+        let mut commands: Vec<String> = sources
+            .filter_map(|file| runner_for(self.gate, file))
+            .map(|runner| runner.command(root, &[]))
+            .collect();
+        commands.sort();
+        commands.dedup();
+        match &commands[..] {
+            [] => Some(self.runner.as_ref()?.command(root, if writes_tests { files } else { &[] })),
+            [only] => Some(only.clone()),
+            several => Some(format!("({})", several.join(") && ("))),
+        }
+    }
+
+    pub(super) async fn run_tests(&mut self) -> Result<Next> {
+        let (gate, (files, is_new)) = (self.gate, self.progress());
+        if !is_new {
+            let text = if self.stage.round == 0 {
+                "Nothing was changed, so there is nothing to run."
+            } else {
+                "The tests still fail, and no repair was made."
+            };
+            return Ok(self.finish(Outcome::Failed, text));
+        }
+        let is_source =
+            |path: &PathBuf| path.starts_with(&gate.workspace.folders.root) && Language::of(path).is_some();
+        let unsaved = gate
+            .workspace
+            .buffers(true)
+            .await?
+            .into_keys()
+            .filter(|path| files.contains(path) || is_source(path));
+        let unsaved: Vec<String> = unsaved.map(|path| gate.workspace.name(&path)).collect();
+        ensure!(
+            unsaved.is_empty(),
+            "The tests would not see the unsaved changes in {}. Save or undo those first.",
+            unsaved.join(", ")
+        );
+        let Some(command) = self.test_command(&files) else {
+            bail!("No command runs these files' tests. Set `testCommand`.")
+        };
+
+        let was_shown = gate.grants.lock().unwrap().test_command.as_ref() == Some(&command);
+        let is_approved = was_shown && !gate.policy().strict;
+        let call = crate::tools::parse(
+            "run_command",
+            &json!({"command": command, "timeout": TEST_SECONDS}).to_string(),
+        )?;
+        let result =
+            gate.pass("", call, if is_approved { CallMode::Approved } else { CallMode::Usual }).await;
+        let (state, output) = (result.state, result.output.clone());
+        let is_hollow =
+            state == ToolState::Done && self.phase().rights == Rights::EditTests && ran_none(&output, &files);
+        let remark = if is_hollow { "\nNone of the new tests ran, which counts as a failure." } else { "" };
+        gate.chat.append(Entry::ToolResult(ToolResult {
+            output: format!("$ {command}\n{output}{remark}"),
+            ..result
+        }));
+        gate.grants.lock().unwrap().test_command = (state != ToolState::Declined).then(|| command.clone());
+        match state {
+            _ if gate.signals.stop.is_cancelled() => Ok(Next::End(Outcome::Stopped)),
+            ToolState::Declined => bail!("The tests were not run, so nothing is verified."),
+            ToolState::Done if !is_hollow => {
+                Ok(self.finish(Outcome::Finished, &self.verdict(&command, &output, &files)))
+            }
+            _ if output.ends_with("[exit 127]") || output.contains("No module named pytest") => {
+                bail!("`{command}` cannot be run. Install it, or set `testCommand`.")
+            }
+            _ if self.stage.round < RETRIES => self.repeat().await,
+            _ => Ok(self.finish(
+                Outcome::Failed,
+                &format!("The tests still fail after {RETRIES} repairs. /rewind takes the edits back."),
+            )),
+        }
+    }
+
+    /// With what the user needs to judge the pass: the runner's own count, and the tests that were edited to get it.
+    fn verdict(&self, command: &str, output: &str, files: &[PathBuf]) -> String {
+        let count = output
+            .lines()
+            .rfind(|line| line.contains(" pass") && !line.contains(" 0 passed"))
+            .map(|line| format!("\n{}", clip::headline(line, 200)));
+        let names = files.iter().map(|file| self.gate.workspace.name(file));
+        let tests: Vec<String> = names
+            .filter(|name| self.phase().rights != Rights::EditTests && is_test_file(name.as_ref()))
+            .collect();
+        let edited = (!tests.is_empty()).then(|| format!("\nTests were edited too: {}", tests.join(", ")));
+        format!("The tests pass: `{command}`{}{}", count.unwrap_or_default(), edited.unwrap_or_default())
+    }
+}

@@ -1,0 +1,152 @@
+//! An edit of just the selection: the model writes the new text, and the engine puts it in place.
+
+mod placeholder;
+mod replacement;
+
+use crate::changes::writer::ReadOnly;
+use crate::commands::symbols::select_definition;
+use crate::config::InlineEditMode;
+use crate::gate::{CallMode, Gate};
+use crate::model::Flaw;
+use crate::protocol::{
+    Change, EditorRequest, Entry, Focus, Named, Outcome, Prompt, ToolResult, ToolState, refuse,
+};
+use crate::text::document::to_lf;
+use crate::text::selection::Selection;
+use crate::text::{clip, lines};
+use crate::tools::RangeEdit;
+use anyhow::{Result, bail, ensure};
+use replacement::{Assignment, Objection};
+use std::ops::Range;
+use std::path::PathBuf;
+
+pub struct Target {
+    path: PathBuf,
+    selection: Selection,
+    /// The buffer when the selection was made. What is typed later is merged, as for any edit.
+    snapshot: String,
+    instruction: String,
+    /// The replies in a row that could not be used.
+    misses: u32,
+}
+
+impl Target {
+    pub async fn of(gate: &Gate, prompt: &mut Prompt) -> Result<Self> {
+        if let Some(editor) = gate.workspace.editor.as_ref().filter(|_| prompt.focus.selection.is_none()) {
+            prompt.focus = editor.ask(EditorRequest::LastSelection).await?;
+            if prompt.focus.selection.is_none() {
+                prompt.focus.snapshot = Some(select_definition(gate, &mut prompt.focus).await?);
+            }
+        }
+        let Focus { file, selection: Some(selection), snapshot: Some(snapshot), .. } = &mut prompt.focus
+        else {
+            refuse!("An inline edit needs a selection: select some text in the editor first.");
+        };
+        let Some(file) = file else { refuse!("An inline edit needs a buffer with a file name.") };
+        if gate.mode().is_read_only() {
+            refuse!("{} mode is read-only. `/mode default` leaves it.", gate.mode().name());
+        }
+        let path = gate.workspace.place(file).real;
+        if let Err(error) = gate
+            .writer()
+            .check(&[Change::Write {
+                path: path.clone(),
+                before: Some(to_lf(snapshot)),
+                after: to_lf(snapshot),
+            }])
+            .await
+            && error.is::<ReadOnly>()
+        {
+            refuse!("{} is read-only.", gate.workspace.name(&path));
+        }
+        // In a file with mixed endings, some of the buffer's lines end in a carriage return.
+        selection
+            .lines
+            .iter_mut()
+            .for_each(|line| line.truncate(line.strip_suffix('\r').unwrap_or(line).len()));
+        Ok(Self {
+            path,
+            selection: selection.clone(),
+            snapshot: to_lf(snapshot),
+            instruction: prompt.text.clone(),
+            misses: 0,
+        })
+    }
+
+    /// The run's outcome; `None` if the model should try again.
+    pub async fn apply(&mut self, gate: &Gate, reply: &str) -> Result<Option<Outcome>> {
+        let all = lines(&self.snapshot);
+        let touched = self.touched(all.len());
+        let old = self.selection.text();
+        let assignment = Assignment {
+            instruction: &self.instruction,
+            selected: &old,
+            above: &all[..touched.start],
+            below: &all[touched.end..],
+        };
+        let new = match assignment.replacement(&to_lf(reply)) {
+            Ok(new) => new,
+            Err(Objection::NoBlock) => {
+                bail!("The model gave no replacement, so nothing was changed: {}", clip::headline(reply, 200))
+            }
+            Err(objection) => {
+                let advice = assignment.advice(Some(&objection));
+                return self.ask_again(gate, &objection.to_string(), &advice);
+            }
+        };
+        let after = match self.edited(&new) {
+            Ok(after) => after,
+            Err(error) => {
+                let advice = assignment.advice(None);
+                return self.ask_again(gate, &error.to_string(), &advice);
+            }
+        };
+        self.misses = 0;
+        let change = Change::Write { path: self.path.clone(), before: Some(self.snapshot.clone()), after };
+        let edit =
+            crate::tools::call_of(RangeEdit { path: gate.workspace.name(&self.path), old, new, change });
+        let direct = gate.config.settings.inline_edit_mode == InlineEditMode::Direct;
+        let result = gate.pass("", edit, if direct { CallMode::Unreviewed } else { CallMode::Usual }).await;
+        gate.chat.append(Entry::ToolResult(result.clone()));
+        match result.state {
+            _ if result.was_sent_back() => Ok(None),
+            ToolState::Failed => bail!("The inline edit was not made: {}.", result.summary),
+            _ => Ok(Some(Outcome::Finished)),
+        }
+    }
+
+    fn ask_again(&mut self, gate: &Gate, why: &str, advice: &str) -> Result<Option<Outcome>> {
+        self.misses += 1;
+        ensure!(
+            self.misses < Flaw::TRIES,
+            "Nothing was changed: {why}. Gave up after {} tries.",
+            self.misses
+        );
+        gate.chat.append(Entry::ToolResult(ToolResult {
+            label: format!("Edit {}", gate.workspace.name(&self.path)),
+            state: ToolState::Failed,
+            ..ToolResult::done(clip::headline(why, 80), format!("Nothing was changed: {why}. {advice}"))
+        }));
+        Ok(None)
+    }
+
+    /// The indexes of the selection's lines, in a file of this many.
+    fn touched(&self, lines: usize) -> Range<usize> {
+        (self.selection.line - 1).min(lines)..self.selection.last_line().min(lines)
+    }
+
+    fn edited(&self, new: &str) -> Result<String> {
+        let all = lines(&self.snapshot);
+        let touched = self.touched(all.len());
+        let middle = self.selection.replaced(new)?;
+        let ends_line =
+            all[touched.clone()].last().is_none_or(|line| line.ends_with('\n')) && !middle.is_empty();
+        Ok([
+            all[..touched.start].concat().as_str(),
+            &middle,
+            if ends_line { "\n" } else { "" },
+            &all[touched.end..].concat(),
+        ]
+        .concat())
+    }
+}

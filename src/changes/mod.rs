@@ -1,0 +1,7 @@
+//! Making changes to the project so that each can be taken back.
+
+mod attributes;
+mod disk;
+mod recovery;
+pub mod stretches;
+pub mod writer;

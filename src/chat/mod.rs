@@ -1,0 +1,4 @@
+//! One chat.
+
+pub mod inbox;
+pub mod opening;

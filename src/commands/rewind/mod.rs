@@ -1,0 +1,124 @@
+//! `/rewind`: taking back messages and the agent's edits. It needs no git.
+
+mod undoing;
+
+use crate::changes::stretches;
+use crate::gate::Gate;
+use crate::protocol::{Change, Entry, Event, Level, refuse};
+use crate::text::{clip, count};
+use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
+use undoing::Undoing;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Both,
+    Files,
+    Conversation,
+}
+
+const SCOPES: [(Scope, &str); 3] =
+    [(Scope::Both, "both"), (Scope::Files, "files"), (Scope::Conversation, "conversation")];
+
+/// `argument` is a message's number, then optionally a scope.
+pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
+    let messages: Vec<String> = gate.chat.state().messages().map(String::from).collect();
+    if messages.is_empty() {
+        refuse!("This chat has no message to go back to.");
+    }
+    let mut words = argument.split_whitespace();
+    let message = match words.next().map(str::parse::<usize>) {
+        Some(Ok(number)) if (1..=messages.len()).contains(&number) => number - 1,
+        Some(_) => refuse!("/rewind takes a message number from 1 to {}.", messages.len()),
+        None => {
+            let labels = messages.iter().map(|text| clip::headline(text, 70));
+            let Some(choice) = gate.pick("Go back to before which message?", labels).await else {
+                return Ok(());
+            };
+            choice
+        }
+    };
+    let stretches = stretches::of(gate.chat.state().steps_since(message));
+    let scope = match words.next() {
+        Some(word) => match SCOPES.iter().find(|(_, name)| word.eq_ignore_ascii_case(name)) {
+            Some((scope, _)) => *scope,
+            None => refuse!("After its number, /rewind takes `both`, `files` or `conversation`."),
+        },
+        None if stretches.is_empty() => Scope::Both,
+        None => {
+            let changed = count(stretches::files(&stretches), "file");
+            let labels = [
+                format!("The conversation and {changed}"),
+                format!("Only the {changed}"),
+                "Only the conversation".to_owned(),
+            ];
+            let Some(choice) = gate.pick("Rewind what?", labels).await else { return Ok(()) };
+            SCOPES[choice].0
+        }
+    };
+
+    let mut report = vec![format!("Went back to before message {}.", message + 1)];
+    let mut has_failed = false;
+    if scope != Scope::Conversation {
+        let Some(undoing) = Undoing::of(gate, stretches).await else { return Ok(()) };
+        report.extend(restore(gate, &undoing.batches).await?);
+        report.extend(undoing.remarks);
+        has_failed = undoing.has_failed;
+    }
+    report.extend(lasting_effects(gate, message));
+    if scope == Scope::Files {
+        let told = format!(
+            "The user took back your changes to files since their message {}. Read files again before editing.",
+            message + 1
+        );
+        gate.chat.append(Entry::Briefing {
+            topic: "rewind".to_owned(),
+            text: crate::prompt::tagged("rewind", "", &told),
+        });
+    } else {
+        gate.chat.append(Entry::Rewound { messages: message });
+        gate.chat.show();
+        gate.link.emit(Event::Unsent { text: messages[message].clone() });
+    }
+    ensure!(!has_failed, report.join(" "));
+    gate.chat.note(Level::Info, report.join(" "));
+    Ok(())
+}
+
+/// Makes the changes, and gives what there is to say about them.
+async fn restore(gate: &Gate, batches: &[Vec<Change>]) -> Result<Vec<String>> {
+    let mut restored = BTreeSet::new();
+    let mut report = Vec::new();
+    for batch in batches {
+        let landed = gate.write(batch).await.map_err(|error| match restored.len() {
+            0 => error,
+            files => error.context(format!("The rewind stopped after {}", count(files, "file"))),
+        })?;
+        for (change, landed) in batch.iter().zip(landed) {
+            if matches!(change, Change::Move { .. }) || landed.steps.iter().any(|step| step.is_of_file()) {
+                restored.insert(change.destination());
+            }
+            if landed.unsaved.is_some() {
+                let name = gate.workspace.name(change.path());
+                report.push(format!(
+                    "{name} is restored in its unsaved buffer only: save it to change the file."
+                ));
+            }
+        }
+    }
+    if !restored.is_empty() {
+        report.insert(0, format!("Restored {}.", count(restored.len(), "file")));
+    }
+    Ok(report)
+}
+
+fn lasting_effects(gate: &Gate, message: usize) -> Option<String> {
+    let state = gate.chat.state();
+    let commands = state.entries[state.position_of(message)..].iter().filter_map(|entry| match &**entry {
+        Entry::ToolResult(result) if result.irreversible => Some(result.label.as_str()),
+        _ => None,
+    });
+    let commands = commands.collect::<Vec<_>>().join("; ");
+    (!commands.is_empty())
+        .then(|| format!("What commands did cannot be undone: {}", clip::start(&commands, 600)))
+}

@@ -1,0 +1,224 @@
+//! The menu for `/` commands and `@` mentions.
+
+use super::messages::{Menu, MenuItem, Op};
+use super::shim::Shim;
+use crate::agent::native::context::SOURCES;
+use crate::commands::{self, Slash};
+use crate::model::catalogue::all_known;
+use crate::symbols::{self, Index, Outline};
+use crate::text::fuzzy::{self, Letters};
+use crate::workspace::{Workspace, search};
+use rayon::prelude::*;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::{JoinHandle, block_in_place, spawn_blocking};
+
+const MOST_ITEMS: usize = 50;
+const MOST_MENTIONED_SYMBOLS: usize = 10;
+/// Shorter words are not worth an index.
+const SHORTEST_SYMBOL: usize = 3;
+const MOST_PATHS_TO_INDEX_UNASKED: usize = 20_000;
+/// A new `@` lists the files again if the list is older than this.
+const FRESH: Duration = Duration::from_secs(3);
+/// How long the old list is held back for the new one.
+const LISTING_PATIENCE: Duration = Duration::from_millis(10);
+
+pub struct Query {
+    /// The input, up to the cursor.
+    pub text: String,
+    /// Where the menu goes, if the editor waits for it.
+    pub reply: Option<oneshot::Sender<serde_json::Value>>,
+}
+
+type Paths = Vec<(String, Letters)>;
+
+struct Completer {
+    workspace: Arc<Workspace>,
+    symbols: Arc<Index>,
+    hub: Arc<crate::mcp::Hub>,
+    state: PathBuf,
+    paths: Paths,
+    listing: Option<JoinHandle<Paths>>,
+    listed: Option<Instant>,
+}
+
+pub fn start(shim: Shim, engine: &crate::host::Handle) -> mpsc::UnboundedSender<Query> {
+    let (workspace, symbols, state, hub) =
+        (engine.workspace.clone(), engine.symbols.clone(), engine.state.clone(), engine.hub.clone());
+    let mut completer =
+        Completer { workspace, symbols, state, hub, paths: Vec::new(), listing: None, listed: None };
+    let (queries, mut waiting) = mpsc::unbounded_channel::<Query>();
+    tokio::spawn(async move {
+        let mut next = waiting.recv().await;
+        while let Some(Query { text, reply }) = next {
+            // A menu that waits for the index gives way to the next key.
+            let menu = tokio::select! {
+                biased;
+                newer = waiting.recv(), if reply.is_none() => { next = newer; continue }
+                menu = completer.menu(&text) => menu,
+            };
+            match reply {
+                Some(reply) => drop(reply.send(serde_json::to_value(menu).unwrap_or_default())),
+                None => drop(shim.run([Op::Menu { text, menu }]).await),
+            }
+            next = waiting.recv().await;
+        }
+    });
+    queries
+}
+
+impl Completer {
+    async fn menu(&mut self, text: &str) -> Menu {
+        let word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let before = text[..text.len() - word.len()].trim();
+        let items = match (word.split_at_checked(1), commands::parse(before)) {
+            (Some(("@", typed)), _) => self.mentions(typed).await,
+            (Some(("/", typed)), _) if before.is_empty() => {
+                let (mut skills, _) = crate::skills::load(&self.workspace.folders, &commands::is_reserved);
+                // Where a trigger is in several places, the user's own is the one that needs no trust.
+                skills.sort_by(|a, b| (&a.trigger, a.from_project).cmp(&(&b.trigger, b.from_project)));
+                skills.dedup_by(|a, b| a.trigger == b.trigger);
+                let prompts = self.hub.prompts();
+                let skills = skills.iter().map(|skill| (skill.trigger.as_str(), skill.description.as_str()));
+                let prompts = prompts.iter().map(|prompt| (prompt.name.as_str(), prompt.description()));
+                ranked(
+                    typed,
+                    "/",
+                    commands::TABLE.iter().map(|row| (row.name, row.about)).chain(skills).chain(prompts),
+                )
+            }
+            (_, Some((Slash::Model | Slash::Setup, ""))) => {
+                let models: Vec<(String, String)> =
+                    all_known(&self.state).iter().map(|facts| (facts.name(), facts.summary())).collect();
+                ranked(word, "", models.iter().map(|(name, about)| (name.as_str(), about.as_str())))
+            }
+            (Some(_), Some((Slash::Symbols, ""))) => self.definitions(
+                &self.symbols.outlines(&self.workspace).await.unwrap_or_default(),
+                word,
+                "",
+                MOST_ITEMS,
+            ),
+            (_, Some((slash, ""))) => ranked(word, "", commands::options(slash).into_iter()),
+            _ => Vec::new(),
+        };
+        Menu { replaces: word.len(), items }
+    }
+
+    async fn mentions(&mut self, typed: &str) -> Vec<MenuItem> {
+        if self.listing.is_none()
+            && self.listed.is_none_or(|listed| typed.is_empty() && listed.elapsed() > FRESH)
+        {
+            let root = self.workspace.folders.root.clone();
+            self.listing = Some(spawn_blocking(move || project_paths(&root)));
+        }
+        let patience = if self.listed.is_none() {
+            Duration::MAX
+        } else if typed.is_empty() {
+            LISTING_PATIENCE
+        } else {
+            Duration::ZERO
+        };
+        if let Some(listing) =
+            self.listing.as_mut().filter(|listing| listing.is_finished() || !patience.is_zero())
+            && let Ok(paths) = tokio::time::timeout(patience, listing).await
+        {
+            (self.paths, self.listing, self.listed) = (paths.unwrap_or_default(), None, Some(Instant::now()));
+        }
+        let wanted = Letters::of(typed);
+        let possible = self
+            .paths
+            .par_iter()
+            .filter(|(_, letters)| letters.include(wanted))
+            .map(|(path, _)| (path.as_str(), path.as_str()));
+        let paths = match typed {
+            "" => self.paths.iter().take(MOST_ITEMS).map(|(path, _)| path.as_str()).collect(),
+            _ => block_in_place(|| fuzzy::best(typed, possible, MOST_ITEMS)),
+        };
+        let resources = self.hub.resources();
+        let sources =
+            SOURCES.into_iter().filter(|(name, _)| self.workspace.has_lsp() || *name != "diagnostics");
+        let resources = resources
+            .iter()
+            .map(|(name, listing)| (name.as_str(), listing["name"].as_str().unwrap_or_default()));
+        let mut items = ranked(
+            typed,
+            "@",
+            sources
+                .chain(resources)
+                .chain(paths.into_iter().map(|path| (path, if path.ends_with('/') { "folder" } else { "" }))),
+        );
+        if typed.len() >= SHORTEST_SYMBOL && !typed.contains('/') {
+            if self.paths.len() <= MOST_PATHS_TO_INDEX_UNASKED {
+                self.symbols.prepare();
+            }
+            // Symbols go below the files that have the word as it was typed, and above the looser matches.
+            let close = items
+                .iter()
+                .take(MOST_MENTIONED_SYMBOLS)
+                .take_while(|item| item.word.to_lowercase().contains(&typed.to_lowercase()))
+                .count();
+            let definitions = self.definitions(&self.symbols.so_far(), typed, "@", MOST_MENTIONED_SYMBOLS);
+            let (near, far): (Vec<_>, Vec<_>) = definitions
+                .into_iter()
+                .partition(|item| item.word.to_lowercase().contains(&typed.to_lowercase()));
+            items.splice(close..close, near);
+            items.extend(far);
+        }
+        items
+    }
+
+    fn definitions(
+        &self,
+        outlines: &[Arc<Outline>],
+        typed: &str,
+        sigil: &str,
+        limit: usize,
+    ) -> Vec<MenuItem> {
+        let found = block_in_place(|| symbols::search(outlines, typed, limit));
+        found
+            .iter()
+            .map(|(outline, symbol)| {
+                item(
+                    sigil,
+                    &symbol.name,
+                    &format!("{}:{}", self.workspace.name(&outline.path), symbol.rows().start + 1),
+                )
+            })
+            .collect()
+    }
+}
+
+/// Files and folders, shallow ones first.
+fn project_paths(root: &std::path::Path) -> Paths {
+    let (files, folders) = search::tree(root, |_| true);
+    let named = |path: &PathBuf, ending: &str| {
+        Some([path.to_str()?.get(root.as_os_str().len() + 1..)?, ending].concat())
+    };
+    let mut paths: Vec<String> = files
+        .iter()
+        .filter_map(|file| named(file, ""))
+        .chain(folders.iter().filter_map(|folder| named(folder, "/")))
+        .collect();
+    paths.sort_unstable();
+    paths.sort_by_cached_key(|path| (path.starts_with('.'), path.trim_end_matches('/').matches('/').count()));
+    paths.into_iter().map(|path| (Letters::of(&path), path)).map(|(letters, path)| (path, letters)).collect()
+}
+
+fn item(sigil: &str, name: &str, about: &str) -> MenuItem {
+    MenuItem {
+        word: format!("{sigil}{}", name.replace(' ', "\\ ")),
+        menu: crate::text::clip::headline(about, 60),
+    }
+}
+
+fn ranked<'a>(
+    typed: &str,
+    sigil: &str,
+    candidates: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Vec<MenuItem> {
+    let shown =
+        fuzzy::ranked(typed, candidates).into_iter().filter(|(name, _)| !name.contains(char::is_control));
+    shown.take(MOST_ITEMS).map(|(name, about)| item(sigil, name, about)).collect()
+}

@@ -1,0 +1,16 @@
+//! The editor frontend: everything between the engine and a shim that only draws and reports.
+
+mod assist;
+mod inline_completion;
+mod lenses;
+mod menu;
+mod messages;
+mod navigation;
+pub mod nvim;
+pub mod plugin;
+mod presenter;
+mod reviewer;
+mod shim;
+pub mod vim;
+
+pub use messages::Launch;

@@ -1,0 +1,324 @@
+//! Leads the user through a review: which hunk is meant, what has been decided, what comes next.
+
+use super::messages::{Map, Op, Press};
+use super::shim::Shim;
+use crate::protocol::{Answer, Command, Level, Question, ReviewKind};
+use crate::text::hunks;
+use crate::view::keys::{self, Binding, Key};
+use crate::view::review::{Canvas, Sheet, places};
+use crate::workspace::Workspace;
+use anyhow::Result;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use tokio::sync::mpsc;
+
+/// Edited files beyond these are loaded when the user gets to them.
+const LOADED_AT_ONCE: usize = 20;
+/// As many parts as an editor draws without a stall.
+const DRAWN_AT_ONCE: usize = 25;
+
+pub enum ReviewInput {
+    /// With the prefix of the keys.
+    Open(Arc<Question>, String),
+    Press(Press),
+    Refresh(u64),
+    Close,
+}
+
+/// A file and one of its parts.
+type Part = (usize, usize);
+
+struct Review<'a> {
+    shim: &'a Shim,
+    workspace: &'a Workspace,
+    question: Arc<Question>,
+    prefix: String,
+    bindings: Vec<Binding>,
+    decisions: Vec<Vec<Option<bool>>>,
+    canvases: Vec<Option<Canvas>>,
+    shown: Part,
+    /// How often the cursor has been sent to a part.
+    moves: u64,
+    /// By file. These go on whenever no order waits.
+    drawings: BTreeMap<usize, Drawing>,
+}
+
+struct Drawing {
+    canvas: Canvas,
+    text: String,
+    /// The first part of each slice that is not drawn yet, the next one last.
+    slices: Vec<usize>,
+}
+
+pub fn start(
+    shim: Shim,
+    workspace: Arc<Workspace>,
+    commands: mpsc::UnboundedSender<Command>,
+) -> mpsc::UnboundedSender<ReviewInput> {
+    let (orders, mut waiting) = mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        let mut open: Option<Review> = None;
+        loop {
+            while let Some(review) = open.as_mut().filter(|_| waiting.is_empty())
+                && let Some(&file) = review.drawings.keys().next()
+            {
+                // A buffer that has gone is loaded again when the user gets to it.
+                let _ = review.draw_slice(file, false, None).await;
+            }
+            let Some(order) = waiting.recv().await else { break };
+            let done = match (order, &mut open) {
+                (ReviewInput::Open(question, prefix), _) => {
+                    open.insert(Review::new(&shim, &workspace, question, &prefix)).begin().await
+                }
+                (ReviewInput::Press(press), Some(review)) if press.question == review.question.id => {
+                    let answer =
+                        |answer| drop(commands.send(Command::Answer { question: press.question, answer }));
+                    review.press(&press).await.map(|given| given.into_iter().for_each(answer))
+                }
+                (ReviewInput::Refresh(buffer), Some(review)) => match review.file_in(buffer) {
+                    Some(file) => review.refresh(file).await,
+                    None => Ok(()),
+                },
+                (ReviewInput::Close, Some(_)) => {
+                    open = None;
+                    shim.run([Op::ReviewClose]).await.map(drop)
+                }
+                _ => Ok(()),
+            };
+            if let Err(error) = done {
+                tracing::error!("review: {error:#}");
+                let _ = shim
+                    .run([Op::Notify {
+                        text: format!("Misar cannot show the change: {error:#}"),
+                        level: Level::Warning,
+                        always: true,
+                    }])
+                    .await;
+            }
+        }
+    });
+    orders
+}
+
+fn split(text: &str) -> Vec<String> {
+    text.lines().map(String::from).collect()
+}
+
+impl<'a> Review<'a> {
+    fn new(shim: &'a Shim, workspace: &'a Workspace, question: Arc<Question>, prefix: &str) -> Self {
+        let bindings = keys::whole(&question, prefix).into_iter().chain(keys::in_file(prefix)).collect();
+        let decisions = question.files.iter().map(|file| vec![None; file.parts()]).collect();
+        Self {
+            shim,
+            workspace,
+            prefix: prefix.to_owned(),
+            bindings,
+            decisions,
+            canvases: vec![None; question.files.len()],
+            question,
+            shown: (0, 0),
+            moves: 0,
+            drawings: BTreeMap::new(),
+        }
+    }
+
+    async fn begin(&mut self) -> Result<()> {
+        self.visit((0, 0), false).await?;
+        for file in 1..self.question.files.len().min(LOADED_AT_ONCE) {
+            if self.question.files[file].kind == ReviewKind::Edit {
+                self.refresh(file).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn file_in(&self, buffer: u64) -> Option<usize> {
+        self.canvases.iter().position(|canvas| canvas.is_some_and(|canvas| canvas.buffer == buffer))
+    }
+
+    fn parts(&self) -> Vec<Part> {
+        self.decisions
+            .iter()
+            .enumerate()
+            .flat_map(|(file, parts)| (0..parts.len()).map(move |part| (file, part)))
+            .collect()
+    }
+
+    /// Files that are not being edited in place are shown in scratch buffers.
+    fn scratch_text(&self, file: usize) -> Option<&str> {
+        let file = &self.question.files[file];
+        match file.kind {
+            ReviewKind::Edit => None,
+            ReviewKind::Remove => Some(&file.before),
+            ReviewKind::Create | ReviewKind::Move => Some(&file.after),
+        }
+    }
+
+    async fn load(&mut self, file: usize) -> Result<Canvas> {
+        let (path, keys) = (
+            self.question.files[file].path.clone(),
+            Map::all(self.question.id, &self.bindings, &self.prefix),
+        );
+        let (lines, buffer) =
+            (self.scratch_text(file).map(split), self.canvases[file].map(|canvas| canvas.buffer));
+        let canvas =
+            serde_json::from_value(self.shim.run([Op::ReviewLoad { path, lines, keys, buffer }]).await?)?;
+        Ok(*self.canvases[file].insert(canvas))
+    }
+
+    async fn text(&self, file: usize, canvas: Canvas) -> Result<String> {
+        match self.scratch_text(file) {
+            Some(text) => Ok(text.to_owned()),
+            None => Ok(self.workspace.snapshot(canvas.buffer).await?.text()),
+        }
+    }
+
+    async fn refresh(&mut self, file: usize) -> Result<()> {
+        let canvas = self.load(file).await?;
+        self.draw(file, canvas, self.text(file, canvas).await?, None).await
+    }
+
+    /// Starts a file's marks afresh, from the part that is shown outward.
+    async fn draw(&mut self, file: usize, canvas: Canvas, text: String, then: Option<Op>) -> Result<()> {
+        let centre = if self.shown.0 == file { self.shown.1 } else { 0 };
+        let mut slices: Vec<usize> = (0..self.decisions[file].len().max(1)).step_by(DRAWN_AT_ONCE).collect();
+        slices.sort_by_key(|start| Reverse((start + DRAWN_AT_ONCE / 2).abs_diff(centre)));
+        self.drawings.insert(file, Drawing { canvas, text, slices });
+        self.draw_slice(file, true, then).await
+    }
+
+    async fn draw_slice(&mut self, file: usize, afresh: bool, then: Option<Op>) -> Result<()> {
+        let Some(mut drawing) = self.drawings.remove(&file) else { return Ok(()) };
+        let Some(start) = drawing.slices.pop() else { return Ok(()) };
+        let parts = |files: &[Vec<_>]| files.iter().map(Vec::len).sum();
+        let sheet = Sheet {
+            file: &self.question.files[file],
+            current: &drawing.text,
+            decisions: &self.decisions[file],
+            position: (parts(&self.decisions[..file]), parts(&self.decisions)),
+            bindings: &self.bindings,
+            canvas: drawing.canvas,
+        };
+        let decorations = sheet.decorations(start..start + DRAWN_AT_ONCE);
+        let marks = Op::ReviewMarks { buffer: drawing.canvas.buffer, afresh, decorations };
+        self.shim.run([marks].into_iter().chain(then)).await?;
+        self.drawings.insert(file, drawing);
+        Ok(())
+    }
+
+    /// Puts a part on screen; with `enter`, the cursor goes there too.
+    async fn visit(&mut self, (file, part): Part, enter: bool) -> Result<()> {
+        self.shown = (file, part);
+        let moves = self.moves + u64::from(enter);
+        let buffer = self.load(file).await?.buffer;
+        let canvas = serde_json::from_value(self.shim.run([Op::ReviewShow { buffer, enter }]).await?)?;
+        let current = self.text(file, canvas).await?;
+        let rows = places(&self.question.files[file], &current)[part].clone().unwrap_or_else(|row| row..row);
+        let added = self.question.files[file].hunks.get(part).map_or(0, |hunk| hunk.new.len());
+        let hint = format!(
+            "Misar proposes a change at line {0}: {1}h goes to it, {1}y accepts",
+            rows.start + 1,
+            self.prefix
+        );
+        let scroll =
+            Op::ReviewScroll { buffer, row: rows.start, height: rows.len() + added + 1, enter, hint, moves };
+        self.draw(file, canvas, current, Some(scroll)).await?;
+        self.moves = moves;
+        Ok(())
+    }
+
+    /// The part nearest to the cursor, and its nearest row if the cursor is in a file under review.
+    async fn at_cursor(&self, press: &Press) -> Result<(Part, Option<usize>)> {
+        let Some((file, Some(canvas))) = self.file_in(press.buffer).map(|file| (file, self.canvases[file]))
+        else {
+            return Ok((self.shown, None));
+        };
+        let current = self.text(file, canvas).await?;
+        let last_row = current.lines().count().saturating_sub(1);
+        let nearest_row = |place: Result<std::ops::Range<usize>, usize>| {
+            let rows = place.unwrap_or_else(|row| row..row);
+            press.row.clamp(rows.start, rows.end.saturating_sub(1).max(rows.start)).min(last_row)
+        };
+        let rows = places(&self.question.files[file], &current).into_iter().map(nearest_row).enumerate();
+        let (part, row) = rows
+            .min_by_key(|(part, row)| (row.abs_diff(press.row), (file, *part) != self.shown))
+            .unwrap_or_default();
+        Ok(((file, part), Some(row)))
+    }
+
+    /// The answer, once there is one.
+    async fn press(&mut self, press: &Press) -> Result<Option<Answer>> {
+        let comment = press.comment.clone().unwrap_or_default();
+        match press.key {
+            Key::No => return Ok(Some(Answer::no(comment))),
+            Key::Choose(choice) => return Ok(Some(self.answer(choice, true))),
+            Key::NoBecause => return Ok(Some(Answer { comment, ..self.answer(0, false) })),
+            _ => {}
+        }
+        // A key that was typed ahead means the part that the cursor is on its way to.
+        let ((file, part), row) = match press.moves < self.moves {
+            true => (self.shown, Some(press.row)),
+            false => self.at_cursor(press).await?,
+        };
+        let side = press.row.cmp(&row.unwrap_or(press.row));
+        let on_screen = row.is_some_and(|row| (press.visible.0..=press.visible.1).contains(&row));
+        let parts = self.parts();
+        let at = parts.iter().position(|each| *each == (file, part)).unwrap_or_default();
+        match press.key {
+            // Nobody should decide on what they have not seen, so the first press only goes there.
+            Key::AcceptHunk | Key::RejectHunk | Key::AcceptFile | Key::RejectFile if !on_screen => {
+                return self.visit((file, part), true).await.map(|()| None);
+            }
+            Key::AcceptHunk | Key::RejectHunk => {
+                self.decisions[file][part] = Some(press.key == Key::AcceptHunk)
+            }
+            Key::AcceptFile | Key::RejectFile => {
+                self.decisions[file].fill(Some(press.key == Key::AcceptFile))
+            }
+            Key::SideBySide => return self.side_by_side(file).await.map(|()| None),
+            Key::Next => {
+                return self
+                    .visit(parts[(at + usize::from(side.is_ge())) % parts.len()], true)
+                    .await
+                    .map(|()| None);
+            }
+            Key::Previous => {
+                return self
+                    .visit(parts[(at + parts.len() - usize::from(side.is_le())) % parts.len()], true)
+                    .await
+                    .map(|()| None);
+            }
+            _ => {}
+        }
+        let mut onward = parts[at..].iter().chain(&parts[..at]);
+        let Some(&next) = onward.find(|(file, part)| self.decisions[*file][*part].is_none()) else {
+            return Ok(Some(self.answer(0, true)));
+        };
+        if next.0 != file {
+            self.refresh(file).await?;
+        }
+        self.visit(next, true).await.map(|()| None)
+    }
+
+    /// `rest` is the decision for the parts that have none.
+    fn answer(&self, choice: usize, rest: bool) -> Answer {
+        let rejected = self
+            .parts()
+            .into_iter()
+            .filter(|(file, part)| !self.decisions[*file][*part].unwrap_or(rest))
+            .collect();
+        Answer { rejected, ..Answer::choose(choice) }
+    }
+
+    async fn side_by_side(&self, index: usize) -> Result<()> {
+        let (file, decisions) = (&self.question.files[index], &self.decisions[index]);
+        let kept =
+            file.hunks.iter().enumerate().filter(|(part, _)| decisions.get(*part) != Some(&Some(false)));
+        let after = split(&hunks::apply(&file.before, &file.after, kept.map(|(_, hunk)| hunk)));
+        self.shim
+            .run([Op::SideBySide { path: file.path.clone(), before: split(&file.before), after }])
+            .await
+            .map(drop)
+    }
+}

@@ -1,0 +1,178 @@
+//! One run without an editor: the answer on stdout, progress on stderr.
+
+mod terminal;
+
+use crate::chat::opening::Start;
+use crate::config::Sources;
+use crate::host;
+use crate::protocol::{
+    Answer, Command, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind,
+};
+use crate::text::clip;
+use crate::view::parts;
+use std::io::{IsTerminal, Write};
+use terminal::Terminal;
+use tokio::signal::unix::{SignalKind, signal};
+
+struct Printer {
+    terminal: Terminal,
+    json: bool,
+    verbose: bool,
+    detailed: bool,
+    /// A person is reading stdout, so text is shown as it comes. A pipe gets the final answer alone.
+    live: bool,
+    mid_line: bool,
+}
+
+/// How the run is shown, and whether the host goes on serving after it.
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    pub json: bool,
+    pub verbose: bool,
+    pub stays: bool,
+}
+
+pub async fn run(sources: Sources, start: Start, prompt: Prompt, manner: Manner) -> anyhow::Result<Outcome> {
+    let Manner { json, verbose, stays } = manner;
+    crate::logging::start(&sources.state, verbose);
+    let ended_by_signal = if stays { Outcome::Finished } else { Outcome::Stopped };
+    let mut engine = host::start(sources, None, start);
+    let live = std::io::stdout().is_terminal();
+    let mut printer =
+        Printer { terminal: Terminal::new(), json, verbose, detailed: true, live, mid_line: false };
+    let commands = engine.commands.clone();
+    let _ = commands.send(Command::Submit(Box::new(prompt)));
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut termination = std::pin::pin!(crate::exec::termination());
+    let outcome = loop {
+        let event = tokio::select! {
+            Some(event) = engine.events.recv() => event,
+            _ = interrupts.recv() => {
+                if stays {
+                    break ended_by_signal;
+                }
+                let _ = commands.send(Command::Stop);
+                continue;
+            }
+            () = &mut termination => break ended_by_signal,
+        };
+        if printer.print(&event).is_err() {
+            // Whoever read the output has gone.
+            break Outcome::Failed;
+        }
+        match event {
+            Event::Idle { outcome, .. } if !stays || outcome != Outcome::Finished => break outcome,
+            Event::Asked(question) => printer.ask(&question, commands.clone()),
+            _ => {}
+        }
+    };
+    engine.quit().await;
+    Ok(outcome)
+}
+
+impl Printer {
+    fn print(&mut self, event: &Event) -> std::io::Result<()> {
+        if self.json {
+            writeln!(std::io::stdout(), "{}", serde_json::to_string(event)?)?;
+        }
+        match event {
+            Event::Profile(profile) => {
+                (self.terminal.light, self.detailed) = (profile.light_theme, profile.detailed_progress)
+            }
+            Event::Remark(notice) => self.progress(&parts::notice(notice))?,
+            Event::Retrying { reason } => {
+                self.progress(&parts::notice(&Notice { level: Level::Warning, text: reason.clone() }))?
+            }
+            Event::Retracted if self.live => self.note("That was the model's thinking.".to_owned())?,
+            Event::Logged(entry) => self.entry(entry)?,
+            Event::Opened { chat, .. } if self.verbose => self.note(format!("Chat {chat}"))?,
+            Event::Text { text } if self.live => self.answer(text)?,
+            Event::Progress { text } => self.terminal.progress(text),
+            Event::Report { text } => self.answer(&format!("{}\n", text.trim_end()))?,
+            Event::Locations { items, .. } => {
+                items.iter().try_for_each(|item| {
+                    self.answer(&format!("{}:{}: {}\n", item.file.display(), item.line, item.text))
+                })?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, entry: &Entry) -> std::io::Result<()> {
+        match entry {
+            Entry::Model { choice: Some(choice) } => {
+                self.note(format!("Model: {}:{}", choice.provider, choice.model))
+            }
+            Entry::Notice(notice) => self.progress(&parts::notice(notice)),
+            _ if self.json => Ok(()),
+            Entry::Phase(stage) => self.progress(&parts::phases(stage)),
+            Entry::Assistant(reply) if self.live || reply.text.trim().is_empty() => self.end_line(),
+            Entry::Assistant(reply) if reply.calls.is_empty() => {
+                self.answer(&reply.text).and_then(|()| self.end_line())
+            }
+            Entry::Assistant(reply) => {
+                self.progress(&reply.text.trim().lines().map(crate::view::Line::plain).collect::<Vec<_>>())
+            }
+            Entry::ToolResult(result) if self.detailed || !result.is_routine() => {
+                let mut lines = parts::result(result);
+                let folded = if self.verbose { 0 } else { lines[0].folds };
+                lines.drain(1..1 + folded);
+                self.progress(&lines)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn answer(&mut self, text: &str) -> std::io::Result<()> {
+        if self.json || text.is_empty() {
+            return Ok(());
+        }
+        self.mid_line = !text.ends_with('\n');
+        let mut stdout = std::io::stdout();
+        stdout.write_all(if self.live { clip::printable(text) } else { text.into() }.as_bytes())?;
+        stdout.flush()
+    }
+
+    fn end_line(&mut self) -> std::io::Result<()> {
+        if self.mid_line { self.answer("\n") } else { Ok(()) }
+    }
+
+    fn progress(&mut self, lines: &[crate::view::Line]) -> std::io::Result<()> {
+        self.end_line()?;
+        self.terminal.print(lines);
+        Ok(())
+    }
+
+    fn note(&mut self, text: String) -> std::io::Result<()> {
+        self.progress(&parts::notice(&Notice { level: Level::Info, text }))
+    }
+
+    fn ask(&mut self, question: &Question, commands: tokio::sync::mpsc::UnboundedSender<Command>) {
+        let id = question.id;
+        let reply = move |answer| drop(commands.send(Command::Answer { question: id, answer }));
+        if let Some(keyboard) = self.terminal.keyboard().filter(|_| !self.json) {
+            return self.terminal.ask(keyboard, question, reply);
+        }
+        let _ = match question.kind {
+            QuestionKind::Picker => self.answer(
+                &question
+                    .choices
+                    .iter()
+                    .map(|choice| format!("{}\n", clip::printable(&choice.label)))
+                    .collect::<String>(),
+            ),
+            QuestionKind::Text | QuestionKind::Secret => self.note(format!(
+                "There is no terminal to ask on ({}). Use {}.",
+                question.title, question.remedy
+            )),
+            _ => self.note(format!(
+                "{} No: {}there is no terminal to ask on. To allow it, use {}.",
+                question.title,
+                if question.reason.is_empty() { String::new() } else { format!("{}, and ", question.reason) },
+                question.remedy
+            )),
+        };
+        reply(Answer { unattended: true, ..Answer::default() });
+    }
+}

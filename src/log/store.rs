@@ -1,0 +1,118 @@
+//! A project's chats on disk.
+
+use super::ChatLog;
+use super::file::{self, Header, Log};
+use crate::protocol::{Level, Link, refuse};
+use crate::text::digest;
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Frontend {
+    Editor,
+    Headless,
+}
+
+pub struct Store {
+    folder: PathBuf,
+    root: PathBuf,
+    pub frontend: Frontend,
+    link: Arc<Link>,
+}
+
+pub struct Listing {
+    pub id: String,
+    /// The first prompt.
+    pub title: String,
+    pub frontend: Frontend,
+    /// Time since its last entry.
+    pub age: Duration,
+}
+
+impl Store {
+    pub fn new(state_folder: &Path, root: &Path, frontend: Frontend, link: Arc<Link>) -> Self {
+        let folder = state_folder.join("chats").join(digest(root.as_os_str().as_encoded_bytes()));
+        Self { folder, root: root.to_owned(), frontend, link }
+    }
+
+    pub fn create(&self) -> ChatLog {
+        let id = new_id();
+        let header = Header { format: file::FORMAT, root: self.root.clone(), frontend: self.frontend };
+        ChatLog::new(id.clone(), Log::create(self.folder.join(&id), &header), Vec::new(), self.link.clone())
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        !id.contains('/') && self.folder.join(id).join(file::FILE).is_file()
+    }
+
+    /// `None` while another Misar has it open.
+    pub fn open(&self, id: &str) -> Result<Option<ChatLog>> {
+        if !self.has(id) {
+            refuse!("This project has no chat `{id}`. /resume lists the ones it has.");
+        }
+        let opened =
+            Log::open(&self.folder.join(id)).with_context(|| format!("Cannot open the chat {id}"))?;
+        Ok(opened.map(|(log, entries)| ChatLog::new(id.to_owned(), log, entries, self.link.clone())))
+    }
+
+    /// Opens the chat or, while another Misar has it open, a copy of it.
+    pub fn open_or_copy(&self, id: &str) -> Result<ChatLog> {
+        if let Some(chat) = self.open(id)? {
+            return Ok(chat);
+        }
+        let copy = new_id();
+        let (from, to) = (self.folder.join(id), self.folder.join(&copy));
+        file::private_folder(&to)?;
+        // The log goes first, so that every version it names is there to be linked.
+        std::fs::copy(from.join(file::FILE), to.join(file::FILE))?;
+        // A hidden file is a version that is still being written.
+        let is_version = |name: OsString| name != file::FILE && !name.as_encoded_bytes().starts_with(b".");
+        for file in from.read_dir()?.flatten().filter(|file| is_version(file.file_name())) {
+            std::fs::hard_link(file.path(), to.join(file.file_name()))?;
+        }
+        self.link.remark(Level::Info, "That chat is open in another Misar, so this is a copy of it.");
+        self.open(&copy)?.context("its copy is in use")
+    }
+
+    /// Newest first. Each log is read only when the iterator gets to it.
+    pub fn list(&self) -> impl Iterator<Item = Listing> {
+        self.ids().into_iter().map(|(age, id)| {
+            let (frontend, title) = match Log::peek(&self.folder.join(&id)) {
+                Ok((header, title)) => (header.frontend, title),
+                Err(error) => (Frontend::Headless, format!("(unreadable: {error})")),
+            };
+            Listing { id, title, frontend, age }
+        })
+    }
+
+    /// Deletes the chats that are older than `age` and open nowhere.
+    pub fn prune(&self, age: Duration) {
+        for (_, id) in self.ids().into_iter().filter(|(own, _)| *own > age) {
+            let folder = self.folder.join(id);
+            if let Ok(Some(_held)) = Log::open(&folder) {
+                let _ = std::fs::remove_dir_all(folder);
+            }
+        }
+    }
+
+    fn ids(&self) -> Vec<(Duration, String)> {
+        let now = SystemTime::now();
+        let dated = |chat: std::fs::DirEntry| {
+            let modified = chat.path().join(file::FILE).metadata().ok()?.modified().ok()?;
+            Some((now.duration_since(modified).unwrap_or_default(), chat.file_name().into_string().ok()?))
+        };
+        let mut ids: Vec<_> =
+            self.folder.read_dir().into_iter().flatten().flatten().filter_map(dated).collect();
+        ids.sort();
+        ids
+    }
+}
+
+fn new_id() -> String {
+    format!("{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..))
+}
