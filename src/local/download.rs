@@ -2,6 +2,7 @@
 
 use crate::log::private_folder;
 use crate::model::{Endpoint, http};
+use crate::text::lenient::{self, shapes};
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
@@ -17,6 +18,27 @@ pub struct Remote {
     sha256: String,
 }
 
+shapes! {
+    struct ListedFile {
+        path: Option<String>,
+        lfs: Option<LargeFile>,
+    }
+
+    struct LargeFile {
+        size: Option<u64>,
+        /// Its SHA-256.
+        oid: Option<String>,
+    }
+
+    /// A line of Ollama's answer to a pull.
+    struct PullEvent {
+        error: Option<String>,
+        status: String,
+        total: Option<u64>,
+        completed: u64,
+    }
+}
+
 fn client() -> Result<reqwest::Client> {
     Ok(http::builder().read_timeout(Duration::from_secs(60)).build()?)
 }
@@ -29,21 +51,19 @@ impl Remote {
             bail!("write it as hf:OWNER/REPOSITORY/FILE.gguf")
         };
         let hub = hub.trim_end_matches('/');
-        let listing = client()?
-            .get(format!("{hub}/api/models/{owner}/{name}/tree/main?recursive=true"))
-            .send()
-            .await?
-            .error_for_status()?;
+        let tree = format!("{hub}/api/models/{owner}/{name}/tree/main?recursive=true");
+        let listing = client()?.get(tree).send().await?.error_for_status()?;
         let files: Vec<Value> = serde_json::from_slice(&listing.bytes().await?)
             .context("the list of its files cannot be read")?;
-        let entry = files
-            .iter()
-            .find(|entry| entry["path"].as_str().is_some_and(|path| path.eq_ignore_ascii_case(file)));
-        let entry = entry.with_context(|| format!("{owner}/{name} has no file {file}"))?;
-        let (size, sha256) =
-            entry["lfs"]["size"].as_u64().zip(entry["lfs"]["oid"].as_str()).context("it has no checksum")?;
-        let url = format!("{hub}/{owner}/{name}/resolve/main/{}", entry["path"].as_str().unwrap_or(file));
-        Ok(Self { url, size, sha256: sha256.to_owned() })
+        for listed in files.iter().map(lenient::read::<ListedFile>) {
+            let Some(path) = listed.path.filter(|path| path.eq_ignore_ascii_case(file)) else { continue };
+            let Some(LargeFile { size: Some(size), oid: Some(sha256) }) = listed.lfs else {
+                bail!("it has no checksum")
+            };
+            let url = format!("{hub}/{owner}/{name}/resolve/main/{path}");
+            return Ok(Self { url, size, sha256 });
+        }
+        bail!("{owner}/{name} has no file {file}")
     }
 
     /// Goes on from what an earlier attempt left. `file` appears only once its checksum is right.
@@ -52,22 +72,21 @@ impl Remote {
         let part = file.with_added_extension("part");
         let mut out = std::fs::File::options().create(true).read(true).append(true).open(&part)?;
         ensure!(out.try_lock().is_ok(), "another Misar is downloading it");
-        let (mut hash, mut have, mut block) = (Sha256::new(), 0, vec![0; 1 << 20]);
+        let mut hash = Sha256::new();
+        let mut have = 0;
+        let mut block = vec![0; 1 << 20];
         while let length @ 1.. = out.read(&mut block)? {
             hash.update(&block[..length]);
             have += length as u64;
             tokio::task::yield_now().await;
         }
         if have < self.size {
-            let mut response = client()?
-                .get(&self.url)
-                .header("range", format!("bytes={have}-"))
-                .send()
-                .await?
-                .error_for_status()?;
+            let request = client()?.get(&self.url).header("range", format!("bytes={have}-"));
+            let mut response = request.send().await?.error_for_status()?;
             if response.status() != reqwest::StatusCode::PARTIAL_CONTENT {
                 out.set_len(0)?;
-                (hash, have) = (Sha256::new(), 0);
+                hash = Sha256::new();
+                have = 0;
             }
             while have <= self.size
                 && let Some(chunk) = response.chunk().await.context("it broke off; try again to resume")?
@@ -93,13 +112,16 @@ pub async fn pull(ollama: &Endpoint, progress: impl Fn(u64, u64)) -> Result<()> 
     let mut events =
         ollama.events("pull", json!({"model": ollama.model, "stream": true}).to_string().into()).await?;
     while let Some(event) = events.next().await {
-        let event: Value = serde_json::from_str(&event?)?;
-        if let Some(error) = event["error"].as_str() {
+        let event: PullEvent = lenient::read(&serde_json::from_str(&event?)?);
+        if let Some(error) = event.error {
             bail!("{error}");
-        } else if event["status"] == "success" {
+        }
+        if event.status == "success" {
             return Ok(());
         }
-        event["total"].as_u64().inspect(|total| progress(event["completed"].as_u64().unwrap_or(0), *total));
+        if let Some(total) = event.total {
+            progress(event.completed, total);
+        }
     }
     bail!("it broke off; try again to resume")
 }

@@ -65,12 +65,14 @@ pub fn is_weights(model: &str) -> bool {
 
 /// The offers that fit this machine's memory.
 pub fn offers() -> impl Iterator<Item = &'static Offer> {
-    let bytes = sysinfo::System::new().map(|mut system| {
-        system.refresh_memory();
-        system.total_memory()
-    });
-    let memory = bytes.unwrap_or_default() / 1_000_000_000;
+    let memory = memory_in_bytes() / 1_000_000_000;
     OFFERS.iter().filter(move |offer| offer.memory <= memory)
+}
+
+fn memory_in_bytes() -> u64 {
+    let Ok(mut system) = sysinfo::System::new() else { return 0 };
+    system.refresh_memory();
+    system.total_memory()
 }
 
 impl Offer {

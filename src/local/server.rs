@@ -3,8 +3,10 @@
 use crate::exec::{Daemon, Environment};
 use crate::model::{Endpoint, Quirk};
 use crate::text::clip;
+use crate::text::lenient::{self, shapes};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::Duration;
 
 const PROGRAM: &str = "llama-server";
@@ -15,10 +17,31 @@ static RUNNING: tokio::sync::Mutex<Option<Server>> = tokio::sync::Mutex::const_n
 
 struct Server {
     daemon: Daemon,
-    /// The weights and the context size.
-    started_for: (PathBuf, u64),
+    load: Load,
     port: u16,
     key: String,
+}
+
+/// What a server was started for.
+#[derive(PartialEq)]
+struct Load {
+    weights: PathBuf,
+    context: u64,
+}
+
+shapes! {
+    struct Properties {
+        chat_template_caps: TemplateAbilities,
+        default_generation_settings: GenerationSettings,
+    }
+
+    struct TemplateAbilities {
+        supports_tools: Option<bool>,
+    }
+
+    struct GenerationSettings {
+        n_ctx: Option<u64>,
+    }
 }
 
 fn own_prefix(state: &Path) -> PathBuf {
@@ -52,60 +75,66 @@ pub async fn serve(
     state: &Path,
     environment: &Environment,
 ) -> Result<()> {
-    let wanted = (weights.to_owned(), endpoint.facts.context.unwrap_or_default());
+    let load = Load { weights: weights.to_owned(), context: endpoint.facts.context.unwrap_or_default() };
     let log = state.join("llama-server.log");
     let mut running = RUNNING.lock().await;
-    running.take_if(|server| server.started_for != wanted || !server.daemon.is_alive());
+    if let Some(server) = &mut *running
+        && (server.load != load || !server.daemon.is_alive())
+    {
+        *running = None;
+    }
     let server = match &mut *running {
         Some(server) => server,
         None => {
-            let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-            let (key, paths) = (crate::exec::secret()?, [program, weights].map(Path::to_string_lossy));
             crate::log::private_folder(state)?;
-            let output = std::fs::File::create(&log)?;
-            let argv = [
-                &paths[0],
-                "-m",
-                &paths[1],
-                "--host",
-                "127.0.0.1",
-                "--port",
-                &port.to_string(),
-                "-c",
-                &wanted.1.to_string(),
-                "--jinja",
-            ];
-            let daemon = Daemon::start(
-                &argv,
-                &[("LLAMA_API_KEY", &key)],
-                environment,
-                [std::process::Stdio::null(), output.try_clone()?.into(), output.into()],
-            )?;
-            running.insert(Server { daemon, started_for: wanted, port, key })
+            running.insert(Server::start(program, load, &log, environment)?)
         }
     };
     endpoint.base_url = format!("http://127.0.0.1:{}", server.port).parse()?;
     endpoint.key = Some(server.key.clone());
-    let properties = loop {
-        match endpoint.get(endpoint.base_url.join("props")?).await {
-            Ok(properties) => break properties,
-            Err(_) if server.daemon.is_alive() => tokio::time::sleep(POLL).await,
-            Err(_) => {
-                let said = String::from_utf8_lossy(&std::fs::read(&log)?).into_owned();
-                let cause = said
-                    .lines()
-                    .find(|line| line.contains("error"))
-                    .or(said.lines().last())
-                    .unwrap_or_default();
-                bail!("{PROGRAM} stopped: {}\nIts log is {}.", clip::start(cause, 400), log.display());
-            }
-        }
-    };
+    let properties = server.await_properties(endpoint, &log).await?;
     // A template that knows no tools drops them without a word.
-    if properties["chat_template_caps"]["supports_tools"] == false {
+    if properties.chat_template_caps.supports_tools == Some(false) {
         endpoint.quirks.push(Quirk::ToolsAsText);
     }
-    endpoint.facts.context =
-        properties["default_generation_settings"]["n_ctx"].as_u64().or(endpoint.facts.context);
+    endpoint.facts.context = properties.default_generation_settings.n_ctx.or(endpoint.facts.context);
     Ok(())
+}
+
+impl Server {
+    fn start(program: &Path, load: Load, log: &Path, environment: &Environment) -> Result<Self> {
+        let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let key = crate::exec::secret()?;
+        let argv = [
+            &*program.to_string_lossy(),
+            "-m",
+            &load.weights.to_string_lossy(),
+            "--host",
+            "127.0.0.1",
+            "--port",
+            &port.to_string(),
+            "-c",
+            &load.context.to_string(),
+            "--jinja",
+        ];
+        let output = std::fs::File::create(log)?;
+        let streams = [Stdio::null(), output.try_clone()?.into(), output.into()];
+        let daemon = Daemon::start(&argv, &[("LLAMA_API_KEY", &key)], environment, streams)?;
+        Ok(Self { daemon, load, port, key })
+    }
+
+    /// It answers once the weights are loaded.
+    async fn await_properties(&mut self, endpoint: &Endpoint, log: &Path) -> Result<Properties> {
+        loop {
+            match endpoint.get(endpoint.base_url.join("props")?).await {
+                Ok(properties) => return Ok(lenient::read(&properties)),
+                Err(_) if self.daemon.is_alive() => tokio::time::sleep(POLL).await,
+                Err(_) => break,
+            }
+        }
+        let said = String::from_utf8_lossy(&std::fs::read(log)?).into_owned();
+        let first_error = said.lines().find(|line| line.contains("error"));
+        let cause = first_error.or(said.lines().last()).unwrap_or_default();
+        bail!("{PROGRAM} stopped: {}\nIts log is {}.", clip::start(cause, 400), log.display())
+    }
 }

@@ -26,7 +26,9 @@ impl<'a> Draft<'a> {
     }
 
     fn emit(&self, event: Event) {
-        self.link.inspect(|link| link.emit(event));
+        if let Some(link) = self.link {
+            link.emit(event);
+        }
     }
 
     pub fn text(&mut self, text: &str) {
@@ -162,7 +164,8 @@ impl<'a> Draft<'a> {
     fn name_calls(&mut self) {
         let mut taken = std::collections::HashSet::from([String::new()]);
         for call in &mut self.reply.calls {
-            if !taken.insert(call.id.clone()) {
+            let is_distinct = taken.insert(call.id.clone());
+            if !is_distinct {
                 call.id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
                 // The server's own record of the reply has no such id.
                 self.reply.native.retain(|part| part.get("call_id").is_none() && part["type"] != "tool_use");

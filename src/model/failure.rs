@@ -2,6 +2,8 @@
 
 use super::Endpoint;
 use crate::text::clip;
+use crate::text::lenient::{self, shapes};
+use serde::Deserialize;
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
 
@@ -28,6 +30,29 @@ const MALFORMED_CALL_SIGNS: [&str; 5] = [
     "failed to parse tool call",
 ];
 
+const UNKNOWN_MODEL_SIGNS: [&str; 7] =
+    ["not found", "not_found", "no such", "not exist", "invalid model", "not a valid", "unknown model"];
+
+shapes! {
+    struct ErrorBody {
+        error: Option<Complaint>,
+        message: Option<String>,
+        detail: Option<String>,
+    }
+
+    struct StreamError {
+        r#type: String,
+        code: Option<u16>,
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Complaint {
+    Text(String),
+    Object { message: String },
+}
+
 /// Failures that the engine can do something about.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Trouble {
@@ -53,10 +78,9 @@ pub struct Failure {
 
 impl Failure {
     pub fn broken(cause: &str) -> Self {
-        let (cause, fix) = (cause.to_owned(), "/retry sends it again.");
         Self {
-            cause,
-            fix,
+            cause: cause.to_owned(),
+            fix: "/retry sends it again.",
             trouble: Trouble::Other,
             status: None,
             transient: true,
@@ -75,38 +99,38 @@ impl Failure {
         let origin = endpoint.base_url.origin().ascii_serialization();
         let cause =
             format!("Cannot reach {origin}: {}.", anyhow::Error::new(error.without_url()).root_cause());
-        match malformed {
-            true => {
-                Self { fix: "Check `apiKey` for stray characters.", transient: false, ..Self::broken(&cause) }
-            }
-            false => Self {
-                fix: "Start the server, or correct `apiBaseUrl` (MISAR_BASE_URL). Then /retry.",
-                ..Self::broken(&cause)
-            },
-        }
+        let fix = if malformed {
+            "Check `apiKey` for stray characters."
+        } else {
+            "Start the server, or correct `apiBaseUrl` (MISAR_BASE_URL). Then /retry."
+        };
+        Self { fix, transient: !malformed, ..Self::broken(&cause) }
     }
 
     pub fn response(endpoint: &Endpoint, response: &reqwest::Response, body: &str) -> Self {
-        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-        let seconds =
-            |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();
-        let date = |text: &str| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
-        let retry_after = header("retry-after-ms")
-            .and_then(|text| seconds(text, 0.001))
-            .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text))));
-        let said = header("location").map_or_else(|| message(body), |to| format!("a redirect to {to}"));
-        let cause = format!("{} answered {}: {said}", endpoint.provider, response.status());
-        let failure = Self::classified(cause, response.status().as_u16(), body);
-        let transient = header("x-should-retry").map_or(failure.transient, |hint| hint == "true");
-        Self { transient, retry_after, status: Some(response.status().as_u16()), ..failure }
+        let status = response.status();
+        let said = match header(response, "location") {
+            Some(to) => format!("a redirect to {to}"),
+            None => message(body),
+        };
+        let cause = format!("{} answered {status}: {said}", endpoint.provider);
+        let mut failure = Self::classified(cause, status.as_u16(), body);
+        if let Some(hint) = header(response, "x-should-retry") {
+            failure.transient = hint == "true";
+        }
+        Self { retry_after: retry_after(response), status: Some(status.as_u16()), ..failure }
     }
 
     /// An error object inside a stream that began well.
     pub fn in_stream(error: &Value) -> Self {
         let body = error.to_string();
-        let usual = if error["type"] == "invalid_request_error" { 400 } else { 500 };
-        let status = error["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(usual);
-        Self::classified(format!("The server reported an error: {}", message(&body)), status as u16, &body)
+        let error: StreamError = lenient::read(error);
+        let status = match error.code {
+            Some(code @ 400..600) => code,
+            _ if error.r#type == "invalid_request_error" => 400,
+            _ => 500,
+        };
+        Self::classified(format!("The server reported an error: {}", message(&body)), status, &body)
     }
 
     fn classified(cause: String, status: u16, body: &str) -> Self {
@@ -136,18 +160,7 @@ impl Failure {
                 "Check `apiKey` (MISAR_API_KEY, or the provider's own variable), or give a new one with /setup. Then /retry.",
                 false,
             ),
-            400 | 404
-                if body.contains("model")
-                    && shows(&[
-                        "not found",
-                        "not_found",
-                        "no such",
-                        "not exist",
-                        "invalid model",
-                        "not a valid",
-                        "unknown model",
-                    ]) =>
-            {
+            400 | 404 if body.contains("model") && shows(&UNKNOWN_MODEL_SIGNS) => {
                 ("Pick one of /models, or check `model` (MISAR_MODEL). Then /retry.", false)
             }
             200..=399 | 404 | 405 => {
@@ -182,18 +195,48 @@ impl std::fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+fn header<'a>(response: &'a reqwest::Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn retry_after(response: &reqwest::Response) -> Option<Duration> {
+    let pause = |text: &str, unit_in_seconds: f64| {
+        let number: f64 = text.trim().parse().ok()?;
+        Duration::try_from_secs_f64(number * unit_in_seconds).ok()
+    };
+    if let Some(text) = header(response, "retry-after-ms")
+        && let Some(pause) = pause(text, 0.001)
+    {
+        return Some(pause);
+    }
+    let text = header(response, "retry-after")?;
+    let until_date = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    pause(text, 1.0).or_else(until_date)
+}
+
 /// The human part of an error body.
 fn message(body: &str) -> String {
-    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    if let Some(message) = message_in_json(body) {
+        return clip::start(message.trim(), 1000).into_owned();
+    }
+    if let Some((_, rest)) = body.split_once("<title>")
+        && let Some((title, _)) = rest.split_once("</title>")
+    {
+        return format!("a web page titled \"{}\"", clip::headline(title, 200));
+    }
+    if body.trim().is_empty() { "no message".to_owned() } else { clip::headline(body, 300) }
+}
+
+fn message_in_json(body: &str) -> Option<String> {
+    let json: Value = serde_json::from_str(body).ok()?;
+    // Some servers wrap it in a list.
     let json = json.get(0).unwrap_or(&json);
-    let field = ["/error/message", "/error", "/message", "/detail", ""]
-        .iter()
-        .find_map(|at| json.pointer(at)?.as_str());
-    let title = body.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
-    match (field, title) {
-        (Some(message), _) => clip::start(message.trim(), 1000).into_owned(),
-        (_, Some((title, _))) => format!("a web page titled \"{}\"", clip::headline(title, 200)),
-        _ if body.trim().is_empty() => "no message".to_owned(),
-        _ => clip::headline(body, 300),
+    if let Value::String(message) = json {
+        return Some(message.clone());
+    }
+    let body: ErrorBody = lenient::read(json);
+    match body.error {
+        Some(Complaint::Text(message) | Complaint::Object { message }) => Some(message),
+        None => body.message.or(body.detail),
     }
 }

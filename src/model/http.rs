@@ -6,15 +6,16 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{Client, Method, Response, Url};
 use serde_json::Value;
-use std::io::Error;
+use std::io::{Error, ErrorKind};
 use std::sync::OnceLock;
 use std::time::Duration;
-use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 const LARGEST_STREAM: usize = 256 << 20;
 const LARGEST_EVENT: usize = 16 << 20;
-pub(super) const TOO_LARGE: &str = "it is over 256 MiB, or has an event of over 16 MiB";
+/// The kind of error with which a stream ends that would be as large again.
+pub(super) const TOO_LARGE: ErrorKind = ErrorKind::FileTooLarge;
 const LARGEST_ERROR: usize = 64 << 10;
 const LARGEST_DOCUMENT: usize = 16 << 20;
 
@@ -37,7 +38,9 @@ impl Endpoint {
         {
             request = request.header("anthropic-version", ANTHROPIC_VERSION);
         }
-        request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
         if let Some(body) = body {
             request = request.header("content-type", "application/json").body(body);
         }
@@ -69,27 +72,19 @@ impl Endpoint {
         if self.wire != Wire::Ollama && content_type(&response).contains("application/json") {
             return Err(self.refusal(response).await);
         }
-        let (mut received, mut in_line) = (0, 0);
-        let bytes = response.bytes_stream().map_err(Error::other).and_then(move |chunk| {
-            received += chunk.len();
-            in_line = if chunk.contains(&b'\n') { 0 } else { in_line + chunk.len() };
-            std::future::ready(if received > LARGEST_STREAM || in_line > LARGEST_EVENT {
-                Err(Error::other(TOO_LARGE))
-            } else {
-                Ok(chunk)
-            })
-        });
+        let mut meter = Meter::default();
+        let bytes = response.bytes_stream().map(move |chunk| meter.admit(chunk.map_err(Error::other)?));
         let data = match self.wire {
-            Wire::Ollama => FramedRead::new(tokio_util::io::StreamReader::new(bytes), LinesCodec::new())
-                .map_err(Error::other)
-                .boxed(),
-            _ => sse_stream::SseStream::from_bytes_stream(bytes)
-                .map_ok(|event| event.data.unwrap_or_default())
-                .map_err(Error::other)
-                .boxed(),
+            Wire::Ollama => {
+                let reader = tokio_util::io::StreamReader::new(bytes);
+                FramedRead::new(reader, LinesCodec::new()).map_err(line_error).boxed()
+            }
+            _ => {
+                let events = sse_stream::SseStream::from_bytes_stream(bytes);
+                events.map_ok(|event| event.data.unwrap_or_default()).map_err(event_error).boxed()
+            }
         };
-        let is_ping = |data: &str| data.len() < 20 && data.replace(' ', "") == r#"{"type":"ping"}"#;
-        Ok(data.try_filter(move |data| std::future::ready(!data.trim().is_empty() && !is_ping(data))).boxed())
+        Ok(data.try_filter(|data| std::future::ready(!is_keep_alive(data))).boxed())
     }
 
     async fn refusal(&self, mut response: Response) -> Failure {
@@ -113,6 +108,44 @@ impl Endpoint {
     }
 }
 
+/// Counts a stream's bytes.
+#[derive(Default)]
+struct Meter {
+    received: usize,
+    in_line: usize,
+}
+
+impl Meter {
+    fn admit(&mut self, chunk: bytes::Bytes) -> Result<bytes::Bytes, Error> {
+        self.received += chunk.len();
+        self.in_line = if chunk.contains(&b'\n') { 0 } else { self.in_line + chunk.len() };
+        if self.received > LARGEST_STREAM || self.in_line > LARGEST_EVENT {
+            return Err(Error::new(TOO_LARGE, "it is over 256 MiB, or has an event of over 16 MiB"));
+        }
+        Ok(chunk)
+    }
+}
+
+fn line_error(error: LinesCodecError) -> Error {
+    match error {
+        LinesCodecError::Io(error) => error,
+        other => Error::other(other),
+    }
+}
+
+/// Keeps the kind of the error that broke the bytes off.
+fn event_error(error: sse_stream::Error) -> Error {
+    let cause = match &error {
+        sse_stream::Error::Body(cause) => cause.downcast_ref::<Error>(),
+        _ => None,
+    };
+    Error::new(cause.map_or(ErrorKind::Other, Error::kind), error)
+}
+
+fn is_keep_alive(data: &str) -> bool {
+    data.trim().is_empty() || data.len() < 20 && data.replace(' ', "") == r#"{"type":"ping"}"#
+}
+
 fn content_type(response: &Response) -> &str {
     response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).unwrap_or_default()
 }
@@ -134,9 +167,11 @@ pub fn builder() -> reqwest::ClientBuilder {
 
 /// Plain loopback has a client of its own: no proxy, and no time spent loading certificates.
 fn client(url: &Url) -> &'static Client {
-    static CLIENTS: [OnceLock<Client>; 2] = [OnceLock::new(), OnceLock::new()];
+    static LOCAL: OnceLock<Client> = OnceLock::new();
+    static REMOTE: OnceLock<Client> = OnceLock::new();
     let local = url.scheme() == "http" && is_loopback(url);
-    CLIENTS[usize::from(local)].get_or_init(|| {
+    let client = if local { &LOCAL } else { &REMOTE };
+    client.get_or_init(|| {
         let direct = || builder().redirect(reqwest::redirect::Policy::none());
         let trusting_none = || direct().tls_certs_only([]);
         let built = if local { trusting_none().no_proxy().build() } else { direct().build() };

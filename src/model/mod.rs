@@ -79,18 +79,17 @@ impl Streamed {
 impl Endpoint {
     /// A Chat Completions server of which nothing is known yet.
     pub fn open(provider: &str, base_url: reqwest::Url) -> Self {
-        let (wire, key, headers, quirks, model, facts, max_tokens, patience) = Default::default();
         Self {
             provider: provider.to_owned(),
-            wire,
+            wire: Wire::default(),
             base_url,
-            key,
-            headers,
-            quirks,
-            model,
-            facts,
-            max_tokens,
-            patience,
+            key: None,
+            headers: BTreeMap::new(),
+            quirks: Vec::new(),
+            model: String::new(),
+            facts: Facts::default(),
+            max_tokens: None,
+            patience: None,
         }
     }
 
@@ -114,7 +113,8 @@ impl Endpoint {
 
     /// Exactly what would be sent.
     pub fn body(&self, request: &ModelRequest) -> Value {
-        let (quirks, ModelRequest { conversation, tools, .. }) = (&self.all_quirks(), *request);
+        let ModelRequest { conversation, tools, .. } = *request;
+        let quirks = &self.all_quirks();
         let blind = quirks.contains(&Quirk::NoImages).then(|| conversation.without_images());
         let conversation = blind.as_ref().unwrap_or(conversation);
         if quirks.contains(&Quirk::ToolsAsText) && !tools.is_empty() {
@@ -149,7 +149,8 @@ impl Endpoint {
             }
             let refused_outright =
                 failure.trouble == Trouble::Other && matches!(failure.status, Some(400 | 404 | 422 | 500));
-            if refused_outright && quirks::learn(&self.subject(), &quirks, &failure.cause) {
+            if refused_outright && let Some(quirk) = quirks::named_in(&failure.cause, &quirks) {
+                quirks::learn(self.subject(), quirk);
                 continue;
             }
             let backoff = (FIRST_PAUSE * 2u32.pow(attempt - 1)).mul_f32(1.0 + fastrand::f32() / 4.0);
@@ -171,16 +172,17 @@ impl Endpoint {
     async fn attempt(&self, body: bytes::Bytes, draft: &mut Draft<'_>) -> Result<(), Failure> {
         let mut events = self.events(self.wire.chat_route(), body).await?;
         while !draft.closed {
-            let data = match draft.is_finished() {
-                true => tokio::time::timeout(WAIT_FOR_USAGE, events.next()).await.unwrap_or_default(),
-                false => self.within_patience(events.next()).await?,
+            let data = if draft.is_finished() {
+                tokio::time::timeout(WAIT_FOR_USAGE, events.next()).await.unwrap_or_default()
+            } else {
+                self.within_patience(events.next()).await?
             };
             match data {
                 Some(Ok(data)) => self.wire.read(&data, draft)?,
                 _ if draft.is_finished() => break,
                 Some(Err(error)) => {
                     let mut failure = Failure::broken(&format!("The reply broke off: {error}."));
-                    failure.transient = !failure.cause.contains(http::TOO_LARGE);
+                    failure.transient = error.kind() != http::TOO_LARGE;
                     return Err(failure);
                 }
                 None => {
@@ -195,8 +197,12 @@ impl Endpoint {
 
     fn signed(&self, mut streamed: Streamed) -> Streamed {
         let reply = streamed.reply_mut();
-        let counted = reply.usage.input > 0 || self.facts.price.is_some_and(|price| price.input == 0.0);
-        reply.cost = reply.cost.or(self.facts.price.filter(|_| counted).map(|price| price.of(reply.usage)));
+        if reply.cost.is_none()
+            && let Some(price) = self.facts.price
+            && (reply.usage.input > 0 || price.input == 0.0)
+        {
+            reply.cost = Some(price.of(reply.usage));
+        }
         reply.server = self.server();
         streamed
     }

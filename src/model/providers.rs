@@ -141,21 +141,21 @@ impl Preset {
     pub fn address(&self) -> Option<String> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let moved = match self.name {
-            "ollama" => {
-                variable("OLLAMA_HOST").map(|host| match (host.contains("://"), host.contains(':')) {
-                    (true, _) => host,
-                    (_, has_port) => format!(
-                        "http://{}{}",
-                        host.replace("0.0.0.0", "127.0.0.1"),
-                        if has_port { "" } else { ":11434" }
-                    ),
-                })
-            }
+            "ollama" => variable("OLLAMA_HOST").map(ollama_address),
             "llamacpp" => variable("LLAMA_ARG_PORT").map(|port| format!("http://127.0.0.1:{port}")),
             _ => None,
         };
         moved.or(self.base_url.map(String::from))
     }
+}
+
+/// `OLLAMA_HOST` may lack its scheme and its port.
+fn ollama_address(host: String) -> String {
+    if host.contains("://") {
+        return host;
+    }
+    let port = if host.contains(':') { "" } else { ":11434" };
+    format!("http://{}{port}", host.replace("0.0.0.0", "127.0.0.1"))
 }
 
 /// Variables that hold model keys, and so are kept from every child process.

@@ -54,14 +54,21 @@ const SIGNS: &[(Quirk, &[&str])] = &[
 static LEARNT: Mutex<Vec<(String, Quirk)>> = Mutex::new(Vec::new());
 
 pub fn learnt(subject: &str) -> Vec<Quirk> {
-    LEARNT.lock().unwrap().iter().filter(|(own, _)| own == subject).map(|(_, quirk)| *quirk).collect()
+    let learnt = LEARNT.lock().unwrap();
+    learnt.iter().filter(|(own, _)| own == subject).map(|(_, quirk)| *quirk).collect()
 }
 
-/// Whether the refusal names a quirk that is not among `known`.
-pub fn learn(subject: &str, known: &[Quirk], refusal: &str) -> bool {
+pub fn learn(subject: String, quirk: Quirk) {
+    LEARNT.lock().unwrap().push((subject, quirk));
+}
+
+/// The quirk that a server's refusal names, of those that are not among `known`.
+pub fn named_in(refusal: &str, known: &[Quirk]) -> Option<Quirk> {
     let refusal = refusal.to_lowercase();
-    let named = SIGNS
-        .iter()
-        .find(|(quirk, signs)| !known.contains(quirk) && signs.iter().any(|sign| refusal.contains(sign)));
-    named.inspect(|(quirk, _)| LEARNT.lock().unwrap().push((subject.to_owned(), *quirk))).is_some()
+    for (quirk, signs) in SIGNS {
+        if !known.contains(quirk) && signs.iter().any(|sign| refusal.contains(sign)) {
+            return Some(*quirk);
+        }
+    }
+    None
 }

@@ -5,6 +5,7 @@ pub mod document;
 pub mod fuzzy;
 pub mod globs;
 pub mod hunks;
+pub mod lenient;
 mod names;
 pub mod patch;
 pub mod replace;

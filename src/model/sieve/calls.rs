@@ -38,7 +38,7 @@ impl<'a> Reader<'a> {
             Form::Mistral if self.rest.trim_start().starts_with(['[', '{']) => self.json_calls(),
             Form::Mistral => Ok(vec![self.mistral()?]),
             Form::Harmony => {
-                let recipient = tag.split_once("to=").unwrap_or_default().1;
+                let (_, recipient) = tag.split_once("to=").unwrap_or_default();
                 let name = recipient.split([' ', '<', '\n']).next().unwrap_or_default();
                 Ok(vec![call(name, self.json()?)?])
             }
@@ -54,7 +54,9 @@ impl<'a> Reader<'a> {
         self.take("</tool_call>");
         let mut calls = Vec::new();
         for fields in values.into_iter().flat_map(call_objects) {
-            ARGUMENT_FIELDS.iter().find(|field| fields.get(field).is_some())?;
+            if ARGUMENT_FIELDS.iter().all(|field| fields.get(field).is_none()) {
+                return None;
+            }
             let call = json_call(fields).ok()?;
             self.tool(&call.name)?;
             calls.push(text_tools::kept_as_text(call));

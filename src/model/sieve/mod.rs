@@ -203,7 +203,9 @@ impl<'a> Sieve<'a> {
     fn weigh_doubt(&mut self, span_end: Option<SpanEnd>) {
         match span_end {
             Some(SpanEnd::Closed) if self.thought_end.is_none() => self.doubtful = None,
-            Some(SpanEnd::Abandoned) => _ = self.return_to_doubt(),
+            Some(SpanEnd::Abandoned) => {
+                self.return_to_doubt();
+            }
             _ => {}
         }
     }

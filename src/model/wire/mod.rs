@@ -9,10 +9,11 @@ use super::conversation::Conversation;
 use super::draft::Draft;
 use super::failure::Failure;
 use super::{Endpoint, Quirk};
+use crate::text::lenient::{self, shapes};
 use reqwest::Url;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +31,19 @@ pub struct Parts<'a> {
     pub conversation: &'a Conversation<'a>,
     pub tools: &'a [Value],
     pub quirks: &'a [Quirk],
+}
+
+shapes! {
+    /// The places where an event of any wire may report an error.
+    struct Report {
+        error: Option<Value>,
+        detail: Option<Value>,
+        response: ReportedResponse,
+    }
+
+    struct ReportedResponse {
+        error: Option<Value>,
+    }
 }
 
 impl Wire {
@@ -59,14 +73,12 @@ impl Wire {
     }
 
     pub fn body(self, parts: &Parts) -> Value {
-        let mut body = match self {
-            Self::ChatCompletions => chat_completions::body(parts),
-            Self::Responses => responses::body(parts),
-            Self::Anthropic => anthropic::body(parts),
-            Self::Ollama => ollama::body(parts),
-        };
-        trim(&mut body);
-        body
+        trimmed(match self {
+            Self::ChatCompletions => chat_completions::request::body(parts),
+            Self::Responses => responses::request::body(parts),
+            Self::Anthropic => anthropic::request::body(parts),
+            Self::Ollama => ollama::request::body(parts),
+        })
     }
 
     /// Takes in one event of the stream.
@@ -77,46 +89,35 @@ impl Wire {
         let unreadable =
             |error| Failure::broken(&format!("The server sent a chunk that cannot be read: {error}."));
         let event: Value = serde_json::from_str(data).map_err(unreadable)?;
-        if let Some(error) = ["/error", "/detail", "/response/error"]
-            .iter()
-            .filter_map(|at| event.pointer(at))
-            .find(|error| !error.is_null())
-        {
-            return Err(Failure::in_stream(error));
+        let report: Report = lenient::read(&event);
+        if let Some(error) = report.error.or(report.detail).or(report.response.error) {
+            return Err(Failure::in_stream(&error));
         }
         match self {
-            Self::ChatCompletions => chat_completions::read(&event, draft),
-            Self::Responses => responses::read(&event, draft),
-            Self::Anthropic => anthropic::read(&event, draft),
-            Self::Ollama => ollama::read(&event, draft),
+            Self::ChatCompletions => chat_completions::stream::read(&event, draft),
+            Self::Responses => responses::stream::read(&event, draft),
+            Self::Anthropic => anthropic::stream::read(&event, draft),
+            Self::Ollama => ollama::stream::read(&event, draft),
         }
     }
 }
 
 /// Leaves out an object's own fields that are null or an empty list.
-fn trim(object: &mut Value) -> &mut Value {
-    if let Value::Object(fields) = object {
+fn trimmed(mut object: Value) -> Value {
+    if let Value::Object(fields) = &mut object {
         fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
     }
     object
 }
 
-fn trimmed(mut object: Value) -> Value {
-    trim(&mut object);
-    object
+/// A count of tokens, of a size at which sums cannot overflow.
+fn capped(tokens: u64) -> u64 {
+    tokens.min(u32::MAX.into())
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// Capped, so that sums of them cannot overflow.
-fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap_or_default().min(u32::MAX.into())
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
+/// A tool as Chat Completions and Ollama declare it.
+fn function_tool(tool: &Value) -> Value {
+    json!({"type": "function", "function": tool})
 }
 
 /// Another provider's call id in the one shape that every server accepts: nine letters and digits.
