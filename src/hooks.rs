@@ -63,17 +63,19 @@ impl Script {
         let mut walk = ignore::WalkBuilder::new(root.join(FOLDER));
         walk.standard_filters(false).max_depth(Some(3)).sort_by_file_name(Ord::cmp);
         let files = walk.build().flatten().take(MOST_FILES).filter(|file| is_code(file.path()));
-        let script = |file: ignore::DirEntry| {
-            let readable =
-                file.path().metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SCRIPT);
-            let bytes = readable.then(|| std::fs::read(file.path()).ok()).flatten().unwrap_or_default();
-            Some(Self { name: file.path().strip_prefix(root).ok()?.to_string_lossy().into_owned(), bytes })
-        };
-        let mut scripts: Vec<Self> = files.filter_map(script).collect();
+        let mut scripts: Vec<Self> = files.filter_map(|file| Self::read(file.path(), root)).collect();
         if !scripts.iter().any(|script| script.moment().is_some()) {
             scripts.clear();
         }
         scripts
+    }
+
+    /// A file that is too large or unreadable counts as empty.
+    fn read(path: &Path, root: &Path) -> Option<Self> {
+        let name = path.strip_prefix(root).ok()?.to_string_lossy().into_owned();
+        let is_readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SCRIPT);
+        let bytes = if is_readable { std::fs::read(path).unwrap_or_default() } else { Vec::new() };
+        Some(Self { name, bytes })
     }
 
     pub fn moment(&self) -> Option<Moment> {
@@ -87,7 +89,8 @@ impl Script {
 
     /// Why it cannot be started, if so.
     pub fn runnable(&self, root: &Path) -> Result<PathBuf> {
-        let (name, path) = (&self.name, root.join(&self.name));
+        let name = &self.name;
+        let path = root.join(&self.name);
         ensure!(is_executable(&path), "{name} is not executable. Run: chmod +x {name}");
         ensure!(
             !self.bytes.starts_with("\u{feff}".as_bytes()),
@@ -135,7 +138,8 @@ impl Hooks {
             program.argv.push(call.tool.to_owned());
             program.env.push(("MISAR_TOOL_NAME".into(), call.tool.to_owned()));
             program.env.push(("MISAR_TOOL_ARGS".into(), variable(call.arguments)?));
-            (input["tool_name"], input["tool_args"]) = (call.tool.into(), call.arguments.clone());
+            input["tool_name"] = call.tool.into();
+            input["tool_args"] = call.arguments.clone();
             if let Some(result) = call.result {
                 program.env.push((
                     "MISAR_TOOL_RESULT".into(),
@@ -148,10 +152,8 @@ impl Hooks {
         let finished = program.run(environment, kill, |_| {}).await?;
         let output = clip::as_displayed(finished.output.text().trim());
         if !finished.ending.is_success() {
-            bail!(
-                "{}",
-                format!("{} ({}): {output}", moment.file(), finished.ending).trim_end_matches([':', ' '])
-            );
+            let report = format!("{} ({}): {output}", moment.file(), finished.ending);
+            bail!("{}", report.trim_end_matches([':', ' ']));
         }
         Ok(Some(output))
     }
@@ -186,11 +188,7 @@ fn variable(arguments: &Value) -> Result<String> {
     let mut arguments = arguments.clone();
     for field in ["content", "old", "new", "patch"] {
         if let Some(Value::String(text)) = arguments.get_mut(field) {
-            let names_file = |line: &&str| {
-                ["--- ", "+++ ", "*** ", "diff ", "rename "].iter().any(|mark| line.starts_with(mark))
-            };
-            let headers: String =
-                text.split_inclusive('\n').filter(|_| field == "patch").filter(names_file).collect();
+            let headers = if field == "patch" { patch_headers(text) } else { String::new() };
             *text = format!("{headers}[{} bytes elided; see stdin]", text.len());
         }
     }
@@ -201,4 +199,9 @@ fn variable(arguments: &Value) -> Result<String> {
         elided.len()
     );
     Ok(elided)
+}
+
+fn patch_headers(patch: &str) -> String {
+    const MARKS: [&str; 5] = ["--- ", "+++ ", "*** ", "diff ", "rename "];
+    patch.split_inclusive('\n').filter(|line| MARKS.iter().any(|mark| line.starts_with(mark))).collect()
 }

@@ -1,5 +1,6 @@
 //! The line to a debug adapter: requests out, and responses and events in.
 
+use super::messages::{Event, Message, Response, Stop};
 use crate::exec::{Daemon, Environment};
 use crate::text::clip::{self, Ends};
 use anyhow::{Context, Result, bail, ensure};
@@ -20,7 +21,7 @@ pub struct Adapter {
     daemon: Daemon,
     environment: Environment,
     stdin: ChildStdin,
-    messages: mpsc::Receiver<Value>,
+    messages: mpsc::Receiver<Message>,
     errors: Option<JoinHandle<String>>,
     sent: u64,
     pub heard: Heard,
@@ -28,32 +29,36 @@ pub struct Adapter {
 
 /// What the adapter's messages so far add up to.
 pub struct Heard {
-    pub responses: HashMap<u64, Value>,
+    pub responses: HashMap<u64, Response>,
     pub initialized: bool,
-    /// The body of the `stopped` event, while the program stands still.
-    pub stop: Option<Value>,
+    /// Set while the program stands still.
+    pub stop: Option<Stop>,
     pub exit_code: Option<i64>,
     pub ended: bool,
     output: Ends,
+}
+
+#[derive(PartialEq)]
+pub enum Waited {
+    InTime,
+    TimedOut,
 }
 
 impl Adapter {
     pub fn start(argv: &[&str], environment: &Environment) -> Result<Self> {
         let mut daemon =
             Daemon::start(argv, &[], environment, [Stdio::piped(), Stdio::piped(), Stdio::piped()])?;
-        let child = &mut daemon.child;
-        let ((stdin, stdout), stderr) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .zip(child.stderr.take())
-            .context("the adapter has no pipes")?;
+        let stdin = daemon.child.stdin.take().context("the adapter has no pipes")?;
+        let stdout = daemon.child.stdout.take().context("the adapter has no pipes")?;
+        let stderr = daemon.child.stderr.take().context("the adapter has no pipes")?;
         let (sender, messages) = mpsc::channel(64);
         tokio::spawn(async move {
             let mut stdout = BufReader::new(stdout);
-            while let Ok(message) = read(&mut stdout).await
-                && sender.send(message).await.is_ok()
-            {}
+            while let Ok(message) = read(&mut stdout).await {
+                if sender.send(message).await.is_err() {
+                    break;
+                }
+            }
         });
         let heard = Heard {
             responses: HashMap::new(),
@@ -82,60 +87,82 @@ impl Adapter {
     }
 
     pub async fn response(&mut self, request: u64) -> Result<Value> {
-        ensure!(
-            self.wait_for(PATIENCE, |heard| heard.responses.contains_key(&request)).await?,
-            "the debugger did not answer"
-        );
-        let mut response = self.heard.responses.remove(&request).unwrap_or_default();
-        let cause = response["body"]["error"]["format"]
-            .as_str()
-            .or(response["message"].as_str())
-            .unwrap_or("the debugger refused");
-        ensure!(response["success"] == true, "{}", clip::middle(cause.trim(), 1500));
-        Ok(response["body"].take())
+        self.wait_for(PATIENCE, |heard| heard.responses.contains_key(&request)).await?;
+        match self.heard.responses.remove(&request) {
+            Some(Response::Body(body)) => Ok(body),
+            Some(Response::Refused { cause }) => bail!("{}", clip::middle(cause.trim(), 1500)),
+            None => bail!("the debugger did not answer"),
+        }
     }
 
-    /// Takes in messages until the condition holds. Gives whether that was in time.
-    pub async fn wait_for(&mut self, patience: Duration, condition: impl Fn(&Heard) -> bool) -> Result<bool> {
+    /// Takes in messages until the condition holds.
+    pub async fn wait_for(
+        &mut self,
+        patience: Duration,
+        condition: impl Fn(&Heard) -> bool,
+    ) -> Result<Waited> {
         let deadline = tokio::time::Instant::now() + patience;
         while !condition(&self.heard) {
-            match tokio::time::timeout_at(deadline, self.messages.recv()).await {
-                // A flood of output always has a message ready.
-                Ok(Some(message)) if tokio::time::Instant::now() < deadline => self.take_in(message).await?,
-                Ok(Some(message)) => return self.take_in(message).await.map(|()| condition(&self.heard)),
-                Ok(None) => {
-                    self.heard.ended = true;
-                    let said = async {
-                        tokio::time::timeout(Duration::from_secs(1), self.errors.take()?).await.ok()?.ok()
-                    };
-                    bail!("the debug adapter ended. {}", said.await.unwrap_or_default().trim());
-                }
-                Err(_) => return Ok(false),
+            let Ok(next) = tokio::time::timeout_at(deadline, self.messages.recv()).await else { break };
+            let Some(message) = next else {
+                self.heard.ended = true;
+                bail!("the debug adapter ended. {}", self.last_words().await.unwrap_or_default().trim());
+            };
+            self.take_in(message).await?;
+            // A flood of output always has a message ready.
+            if tokio::time::Instant::now() >= deadline {
+                break;
             }
         }
-        Ok(true)
+        Ok(if condition(&self.heard) { Waited::InTime } else { Waited::TimedOut })
     }
 
-    async fn take_in(&mut self, mut message: Value) -> Result<()> {
-        let (heard, body) = (&mut self.heard, &message["body"]);
-        match message["event"].as_str().or(message["type"].as_str()).unwrap_or_default() {
-            "response" => drop(heard.responses.insert(message["request_seq"].as_u64().unwrap_or(0), message)),
-            "request" => _ = self.write(json!({"type": "response", "request_seq": message["seq"], "command": message["command"], "success": false})).await,
-            "initialized" => heard.initialized = true,
-            "stopped" => heard.stop = Some(message["body"].take()),
-            "exited" => heard.exit_code = body["exitCode"].as_i64(),
-            "terminated" => heard.ended = true,
-            "output" if matches!(body["category"].as_str(), Some("stdout" | "stderr")) => heard.output.push(body["output"].as_str().unwrap_or_default().as_bytes()),
+    async fn last_words(&mut self) -> Option<String> {
+        let errors = self.errors.take()?;
+        tokio::time::timeout(Duration::from_secs(1), errors).await.ok()?.ok()
+    }
+
+    async fn take_in(&mut self, message: Message) -> Result<()> {
+        match message {
+            Message::Response { request, response } => {
+                self.heard.responses.insert(request, response);
+            }
+            Message::Request { seq, command } => {
+                let refusal =
+                    json!({"type": "response", "request_seq": seq, "command": command, "success": false});
+                self.write(refusal).await;
+            }
+            Message::Event(event) => self.note(event)?,
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Initialized => self.heard.initialized = true,
+            Event::Stopped { body } => self.heard.stop = Some(body),
+            Event::Exited { body } => self.heard.exit_code = body.exit_code,
+            Event::Terminated => self.heard.ended = true,
+            Event::Output { body } => {
+                if matches!(body.category.as_str(), "stdout" | "stderr") {
+                    self.heard.output.push(body.output.as_bytes());
+                }
+            }
             // The program is put in a process group of its own, where the adapter's end would not reach it.
-            "process" => body["systemProcessId"].as_u64().filter(|id| *id > 1).map_or(Ok(()), |id| self.daemon.answer_for(id, &self.environment))?,
-            _ => {}
+            Event::Process { body } => {
+                if let Some(id @ 2..) = body.system_process_id {
+                    self.daemon.answer_for(id, &self.environment)?;
+                }
+            }
+            Event::Unknown => {}
         }
         Ok(())
     }
 
     /// What the program has printed since this was last asked.
     pub fn take_output(&mut self) -> String {
-        clip::as_displayed(&std::mem::replace(&mut self.heard.output, Ends::new(KEPT_OUTPUT)).text())
+        let output = std::mem::replace(&mut self.heard.output, Ends::new(KEPT_OUTPUT));
+        clip::as_displayed(&output.text())
     }
 }
 
@@ -147,7 +174,7 @@ impl super::Requests for Adapter {
     }
 }
 
-async fn read(stream: &mut (impl AsyncBufRead + Unpin)) -> Result<Value> {
+async fn read(stream: &mut (impl AsyncBufRead + Unpin)) -> Result<Message> {
     let mut length = None;
     loop {
         let mut line = String::new();
@@ -157,7 +184,8 @@ async fn read(stream: &mut (impl AsyncBufRead + Unpin)) -> Result<Value> {
             (None, Some(length @ ..=LARGEST_MESSAGE)) if line.trim().is_empty() => {
                 let mut body = vec![0; length];
                 stream.read_exact(&mut body).await?;
-                return Ok(serde_json::from_str(&String::from_utf8_lossy(&body))?);
+                let message = serde_json::from_str(&String::from_utf8_lossy(&body))?;
+                return Ok(Message::of(&message));
             }
             (None, length) => ensure!(length <= Some(LARGEST_MESSAGE), "its message is too large"),
         }

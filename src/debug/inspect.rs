@@ -1,9 +1,10 @@
 //! A stopped program in words.
 
-use super::Requests;
+use super::messages::{Evaluation, Frame, Scopes, StackTrace, Variable, Variables};
+use super::{Requests, ask};
 use crate::policy::{Place, Policy};
 use crate::protocol::Location;
-use crate::text::clip;
+use crate::text::{clip, lenient};
 use crate::workspace::paths;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -14,30 +15,37 @@ const MOST_VARIABLES: usize = 60;
 const LONGEST_VALUE: usize = 300;
 
 pub async fn frames(debugger: &mut dyn Requests, thread: &Value) -> Result<Vec<Value>> {
-    let trace = debugger.request("stackTrace", json!({"threadId": thread, "levels": MOST_FRAMES})).await?;
-    Ok(trace["stackFrames"].as_array().cloned().unwrap_or_default())
+    let arguments = json!({"threadId": thread, "levels": MOST_FRAMES});
+    let trace: StackTrace = ask(debugger, "stackTrace", arguments).await?;
+    Ok(trace.stack_frames)
 }
 
-pub fn place(frame: &Value) -> Option<Location> {
-    let file = paths::resolved(frame["source"]["path"].as_str()?.as_ref());
-    Some(Location { file, line: frame["line"].as_u64()? as usize, text: String::new() })
+impl Frame {
+    pub fn place(&self) -> Option<Location> {
+        let file = paths::resolved(self.source.path.as_ref()?.as_ref());
+        Some(Location { file, line: self.line?, text: String::new() })
+    }
+}
+
+/// Words to append to what is there; none for no place.
+pub(super) fn whereabouts(place: Option<&Location>, policy: &Policy) -> String {
+    let Some(place) = place else { return String::new() };
+    format!(" at {}:{}", policy.folders.display(&place.file), place.line)
 }
 
 /// The innermost frame that is the project's own.
 pub fn own_frame(frames: &[Value], policy: &Policy) -> usize {
-    frames
-        .iter()
-        .position(|frame| place(frame).is_some_and(|place| place.file.starts_with(&policy.folders.root)))
-        .unwrap_or(0)
+    let is_own =
+        |frame: Frame| frame.place().is_some_and(|place| place.file.starts_with(&policy.folders.root));
+    frames.iter().map(lenient::read).position(is_own).unwrap_or(0)
 }
 
 /// Fails for a frame in a file that is kept from the model.
-pub fn readable<'a>(frames: &'a [Value], at: usize, policy: &Policy) -> Result<&'a Value> {
+pub(super) fn readable(frames: &[Value], at: usize, policy: &Policy) -> Result<Frame> {
     let frame = frames.get(at).with_context(|| format!("there are only {} frames", frames.len()))?;
-    anyhow::ensure!(
-        place(frame).is_none_or(|place| policy.hides(&Place::at(&place.file)).is_none()),
-        "a rule denies this frame's file"
-    );
+    let frame: Frame = lenient::read(frame);
+    let is_denied = frame.place().is_some_and(|place| policy.hides(&Place::at(&place.file)).is_some());
+    anyhow::ensure!(!is_denied, "a rule denies this frame's file");
     Ok(frame)
 }
 
@@ -49,32 +57,47 @@ pub async fn describe(
     policy: &Policy,
 ) -> Result<String> {
     let mut text = String::new();
-    for (number, frame) in frames.iter().enumerate() {
-        let place = place(frame)
-            .map(|place| format!(" at {}:{}", policy.folders.display(&place.file), place.line))
-            .unwrap_or_default();
-        writeln!(
-            text,
-            "#{number} {}{place}",
-            clip::start(frame["name"].as_str().unwrap_or_default(), LONGEST_VALUE)
-        )?;
+    for (number, frame) in frames.iter().map(lenient::read::<Frame>).enumerate() {
+        let name = clip::start(&frame.name, LONGEST_VALUE);
+        writeln!(text, "#{number} {name}{}", whereabouts(frame.place().as_ref(), policy))?;
     }
     if let Ok(frame) = readable(frames, at, policy) {
-        let scopes = debugger.request("scopes", json!({"frameId": frame["id"]})).await?;
-        write!(text, "Variables in #{at}:\n{}", members(debugger, &scopes["scopes"][0]).await?)?;
+        let listed: Scopes = ask(debugger, "scopes", json!({"frameId": frame.id})).await?;
+        let innermost = listed.scopes.into_first().unwrap_or_default();
+        let variables = members(debugger, innermost.variables_reference).await?;
+        write!(text, "Variables in #{at}:\n{variables}")?;
     }
     Ok(text)
 }
 
-/// What a scope or a value holds, a line each.
-pub async fn members(debugger: &mut dyn Requests, owner: &Value) -> Result<String> {
-    let Some(reference @ 1..) = owner["variablesReference"].as_u64() else { return Ok(String::new()) };
-    let listed = debugger.request("variables", json!({"variablesReference": reference})).await?;
-    let all = listed["variables"].as_array().map_or(&[][..], Vec::as_slice);
-    let line = |variable: &Value| {
-        let field = |name: &str| clip::headline(variable[name].as_str().unwrap_or_default(), LONGEST_VALUE);
-        format!("  {} = {} ({})\n", field("name"), field("value"), field("type"))
-    };
-    let more = (all.len() > MOST_VARIABLES).then(|| format!("  [{} more]\n", all.len() - MOST_VARIABLES));
-    Ok(all.iter().take(MOST_VARIABLES).map(line).chain(more).collect())
+/// An expression's value, and what that holds.
+pub(super) async fn evaluate(debugger: &mut dyn Requests, expression: &str, frame: Frame) -> Result<String> {
+    let arguments = json!({"expression": expression, "frameId": frame.id, "context": "watch"});
+    let value: Evaluation = ask(debugger, "evaluate", arguments).await?;
+    let members = members(debugger, value.variables_reference).await?;
+    Ok(format!("{}\n{members}", clip::start(&value.result, 4000)))
+}
+
+/// What a scope or a value holds, a line each. The reference of one that holds nothing is 0.
+async fn members(debugger: &mut dyn Requests, reference: u64) -> Result<String> {
+    let mut text = String::new();
+    if reference == 0 {
+        return Ok(text);
+    }
+    let listed: Variables = ask(debugger, "variables", json!({"variablesReference": reference})).await?;
+    let all: Vec<Variable> = listed.variables.into_iter().collect();
+    let short = |field: &str| clip::headline(field, LONGEST_VALUE);
+    for variable in all.iter().take(MOST_VARIABLES) {
+        writeln!(
+            text,
+            "  {} = {} ({})",
+            short(&variable.name),
+            short(&variable.value),
+            short(&variable.r#type)
+        )?;
+    }
+    if all.len() > MOST_VARIABLES {
+        writeln!(text, "  [{} more]", all.len() - MOST_VARIABLES)?;
+    }
+    Ok(text)
 }

@@ -1,6 +1,7 @@
 //! What to debug and with which adapter: from a preset, or from `.vscode/launch.json`.
 
 use crate::symbols::runner::python;
+use crate::text::lenient::{self, List, shapes};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -16,10 +17,28 @@ pub struct Launch {
     pub words: Vec<String>,
 }
 
+shapes! {
+    struct Document {
+        configurations: Vec<Value>,
+    }
+
+    /// The fields that are not just passed on.
+    struct Configuration {
+        name: Option<String>,
+        r#type: String,
+        request: String,
+        program: Option<String>,
+        module: Option<String>,
+        python: Option<String>,
+        args: List<String>,
+    }
+}
+
 pub fn configurations(file: &str) -> Result<Vec<Value>> {
     let document: Option<Value> =
         jsonc_parser::parse_to_serde_value(file, &crate::text::json_dialect()).context(FILE)?;
-    Ok(document.and_then(|document| document["configurations"].as_array().cloned()).unwrap_or_default())
+    let document: Document = lenient::read(&document.unwrap_or_default());
+    Ok(document.configurations)
 }
 
 impl Launch {
@@ -28,7 +47,8 @@ impl Launch {
         let configuration = match program.strip_prefix("-m ") {
             Some(module) => json!({"type": "debugpy", "module": module.trim(), "args": args}),
             None => {
-                json!({"type": if program.ends_with(".py") { "debugpy" } else { "lldb-dap" }, "program": root.join(program), "args": args})
+                let kind = if program.ends_with(".py") { "debugpy" } else { "lldb-dap" };
+                json!({"type": kind, "program": root.join(program), "args": args})
             }
         };
         Self::of(configuration, root)
@@ -37,11 +57,11 @@ impl Launch {
     /// `program` stands for `${file}`.
     pub fn named(name: &str, file: &str, program: &str, root: &Path) -> Result<Self> {
         let all = configurations(file)?;
-        let names: Vec<&str> = all.iter().filter_map(|each| each["name"].as_str()).collect();
-        let configuration = all
-            .iter()
-            .find(|each| each["name"] == name)
-            .with_context(|| format!("{FILE} has no `{name}`. It has: {}", names.join(", ")))?;
+        let name_of = |each: &Value| lenient::read::<Configuration>(each).name;
+        let Some(configuration) = all.iter().find(|each| name_of(each).as_deref() == Some(name)) else {
+            let names: Vec<String> = all.iter().filter_map(name_of).collect();
+            bail!("{FILE} has no `{name}`. It has: {}", names.join(", "));
+        };
         let inner = |path: &Path| json!(path.to_string_lossy()).to_string().trim_matches('"').to_owned();
         let mut text = configuration
             .to_string()
@@ -57,69 +77,76 @@ impl Launch {
             );
         }
         ensure!(
-            configuration["request"] != "attach",
+            lenient::read::<Configuration>(configuration).request != "attach",
             "`{name}` attaches to a running program, and only launching is supported"
         );
         Self::of(serde_json::from_str(&text)?, root)
     }
 
     fn of(mut arguments: Value, root: &Path) -> Result<Self> {
-        let text = |field: &str| arguments[field].as_str().map(String::from);
-        let (program, module) = (text("program"), text("module"));
+        let Configuration { r#type, program, module, python, args, .. } = lenient::read(&arguments);
+        let exists = match &program {
+            Some(program) => root.join(program).is_file(),
+            None => module.is_some(),
+        };
         ensure!(
-            program.as_ref().map_or(module.is_some(), |program| root.join(program).is_file()),
+            exists,
             "there is no file {}. A native program must be built first, with debug information",
             program.unwrap_or_default()
         );
-        let (adapter, mut words, defaults) = match text("type").unwrap_or_default().as_str() {
+        let mut words = Vec::new();
+        let mut defaults = Vec::new();
+        let adapter = match r#type.as_str() {
             "python" | "debugpy" => {
-                let python = text("python").unwrap_or_else(|| {
-                    Some(python(root))
-                        .filter(|own| own.contains('/'))
-                        .map_or("python3".into(), |own| root.join(own).display().to_string())
-                });
-                (
-                    vec![python.clone(), "-m".to_owned(), "debugpy.adapter".to_owned()],
-                    vec![python],
-                    json!({"subProcess": false, "variablePresentation": {"special": "hide", "function": "hide", "class": "hide"}}),
-                )
+                let python = python.unwrap_or_else(|| interpreter(root));
+                words.push(python.clone());
+                let hidden = json!({"special": "hide", "function": "hide", "class": "hide"});
+                defaults.push(("subProcess", json!(false)));
+                defaults.push(("variablePresentation", hidden));
+                vec![python, "-m".to_owned(), "debugpy.adapter".to_owned()]
             }
-            "lldb" | "lldb-dap" | "cppdbg" => (vec![lldb()?], Vec::new(), json!({"disableASLR": false})),
+            "lldb" | "lldb-dap" | "cppdbg" => {
+                defaults.push(("disableASLR", json!(false)));
+                vec![lldb()?]
+            }
             other => bail!("there is no adapter for the type `{other}`; debugpy and lldb-dap are supported"),
         };
-        let shown = |program: String| {
-            Path::new(&program)
-                .strip_prefix(root)
-                .map_or(program.clone(), |inside| format!("./{}", inside.display()))
-        };
-        words.extend(module.map_or_else(
-            || text("program").map(shown).into_iter().collect(),
-            |module| vec!["-m".to_owned(), module],
-        ));
-        words.extend(
-            arguments["args"].as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from),
-        );
-        let fields = arguments.as_object_mut().context("a configuration must be an object")?;
-        for (name, value) in
-            defaults.as_object().into_iter().flatten().chain([(&"cwd".to_owned(), &json!(root))])
-        {
-            fields.entry(name).or_insert_with(|| value.clone());
+        defaults.push(("cwd", json!(root)));
+        if let Some(module) = module {
+            words.extend(["-m".to_owned(), module]);
+        } else if let Some(program) = program {
+            words.push(as_typed(program, root));
         }
-        fields.extend([
-            ("request".to_owned(), json!("launch")),
-            ("console".to_owned(), json!("internalConsole")),
-        ]);
+        words.extend(args);
+
+        let fields = arguments.as_object_mut().context("a configuration must be an object")?;
+        for (name, value) in defaults {
+            fields.entry(name).or_insert(value);
+        }
+        fields.insert("request".to_owned(), json!("launch"));
+        fields.insert("console".to_owned(), json!("internalConsole"));
         Ok(Self { adapter, arguments, words })
+    }
+}
+
+fn interpreter(root: &Path) -> String {
+    let python = python(root);
+    if python.contains('/') { root.join(python).display().to_string() } else { python.to_owned() }
+}
+
+/// As one would name it in the project's root.
+fn as_typed(program: String, root: &Path) -> String {
+    match Path::new(&program).strip_prefix(root) {
+        Ok(inside) => format!("./{}", inside.display()),
+        Err(_) => program,
     }
 }
 
 /// Debian adds the version to its name.
 fn lldb() -> Result<String> {
-    let names = ["lldb-dap".to_owned()]
-        .into_iter()
-        .chain((18..30).rev().map(|version| format!("lldb-dap-{version}")));
+    let versioned = (18..30).rev().map(|version| format!("lldb-dap-{version}"));
+    let mut names = std::iter::once("lldb-dap".to_owned()).chain(versioned);
     names
-        .into_iter()
         .find(|name| which::which(name).is_ok())
         .context("`lldb-dap` is not on PATH. Install LLDB 18 or later")
 }

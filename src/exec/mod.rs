@@ -50,11 +50,8 @@ pub async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {
 /// Resolves when this process is told to end.
 pub async fn termination() {
     use tokio::signal::unix::{SignalKind, signal};
-    let (Ok(mut terminate), Ok(mut hang_up)) =
-        (signal(SignalKind::terminate()), signal(SignalKind::hangup()))
-    else {
-        return std::future::pending().await;
-    };
+    let Ok(mut terminate) = signal(SignalKind::terminate()) else { return std::future::pending().await };
+    let Ok(mut hang_up) = signal(SignalKind::hangup()) else { return std::future::pending().await };
     tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
 }
 

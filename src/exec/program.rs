@@ -94,7 +94,9 @@ impl Program {
             self.spawn(environment, writer).with_context(|| format!("cannot start {}", self.argv[0]))?;
         if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input.clone()) {
             // A program is free to ignore its input.
-            tokio::spawn(async move { drop(stdin.write_all(&input).await) });
+            tokio::spawn(async move {
+                let _ = stdin.write_all(&input).await;
+            });
         }
 
         let errors = child.stderr.take().map(|stderr| tokio::spawn(start_of(stderr)));
@@ -105,7 +107,8 @@ impl Program {
         let mut timeout = std::pin::pin!(tokio::time::sleep(self.timeout));
         let mut frame = tokio::time::interval(LIVE_PERIOD);
         frame.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        let (mut open, mut shown) = (true, 0);
+        let mut open = true;
+        let mut shown = 0;
         let ending = loop {
             tokio::select! {
                 read = pipe.read(&mut chunk), if open => match read? {

@@ -32,11 +32,12 @@ pub struct Entry {
 
 /// The user's entries, then the project's, and a message for each that is broken.
 pub fn load(folders: &Folders) -> (Vec<Entry>, Vec<String>) {
-    let (mut entries, mut problems) = (Vec::new(), Vec::new());
-    for (folder, from_project) in [(&folders.home, false), (&folders.root, true)]
-        .into_iter()
-        .filter(|(_, from_project)| !from_project || folders.is_project())
-    {
+    let mut entries = Vec::new();
+    let mut problems = Vec::new();
+    for (folder, from_project) in [(&folders.home, false), (&folders.root, true)] {
+        if from_project && !folders.is_project() {
+            continue;
+        }
         let name = if from_project { FILE.to_owned() } else { format!("~/{FILE}") };
         for entry in read(&folder.join(FILE)).unwrap_or_else(|error| vec![Err(error)]) {
             match entry {
@@ -58,12 +59,10 @@ fn read(path: &Path) -> Result<Vec<Result<Entry>>> {
 /// From `servers`, a list or an object, and from `mcpServers`.
 pub fn listed(document: &Value) -> Result<Vec<Result<Entry>>> {
     let mut entries: Vec<Result<Entry>> = Vec::new();
-    for (key, servers) in document
-        .as_object()
-        .context("it must be an object in { }")?
-        .iter()
-        .filter(|(key, _)| !["$schema", "inputs"].contains(&key.as_str()))
-    {
+    for (key, servers) in document.as_object().context("it must be an object in { }")? {
+        if matches!(key.as_str(), "$schema" | "inputs") {
+            continue;
+        }
         let named: Vec<(Option<&str>, &Value)> = match servers {
             _ if !same_name(key, "servers") && !same_name(key, "mcpServers") => {
                 entries.push(Err(anyhow!("unknown key `{key}`; servers go under `servers` or `mcpServers`")));
@@ -89,97 +88,116 @@ pub fn listed(document: &Value) -> Result<Vec<Result<Entry>>> {
 }
 
 fn field<'a>(server: &'a Value, name: &str) -> Option<&'a Value> {
-    server
-        .as_object()?
-        .iter()
-        .find(|(key, value)| same_name(key, name) && !value.is_null())
-        .map(|(_, value)| value)
+    let mut fields = server.as_object()?.iter();
+    let (_, value) = fields.find(|(key, value)| same_name(key, name) && !value.is_null())?;
+    Some(value)
 }
 
 fn scalar(value: &Value) -> Option<String> {
-    value.as_str().map(String::from).or((value.is_number() || value.is_boolean()).then(|| value.to_string()))
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+fn scalar_list(list: &Value) -> Option<Vec<String>> {
+    list.as_array()?.iter().map(scalar).collect()
+}
+
+fn scalar_map(map: &Value) -> Option<BTreeMap<String, String>> {
+    map.as_object()?.iter().map(|(name, value)| Some((name.clone(), scalar(value)?))).collect()
+}
+
+fn transport(server: &Value) -> String {
+    match field(server, "transport").or(field(server, "type")) {
+        Some(declared) => scalar(declared).unwrap_or_else(|| declared.to_string()),
+        None if field(server, "url").is_some() => "http".to_owned(),
+        None => "stdio".to_owned(),
+    }
+}
+
+/// The field of Misar's that `key` is a slip for. Other clients have fields of their own, which are no error.
+fn slip_for(key: &str) -> Option<&'static str> {
+    if FIELDS.iter().any(|field| same_name(field, key)) {
+        return None;
+    }
+    let near = nearest(key, FIELDS).filter(|near| strsim::damerau_levenshtein(near, key) <= 2);
+    near.or(key.starts_with("argum").then_some("args"))
 }
 
 impl Entry {
     fn of(name: &str, server: &Value) -> Result<Self> {
-        let keys = server.as_object().context("it must be an object in { }")?.keys();
-        let declared = field(server, "transport")
-            .or(field(server, "type"))
-            .map(|kind| scalar(kind).unwrap_or_else(|| kind.to_string()));
-        let transport = declared
-            .unwrap_or_else(|| if field(server, "url").is_some() { "http" } else { "stdio" }.to_owned());
+        let fields = server.as_object().context("it must be an object in { }")?;
+        let transport = transport(server);
         ensure!(
             same_name(transport.trim(), "stdio"),
             "its transport is {transport}, and only stdio is supported"
         );
-        // Other clients have fields of their own here; only a slip for one of Misar's is an error.
-        for key in keys.filter(|key| !FIELDS.iter().any(|field| same_name(field, key))) {
-            if let Some(near) = nearest(key, FIELDS)
-                .filter(|near| strsim::damerau_levenshtein(near, key) <= 2)
-                .or(key.starts_with("argum").then_some("args"))
-            {
+        for key in fields.keys() {
+            if let Some(near) = slip_for(key) {
                 bail!("there is no field `{key}`; did you mean `{near}`");
             }
         }
-        let command = field(server, "command")
-            .and_then(Value::as_str)
-            .map(str::trim)
-            .filter(|command| !command.is_empty());
-        let args = field(server, "args")
-            .map_or(Some(Vec::new()), |args| args.as_array()?.iter().map(scalar).collect());
-        let variables = |env: &Value| {
-            env.as_object()?.iter().map(|(name, value)| Some((name.clone(), scalar(value)?))).collect()
-        };
-        Ok(Self {
+        let command = field(server, "command").and_then(Value::as_str).unwrap_or_default().trim();
+        ensure!(!command.is_empty(), "it needs a `command`, as text");
+        let mut entry = Self {
             name: name.to_owned(),
-            command: command.context("it needs a `command`, as text")?.to_owned(),
-            args: args.context("`args` must be a list of strings")?,
-            env: field(server, "env")
-                .map_or(Some(BTreeMap::new()), variables)
-                .context("`env` must be an object of strings")?,
-            cwd: field(server, "cwd").map(|cwd| scalar(cwd).context("`cwd` must be text")).transpose()?,
-            disabled: field(server, "disabled")
-                .map_or(Some(false), Value::as_bool)
-                .context("`disabled` must be true or false")?,
+            command: command.to_owned(),
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            cwd: None,
+            disabled: false,
             from_project: true,
-        })
+        };
+        if let Some(args) = field(server, "args") {
+            entry.args = scalar_list(args).context("`args` must be a list of strings")?;
+        }
+        if let Some(env) = field(server, "env") {
+            entry.env = scalar_map(env).context("`env` must be an object of strings")?;
+        }
+        if let Some(cwd) = field(server, "cwd") {
+            entry.cwd = Some(scalar(cwd).context("`cwd` must be text")?);
+        }
+        if let Some(disabled) = field(server, "disabled") {
+            entry.disabled = disabled.as_bool().context("`disabled` must be true or false")?;
+        }
+        Ok(entry)
     }
 
     /// With `${env:NAME}` and `${workspaceFolder}` filled in. A repository's `.env` never picks the command.
     pub fn filled_in(&self, root: &Path) -> Result<Self> {
-        let variable = |name: &str| {
-            let in_file = || {
-                let text = saved_text(&root.join(".env")).ok()??;
-                dotenvy::from_read_iter(text.as_bytes())
-                    .flatten()
-                    .filter(|(own, _)| own == name)
-                    .last()
-                    .map(|(_, value)| value)
-            };
-            std::env::var(name)
-                .ok()
-                .or_else(in_file)
-                .with_context(|| format!("{name} is set neither in the environment nor in .env"))
-        };
-        let in_project = |text: &str| text.replace("${workspaceFolder}", &root.to_string_lossy());
-        let fill = |text: &String| {
-            let mut parts = text.split("${env:");
-            let start = in_project(parts.next().unwrap_or_default());
-            parts.try_fold(start, |filled, part| {
-                let (name, rest) = part.split_once('}').context("a `${env:` has no closing brace")?;
-                anyhow::Ok(filled + &variable(name.trim())? + &in_project(rest))
-            })
-        };
-        Ok(Self {
-            command: in_project(&self.command),
-            args: self.args.iter().map(fill).collect::<Result<_>>()?,
-            env: self
-                .env
-                .iter()
-                .map(|(name, value)| Ok((name.clone(), fill(value)?)))
-                .collect::<Result<_>>()?,
-            cwd: self.cwd.as_deref().map(in_project),
-            ..self.clone()
-        })
+        let mut filled = self.clone();
+        filled.command = with_root(&self.command, root);
+        filled.cwd = self.cwd.as_ref().map(|cwd| with_root(cwd, root));
+        for text in filled.args.iter_mut().chain(filled.env.values_mut()) {
+            *text = with_root_and_variables(text, root)?;
+        }
+        Ok(filled)
     }
+}
+
+fn with_root(text: &str, root: &Path) -> String {
+    text.replace("${workspaceFolder}", &root.to_string_lossy())
+}
+
+fn with_root_and_variables(text: &str, root: &Path) -> Result<String> {
+    let mut parts = text.split("${env:");
+    let mut filled = with_root(parts.next().unwrap_or_default(), root);
+    for part in parts {
+        let (name, rest) = part.split_once('}').context("a `${env:` has no closing brace")?;
+        filled += &variable(name.trim(), root)?;
+        filled += &with_root(rest, root);
+    }
+    Ok(filled)
+}
+
+fn variable(name: &str, root: &Path) -> Result<String> {
+    if let Ok(value) = std::env::var(name) {
+        return Ok(value);
+    }
+    let file = saved_text(&root.join(".env")).ok().flatten().unwrap_or_default();
+    let mut variables: BTreeMap<String, String> =
+        dotenvy::from_read_iter(file.as_bytes()).flatten().collect();
+    variables.remove(name).with_context(|| format!("{name} is set neither in the environment nor in .env"))
 }

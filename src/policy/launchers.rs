@@ -51,7 +51,8 @@ pub fn essentials(words: &[String]) -> Vec<&str> {
 }
 
 pub fn risky_word(words: &[String]) -> Option<&str> {
-    let (name, plain) = (program(words), essentials(words));
+    let name = program(words);
+    let plain = essentials(words);
     if WRAPPERS.contains(&name) {
         return Some(name);
     }
@@ -60,25 +61,39 @@ pub fn risky_word(words: &[String]) -> Option<&str> {
     if let Some(option) = git_options.find(|word| !matches!(*word, "--no-pager" | "-P" | "--version")) {
         return Some(option);
     }
-    let scripted = |word: &&str| match name {
-        "awk" | "gawk" => word.contains("system") || word.contains(['|', '>']),
-        "sed" => !is_plain_sed(word),
+    let first_operand = arguments.clone().position(|word| !word.starts_with('-'));
+    for (at, word) in arguments.clone().enumerate() {
+        let may_be_script = Some(at) == first_operand || word.starts_with('-');
+        if may_be_script && is_risky_script(name, word) {
+            return Some(word);
+        }
+    }
+    arguments.clone().find(|word| is_listed(word, &plain))
+}
+
+fn is_risky_script(program: &str, script: &str) -> bool {
+    match program {
+        "awk" | "gawk" => script.contains("system") || script.contains(['|', '>']),
+        "sed" => !is_plain_sed(script),
         _ => false,
-    };
-    let listed = |word: &&str| {
-        let rows =
-            RISKY.iter().filter(|(command, _)| plain.starts_with(&command.split(' ').collect::<Vec<_>>()));
-        rows.flat_map(|(command, risky)| risky.split(' ').map(move |risky| (*command, risky))).any(
-            |(command, risky)| {
-                // A bare word counts only as the subcommand: `git log -- config` is harmless.
-                let subcommand = plain.get(command.split(' ').count()) == Some(word);
-                if risky.starts_with('-') { is_option(word, risky) } else { subcommand && *word == risky }
-            },
-        )
-    };
-    let script = arguments.clone().position(|word| !word.starts_with('-')).map_or(0, |at| at + 1);
-    let scripts = arguments.clone().enumerate().filter(|(at, word)| *at < script || word.starts_with('-'));
-    scripts.map(|(_, word)| word).find(scripted).or_else(|| arguments.clone().find(listed))
+    }
+}
+
+/// Whether [`RISKY`] has this word for the command with these essentials.
+fn is_listed(word: &str, essentials: &[&str]) -> bool {
+    for (command, risky_words) in RISKY {
+        let command: Vec<&str> = command.split(' ').collect();
+        let Some(rest) = essentials.strip_prefix(&command[..]) else { continue };
+        // A bare word counts only as the subcommand: `git log -- config` is harmless.
+        let is_subcommand = rest.first() == Some(&word);
+        let fits = |risky: &str| {
+            if risky.starts_with('-') { is_option(word, risky) } else { is_subcommand && word == risky }
+        };
+        if risky_words.split(' ').any(fits) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Options come abbreviated (`--upload`), with a value (`--exec=x`) or bundled (`-ix`).

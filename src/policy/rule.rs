@@ -11,18 +11,26 @@ use std::path::{Path, PathBuf};
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 const CHANGES: &[Use] = &[Use::Edit, Use::Create, Use::Delete];
 
-/// The names that speak of files: what each allows to any tool, and what it denies to all.
-const FILE_RULES: &[(&str, &[Use], &[Use])] = &[
-    ("Read", &[Use::Read], &[Use::Read]),
-    ("read_file", &[Use::Read], &[Use::Read]),
-    ("Edit", &[Use::Edit], CHANGES),
-    ("Write", &[Use::Edit, Use::Create], CHANGES),
-    ("write_file", &[], CHANGES),
-    ("replace_in_file", &[], CHANGES),
-    ("apply_patch", &[], CHANGES),
-    ("move", &[], CHANGES),
-    ("remove", &[Use::Delete], &[Use::Delete]),
-    ("list_dir", &[], &[Use::Read]),
+/// A name that speaks of files.
+struct FileRule {
+    name: &'static str,
+    /// To any tool.
+    allows: &'static [Use],
+    /// To all tools.
+    denies: &'static [Use],
+}
+
+const FILE_RULES: &[FileRule] = &[
+    FileRule { name: "Read", allows: &[Use::Read], denies: &[Use::Read] },
+    FileRule { name: "read_file", allows: &[Use::Read], denies: &[Use::Read] },
+    FileRule { name: "Edit", allows: &[Use::Edit], denies: CHANGES },
+    FileRule { name: "Write", allows: &[Use::Edit, Use::Create], denies: CHANGES },
+    FileRule { name: "write_file", allows: &[], denies: CHANGES },
+    FileRule { name: "replace_in_file", allows: &[], denies: CHANGES },
+    FileRule { name: "apply_patch", allows: &[], denies: CHANGES },
+    FileRule { name: "move", allows: &[], denies: CHANGES },
+    FileRule { name: "remove", allows: &[Use::Delete], denies: &[Use::Delete] },
+    FileRule { name: "list_dir", allows: &[], denies: &[Use::Read] },
 ];
 const COMMAND_RULES: [&str; 2] = ["Bash", "run_command"];
 
@@ -79,49 +87,33 @@ impl Rule {
         resolve: &dyn Fn(&Path) -> PathBuf,
     ) -> Result<Self> {
         let text = text.trim();
-        let (typed, pattern) =
-            match text.find([':', '(']).map(|at| (text[..at].trim(), text.split_at(at + 1))) {
-                Some((name, (head, rest))) if head.ends_with('(') => {
-                    (name, Some(rest.strip_suffix(')').context("its closing parenthesis is missing")?.trim()))
-                }
-                Some((name, (_, rest))) => (name, Some(rest.trim())),
-                None => (text, None),
-            };
+        let (typed, pattern) = name_and_pattern(text)?;
         ensure!(pattern != Some(""), "its pattern is empty");
+        let rule = |name, target| Self {
+            text: text.to_owned(),
+            origin: origin.to_owned(),
+            name,
+            target,
+            is_grant: false,
+        };
         if typed.to_lowercase().starts_with("mcp__") {
-            let name: String = typed
-                .chars()
-                .map(|c| if c.is_ascii_alphanumeric() || "_-*".contains(c) { c } else { '_' })
-                .collect();
-            // A server's name alone stands for all of its tools.
-            let names = [name.clone()]
-                .into_iter()
-                .chain((name.matches("__").count() == 1).then(|| format!("{name}__*")));
-            let target = Target::External {
-                names: globs(names, false, true)?,
-                arguments: globs([pattern.unwrap_or("*").to_owned()], false, false)?,
-            };
-            return Ok(Self {
-                text: text.to_owned(),
-                origin: origin.to_owned(),
-                name: "mcp",
-                target,
-                is_grant: false,
-            });
+            return Ok(rule("mcp", external(typed, pattern.unwrap_or("*"))?));
         }
-        let known = || FILE_RULES.iter().map(|row| row.0).chain(COMMAND_RULES).chain(tools.iter().copied());
+        let known =
+            || FILE_RULES.iter().map(|row| row.name).chain(COMMAND_RULES).chain(tools.iter().copied());
         let Some(name) = known().find(|name| same_name(name, typed)) else {
             bail!("there is no tool `{typed}`.{}", suggestion(typed, known()));
         };
-        let target = if let Some(&(_, allows, denies)) = FILE_RULES.iter().find(|row| row.0 == name) {
-            let paths = pattern.map(|pattern| Paths::new(pattern, folders, resolve)).transpose()?;
-            Target::Files { allows, denies, paths }
-        } else if COMMAND_RULES.contains(&name) {
-            commands(pattern.unwrap_or("*"))?
-        } else {
-            Target::Calls(globs([pattern.unwrap_or("*").to_owned()], false, false)?)
-        };
-        Ok(Self { text: text.to_owned(), origin: origin.to_owned(), name, target, is_grant: false })
+        let target =
+            if let Some(&FileRule { allows, denies, .. }) = FILE_RULES.iter().find(|row| row.name == name) {
+                let paths = pattern.map(|pattern| Paths::new(pattern, folders, resolve)).transpose()?;
+                Target::Files { allows, denies, paths }
+            } else if COMMAND_RULES.contains(&name) {
+                commands(pattern.unwrap_or("*"))?
+            } else {
+                Target::Calls(globs([pattern.unwrap_or("*").to_owned()], false, false)?)
+            };
+        Ok(rule(name, target))
     }
 
     pub fn into_grant(self) -> Self {
@@ -234,11 +226,15 @@ impl Paths {
         };
         let relative = !pattern.starts_with(['/', '~']);
         let mut parts = rest.split('/').filter(|part| !matches!(*part, "" | ".")).peekable();
-        while let Some(part) = parts.next_if(|part| !unescaped(part).1) {
-            match part {
-                ".." => drop(base.pop()),
-                part => base.push(unescaped(part).0),
+        while let Some(part) = parts.peek()
+            && let Some(name) = literal(part)
+        {
+            if *part == ".." {
+                base.pop();
+            } else {
+                base.push(name);
             }
+            parts.next();
         }
         let wild = parts.collect::<Vec<_>>().join("/");
         let below = |base: &Path, rest: &str| match (escape(&base.to_string_lossy()), rest) {
@@ -264,6 +260,29 @@ impl Paths {
     }
 }
 
+/// Takes `name`, `name:pattern` or `name(pattern)` apart.
+fn name_and_pattern(text: &str) -> Result<(&str, Option<&str>)> {
+    let Some(at) = text.find([':', '(']) else { return Ok((text, None)) };
+    let mut pattern = &text[at + 1..];
+    if text[at..].starts_with('(') {
+        pattern = pattern.strip_suffix(')').context("its closing parenthesis is missing")?;
+    }
+    Ok((text[..at].trim(), Some(pattern.trim())))
+}
+
+fn external(typed: &str, pattern: &str) -> Result<Target> {
+    let name = typed.replace(|c: char| !c.is_ascii_alphanumeric() && !"_-*".contains(c), "_");
+    let mut names = vec![name.clone()];
+    // A server's name alone stands for all of its tools.
+    if name.matches("__").count() == 1 {
+        names.push(format!("{name}__*"));
+    }
+    Ok(Target::External {
+        names: globs(names, false, true)?,
+        arguments: globs([pattern.to_owned()], false, false)?,
+    })
+}
+
 /// With one blank between words, unless quotes may make blanks matter.
 fn tidied(pattern: &str) -> String {
     if pattern.contains(['\'', '"']) { pattern.to_owned() } else { single_spaced(pattern) }
@@ -282,12 +301,8 @@ fn commands(pattern: &str) -> Result<Target> {
             None => vec![pattern.to_owned()],
         };
     let wide = globs([forms(pattern), forms(&spaced.replace(['\'', '"'], ""))].concat(), false, false)?;
-    let (literal, wild) = unescaped(pattern);
-    Ok(Target::Commands {
-        patterns: globs(forms(pattern), false, false)?,
-        wide,
-        literal: (!wild).then_some(literal),
-    })
+
+    Ok(Target::Commands { patterns: globs(forms(pattern), false, false)?, wide, literal: literal(pattern) })
 }
 
 fn globs(patterns: impl IntoIterator<Item = String>, paths: bool, any_case: bool) -> Result<Globs> {
@@ -295,15 +310,26 @@ fn globs(patterns: impl IntoIterator<Item = String>, paths: bool, any_case: bool
 }
 
 fn escape(literal: &str) -> String {
-    literal.chars().flat_map(|c| "\\*?[]{}".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    let mut escaped = String::new();
+    for c in literal.chars() {
+        if "\\*?[]{}".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
-/// A pattern's characters, and whether any is a wildcard.
-fn unescaped(pattern: &str) -> (String, bool) {
-    let (mut literal, mut wild, mut chars) = (String::new(), false, pattern.chars());
+/// The one text that a pattern matches, if it has no wildcard.
+fn literal(pattern: &str) -> Option<String> {
+    let mut literal = String::new();
+    let mut chars = pattern.chars();
     while let Some(c) = chars.next() {
-        wild |= WILDCARDS.contains(&c);
-        literal.extend(if c == '\\' { chars.next() } else { Some(c) });
+        match c {
+            '\\' => literal.extend(chars.next()),
+            _ if WILDCARDS.contains(&c) => return None,
+            _ => literal.push(c),
+        }
     }
-    (literal, wild)
+    Some(literal)
 }

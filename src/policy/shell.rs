@@ -1,5 +1,6 @@
 //! Splits a shell command line into the simple commands that it runs.
 
+use super::Use;
 use tree_sitter::{Node, Parser};
 
 const DEEPEST_WRAPPING: usize = 4;
@@ -11,8 +12,7 @@ pub struct CommandLine {
     pub parts: Vec<Part>,
     /// Why the parts do not tell all that the line does.
     pub caution: Option<&'static str>,
-    /// The files that it redirects to or from, each with whether it is written.
-    pub redirects: Vec<(String, bool)>,
+    pub redirects: Vec<Redirect>,
     /// While parsing: a `|` has come since the last part.
     in_pipe: bool,
 }
@@ -23,6 +23,12 @@ pub struct Part {
     /// Without their quotes.
     pub words: Vec<String>,
     pub is_piped_into: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Redirect {
+    pub file: String,
+    pub usage: Use,
 }
 
 impl Part {
@@ -123,44 +129,46 @@ impl CommandLine {
         self.caution.get_or_insert(caution);
     }
 
+    fn visit_command(&mut self, node: Node, source: &str) {
+        let mut nodes = Vec::from_iter(node.child_by_field_name("name"));
+        nodes.extend(node.children_by_field_name("argument", &mut node.walk()));
+        let span = match (nodes.first(), nodes.last()) {
+            (Some(first), Some(last)) => &source[first.start_byte()..last.end_byte()],
+            _ => "",
+        };
+        let words = shlex::split(span).unwrap_or_else(|| span.split_whitespace().map(String::from).collect());
+        let bare = unquoted(span);
+        if words.len() != nodes.len() || bare.contains(['\n', ';', '&', '|', '<', '>', '(', ')', '#']) {
+            self.doubt("is more than plain commands");
+        } else if bare.split([' ', '\t']).any(expands) {
+            self.doubt("has a word that the shell expands");
+        }
+        self.add_part(span, words);
+    }
+
+    fn visit_redirect(&mut self, node: Node, source: &str) {
+        let text = &source[node.byte_range()];
+        let targets: Vec<Node> = node.children_by_field_name("destination", &mut node.walk()).collect();
+        let target = targets.first().map_or("", |target| &source[target.byte_range()]);
+        let to_stream = text.contains(">&") && matches!(target, "1" | "2");
+        if targets.len() == 1 && (to_stream || target == "/dev/null") {
+            return;
+        }
+        self.doubt("redirects to or from a file");
+        let file = shlex::split(target).unwrap_or_default().concat();
+        let usage = if text.contains('>') { Use::Edit } else { Use::Read };
+        self.redirects.push(Redirect { file, usage });
+    }
+
     fn visit(&mut self, node: Node, source: &str) {
         let text = &source[node.byte_range()];
         match node.kind() {
-            "command" => {
-                let arguments: Vec<Node> =
-                    node.children_by_field_name("argument", &mut node.walk()).collect();
-                let nodes: Vec<Node> =
-                    node.child_by_field_name("name").into_iter().chain(arguments).collect();
-                let span = nodes
-                    .first()
-                    .zip(nodes.last())
-                    .map_or("", |(a, z)| &source[a.start_byte()..z.end_byte()]);
-                let words =
-                    shlex::split(span).unwrap_or_else(|| span.split_whitespace().map(String::from).collect());
-                let bare = unquoted(span);
-                if words.len() != nodes.len() || bare.contains(['\n', ';', '&', '|', '<', '>', '(', ')', '#'])
-                {
-                    self.doubt("is more than plain commands");
-                } else if bare.split([' ', '\t']).any(expands) {
-                    self.doubt("has a word that the shell expands");
-                }
-                self.add_part(span, words);
-            }
+            "command" => self.visit_command(node, source),
             "declaration_command" | "unset_command" => {
                 self.doubt("sets a variable");
                 self.add_part(text, shlex::split(text).unwrap_or_default());
             }
-            "file_redirect" => {
-                let targets: Vec<Node> =
-                    node.children_by_field_name("destination", &mut node.walk()).collect();
-                let target = targets.first().map_or("", |target| &source[target.byte_range()]);
-                let to_stream = text.contains(">&") && matches!(target, "1" | "2");
-                if targets.len() != 1 || !(to_stream || target == "/dev/null") {
-                    self.doubt("redirects to or from a file");
-                    let name = shlex::split(target).unwrap_or_default().concat();
-                    self.redirects.push((name, text.contains('>')));
-                }
-            }
+            "file_redirect" => self.visit_redirect(node, source),
             "variable_assignment" => self.doubt("sets a variable"),
             "command_substitution" | "process_substitution" => self.doubt("has a substitution"),
             "simple_expansion" | "expansion" => self.doubt("uses a variable"),
@@ -188,20 +196,23 @@ impl CommandLine {
 
 /// The text with a letter in place of each character that quoting has made harmless.
 fn unquoted(text: &str) -> String {
-    let (mut quote, mut escaped) = (None, false);
-    let bare = |(at, c): (usize, char)| {
-        match (std::mem::take(&mut escaped), quote, c) {
-            (true, _, _) => {}
-            (_, None | Some('"'), '\\') => escaped = true,
-            (_, None, '\'' | '"') => quote = Some(c),
-            (_, Some(open), _) if open == c => quote = None,
-            (_, Some('"'), '$') if text[at..].starts_with("$\"") => {}
-            (_, None, _) | (_, Some('"'), '$' | '`') => return c,
+    let mut bare = String::new();
+    let mut quote = None;
+    let mut escaped = false;
+    for (at, c) in text.char_indices() {
+        let mut shown = 'x';
+        match (quote, c) {
+            _ if escaped => escaped = false,
+            (None | Some('"'), '\\') => escaped = true,
+            (None, '\'' | '"') => quote = Some(c),
+            (Some(open), _) if open == c => quote = None,
+            (Some('"'), '$') if text[at..].starts_with("$\"") => {}
+            (None, _) | (Some('"'), '$' | '`') => shown = c,
             _ => {}
         }
-        'x'
-    };
-    text.char_indices().map(bare).collect()
+        bare.push(shown);
+    }
+    bare
 }
 
 fn expands(word: &str) -> bool {

@@ -4,7 +4,8 @@ fn policy(mode: Mode, allow: &[&str], deny: &[&str]) -> Policy {
     let folders = Folders { root: "/home/u/project".into(), home: "/home/u".into() };
     let parse =
         |text: &&str| Rule::parse(text, "test", &["glob", "git_push"], &folders, &Path::to_owned).unwrap();
-    let (allow, deny) = (allow.iter().map(parse).collect(), deny.iter().map(parse).collect());
+    let allow = allow.iter().map(parse).collect();
+    let deny = deny.iter().map(parse).collect();
     Policy {
         folders,
         mode,

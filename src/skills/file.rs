@@ -3,7 +3,7 @@
 use super::{Skill, SkillPermissions};
 use crate::text::globs::Globs;
 use crate::text::{nearest, same_name};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use std::path::Path;
 
 const LARGEST: usize = 256 << 10;
@@ -12,99 +12,149 @@ const FIELDS: [&str; 7] =
 /// After every skill that names one.
 const USUAL_PRIORITY: f64 = f64::MAX;
 
-/// A line of the file, from 1, and what is wrong there.
-type Problem = (usize, String);
+pub struct Problem {
+    /// From 1.
+    pub line: usize,
+    pub cause: String,
+}
+
+impl Problem {
+    /// `row` is from 0.
+    pub fn at(row: usize, cause: impl Into<String>) -> Self {
+        Self { line: row + 1, cause: cause.into() }
+    }
+}
+
+struct FrontMatter<'a> {
+    /// The file's lines before the closing `---`.
+    lines: &'a [&'a str],
+    /// The row of the opening `---`.
+    opening: usize,
+    fields: Map<String, Value>,
+}
 
 pub(super) fn parse(text: &str, path: &Path, reserved: &dyn Fn(&str) -> bool) -> Result<Skill, Problem> {
     if text.len() > LARGEST {
-        return Err((1, "it is larger than 256 KiB".to_owned()));
+        return Err(Problem::at(0, "it is larger than 256 KiB"));
     }
     let lines: Vec<&str> = text.lines().collect();
-    let opening =
-        lines.iter().position(|line| !line.trim().is_empty()).filter(|at| lines[*at].trim() == "---");
-    let opening = opening.ok_or((1, "it must start with front matter between two `---` lines".to_owned()))?;
-    let closing = (opening + 1..lines.len()).find(|at| lines[*at].trim_end() == "---");
-    let closing = closing.ok_or((opening + 1, "its front matter has no closing `---`".to_owned()))?;
-    // Blank lines in front make the parser's line numbers the file's.
-    let yaml = "\n".repeat(opening + 1) + &lines[opening + 1..closing].join("\n");
-    let fields: Map<String, Value> = serde_saphyr::from_str(&yaml).map_err(|error| {
-        let cause = error.to_string();
-        (
-            error.location().map_or(opening + 1, |place| place.line() as usize),
-            cause.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
-                + if cause.contains("mapping values") { ". Put a value that has `: ` in quotes" } else { "" },
-        )
-    })?;
-    let wrong = |name: &str, cause: String| {
-        let sets_it = |line: &&str| line.split_once(':').is_some_and(|(key, _)| same_name(key.trim(), name));
-        (lines[..closing].iter().position(sets_it).unwrap_or(opening) + 1, cause)
-    };
+    let front = FrontMatter::of(&lines)?;
     // `SKILL.md` is shared with other agents, which have fields of their own and need no trigger.
     let is_shared = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
-    for name in fields.keys().filter(|name| !FIELDS.iter().any(|field| same_name(field, name))) {
-        if let Some(near) =
-            nearest(name, FIELDS).filter(|near| !is_shared || strsim::levenshtein(near, name) <= 2)
+    for name in front.unknown_fields() {
+        if let Some(near) = nearest(name, FIELDS)
+            && (!is_shared || strsim::levenshtein(near, name) <= 2)
         {
-            return Err(wrong(name, format!("there is no field `{name}`; did you mean `{near}`")));
+            return Err(front.wrong(name, format!("there is no field `{name}`; did you mean `{near}`")));
         }
     }
-
-    let field = |name: &str| {
-        fields.iter().find(|(key, value)| same_name(key, name) && !value.is_null()).map(|(_, value)| value)
+    let name = front.text("name")?;
+    let trigger = if is_shared && front.field("trigger").is_none() {
+        name.replace(' ', "-")
+    } else {
+        front.text("trigger")?
     };
-    let word = |name: &str| match field(name) {
-        Some(Value::String(text)) if !text.trim().is_empty() => Ok(text.trim().to_owned()),
-        Some(Value::Number(number)) => Ok(number.to_string()),
-        _ => Err(wrong(name, format!("it needs a `{name}`, as text"))),
-    };
-    let patterns = |name: &str| {
-        let listed = match field(name) {
-            None => Ok(Vec::new()),
-            Some(Value::String(one)) => Ok(vec![one.clone()]),
-            Some(list) => serde_json::from_value(list.clone())
-                .map_err(|_| "must be a list of patterns in quotes".to_owned()),
-        };
-        listed
-            .and_then(|listed| check_patterns(&listed, name == "path_patterns"))
-            .map_err(|cause| wrong(name, format!("`{name}` {cause}")))
-    };
-    let name = word("name")?;
-    let trigger =
-        if is_shared && field("trigger").is_none() { name.replace(' ', "-") } else { word("trigger")? };
-    let permissions = match field("permission_mode")
-        .map(|_| word("permission_mode"))
-        .transpose()?
-        .map(|mode| mode.to_lowercase())
-        .as_deref()
-    {
-        None | Some("default") => SkillPermissions::Usual,
-        Some("strict") => SkillPermissions::Strict,
-        Some("unrestricted") => SkillPermissions::Unrestricted,
-        Some(_) => {
-            return Err(wrong(
-                "permission_mode",
-                "`permission_mode` must be default, strict or unrestricted".to_owned(),
-            ));
-        }
-    };
-    let priority = field("priority")
-        .map_or(Some(USUAL_PRIORITY), |value| value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()));
+    let permissions = front.permissions()?;
+    let closing = front.lines.len();
     let body = lines[closing + 1..].join("\n").trim().to_owned();
     if body.is_empty() {
-        return Err((closing + 1, "it has no instructions after its front matter".to_owned()));
+        return Err(Problem::at(closing, "it has no instructions after its front matter"));
     }
     Ok(Skill {
-        description: word("description")?,
-        trigger: check_trigger(&trigger, reserved).map_err(|cause| wrong("trigger", cause))?,
-        priority: priority.ok_or_else(|| wrong("priority", "`priority` must be a number".to_owned()))?,
-        paths: patterns("path_patterns")?,
-        commands: patterns("bash_patterns")?,
+        description: front.text("description")?,
+        trigger: check_trigger(&trigger, reserved).map_err(|cause| front.wrong("trigger", cause))?,
+        priority: front.priority()?,
+        paths: front.patterns("path_patterns")?,
+        commands: front.patterns("bash_patterns")?,
         file: path.to_owned(),
         from_project: false,
         name,
         permissions,
         body,
     })
+}
+
+impl<'a> FrontMatter<'a> {
+    fn of(lines: &'a [&'a str]) -> Result<Self, Problem> {
+        let first = lines.iter().position(|line| !line.trim().is_empty());
+        let Some(opening) = first.filter(|row| lines[*row].trim() == "---") else {
+            return Err(Problem::at(0, "it must start with front matter between two `---` lines"));
+        };
+        let Some(closing) = (opening + 1..lines.len()).find(|row| lines[*row].trim_end() == "---") else {
+            return Err(Problem::at(opening, "its front matter has no closing `---`"));
+        };
+        // Blank lines in front make the parser's line numbers the file's.
+        let yaml = "\n".repeat(opening + 1) + &lines[opening + 1..closing].join("\n");
+        let fields = serde_saphyr::from_str(&yaml).map_err(|error| Problem {
+            line: error.location().map_or(opening + 1, |place| place.line() as usize),
+            cause: yaml_cause(&error.to_string()),
+        })?;
+        Ok(Self { lines: &lines[..closing], opening, fields })
+    }
+
+    /// A problem at the line that sets this field.
+    fn wrong(&self, name: &str, cause: impl Into<String>) -> Problem {
+        let sets_it = |line: &&str| line.split_once(':').is_some_and(|(key, _)| same_name(key.trim(), name));
+        Problem::at(self.lines.iter().position(sets_it).unwrap_or(self.opening), cause)
+    }
+
+    fn unknown_fields(&self) -> impl Iterator<Item = &String> {
+        self.fields.keys().filter(|name| !FIELDS.iter().any(|field| same_name(field, name)))
+    }
+
+    fn field(&self, name: &str) -> Option<&Value> {
+        let (_, value) = self.fields.iter().find(|(key, value)| same_name(key, name) && !value.is_null())?;
+        Some(value)
+    }
+
+    fn text(&self, name: &str) -> Result<String, Problem> {
+        match self.field(name) {
+            Some(Value::String(text)) if !text.trim().is_empty() => Ok(text.trim().to_owned()),
+            Some(Value::Number(number)) => Ok(number.to_string()),
+            _ => Err(self.wrong(name, format!("it needs a `{name}`, as text"))),
+        }
+    }
+
+    fn patterns(&self, name: &str) -> Result<Globs, Problem> {
+        let wrong = |cause: &str| self.wrong(name, format!("`{name}` {cause}"));
+        let listed = match self.field(name) {
+            None => Vec::new(),
+            Some(Value::String(one)) => vec![one.clone()],
+            Some(list) => serde_json::from_value(list.clone())
+                .map_err(|_| wrong("must be a list of patterns in quotes"))?,
+        };
+        check_patterns(&listed, name == "path_patterns").map_err(|cause| wrong(&cause))
+    }
+
+    fn permissions(&self) -> Result<SkillPermissions, Problem> {
+        const NAME: &str = "permission_mode";
+        if self.field(NAME).is_none() {
+            return Ok(SkillPermissions::Usual);
+        }
+        match self.text(NAME)?.to_lowercase().as_str() {
+            "default" => Ok(SkillPermissions::Usual),
+            "strict" => Ok(SkillPermissions::Strict),
+            "unrestricted" => Ok(SkillPermissions::Unrestricted),
+            _ => Err(self.wrong(NAME, "`permission_mode` must be default, strict or unrestricted")),
+        }
+    }
+
+    fn priority(&self) -> Result<f64, Problem> {
+        let number = match self.field("priority") {
+            None => Some(USUAL_PRIORITY),
+            Some(Value::String(text)) => text.trim().parse().ok(),
+            Some(other) => other.as_f64(),
+        };
+        number.ok_or_else(|| self.wrong("priority", "`priority` must be a number"))
+    }
+}
+
+/// The gist of the YAML parser's message.
+fn yaml_cause(message: &str) -> String {
+    let headline = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+    let advice =
+        if message.contains("mapping values") { ". Put a value that has `: ` in quotes" } else { "" };
+    format!("{headline}{advice}")
 }
 
 /// The trigger in lower case, without its slash.
@@ -125,33 +175,4 @@ pub fn check_patterns(patterns: &[String], for_paths: bool) -> Result<Globs, Str
     };
     Globs::new(patterns.iter().map(glob), for_paths, false)
         .map_err(|cause| format!("has a bad pattern: {cause}"))
-}
-
-/// A new skill, as the wizard collects it.
-pub struct Draft {
-    pub name: String,
-    pub description: String,
-    pub trigger: String,
-    pub body: String,
-    pub paths: Vec<String>,
-    pub commands: Vec<String>,
-}
-
-impl Draft {
-    /// JSON is YAML too, and needs no thought about quoting.
-    pub fn file_text(&self) -> String {
-        let mut text = format!(
-            "---\nname: {}\ndescription: {}\ntrigger: /{}\n",
-            json!(self.name),
-            json!(self.description),
-            self.trigger
-        );
-        for (field, patterns) in [("path_patterns", &self.paths), ("bash_patterns", &self.commands)]
-            .into_iter()
-            .filter(|(_, patterns)| !patterns.is_empty())
-        {
-            text += &format!("{field}: {}\n", json!(patterns));
-        }
-        format!("{text}---\n\n{}\n", self.body)
-    }
 }

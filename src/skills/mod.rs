@@ -1,12 +1,15 @@
 //! Skills: slash commands that users write, which can also bring themselves in when they apply.
 
+mod draft;
 mod file;
 
-pub use file::{Draft, check_patterns, check_trigger};
+pub use draft::Draft;
+pub use file::{check_patterns, check_trigger};
 
 use crate::policy::Folders;
 use crate::text::globs::Globs;
 use crate::workspace::{files_in, paths, saved_text};
+use file::Problem;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -54,42 +57,60 @@ impl Skill {
 }
 
 fn skill_files(folder: &Path) -> Vec<PathBuf> {
-    let in_folders = files_in(folder, |_| true)
-        .into_iter()
-        .flat_map(|folder| files_in(&folder, |name| name == "skill.md"));
-    files_in(folder, |name| name.ends_with(".skill")).into_iter().chain(in_folders).collect()
+    let mut files = files_in(folder, |name| name.ends_with(".skill"));
+    for inner in files_in(folder, |_| true) {
+        files.extend(files_in(&inner, |name| name == "skill.md"));
+    }
+    files
 }
 
 /// The skills, and a message for each that is broken. The project's come first, then the user's, then
 /// plugins'; several places may have one trigger. `reserved` says which triggers are built-in commands.
 pub fn load(folders: &Folders, reserved: &dyn Fn(&str) -> bool) -> (Vec<Skill>, Vec<String>) {
-    let own = folders.root.join(".misar");
-    let plugins =
-        files_in(&own.join("plugins"), |_| true).into_iter().map(|plugin| (plugin.join("skills"), true));
-    let places =
-        [(own.join("skills"), true), (folders.home.join(".misar/skills"), false)].into_iter().chain(plugins);
-    let (mut skills, mut problems): (Vec<Skill>, _) = (Vec::new(), Vec::new());
-    for (folder, from_project) in places.filter(|(_, from_project)| !from_project || folders.is_project()) {
-        let from_earlier_places = skills.len();
+    let mut skills: Vec<Skill> = Vec::new();
+    let mut problems = Vec::new();
+    for Shelf { folder, from_project } in shelves(folders) {
+        let from_earlier_shelves = skills.len();
         for path in skill_files(&folder) {
             let name = folders.display(&path);
-            let text = saved_text(&path).map_err(|error| (1, error.to_string()));
-            match text.and_then(|text| file::parse(&text.unwrap_or_default(), &path, reserved)) {
-                Err((line, cause)) => {
-                    problems.push(format!("{name}:{line}: {cause}. This skill is left out."))
+            let skill = match read(&path, reserved) {
+                Ok(skill) => skill,
+                Err(Problem { line, cause }) => {
+                    problems.push(format!("{name}:{line}: {cause}. This skill is left out."));
+                    continue;
                 }
-                Ok(skill) => {
-                    match skills[from_earlier_places..].iter().find(|other| other.trigger == skill.trigger) {
-                        None => skills.push(Skill { from_project, ..skill }),
-                        Some(other) => problems.push(format!(
-                            "{name}: {} has the trigger /{} already.",
-                            folders.display(&other.file),
-                            skill.trigger
-                        )),
-                    }
+            };
+            match skills[from_earlier_shelves..].iter().find(|other| other.trigger == skill.trigger) {
+                None => skills.push(Skill { from_project, ..skill }),
+                Some(other) => {
+                    let other = folders.display(&other.file);
+                    problems.push(format!("{name}: {other} has the trigger /{} already.", skill.trigger));
                 }
             }
         }
     }
     (skills, problems)
+}
+
+/// A folder that may hold skills.
+struct Shelf {
+    folder: PathBuf,
+    from_project: bool,
+}
+
+fn shelves(folders: &Folders) -> Vec<Shelf> {
+    let users = Shelf { folder: folders.home.join(".misar/skills"), from_project: false };
+    if !folders.is_project() {
+        return vec![users];
+    }
+    let mut shelves = vec![Shelf { folder: folders.root.join(".misar/skills"), from_project: true }, users];
+    for plugin in files_in(&folders.root.join(".misar/plugins"), |_| true) {
+        shelves.push(Shelf { folder: plugin.join("skills"), from_project: true });
+    }
+    shelves
+}
+
+fn read(path: &Path, reserved: &dyn Fn(&str) -> bool) -> Result<Skill, Problem> {
+    let text = saved_text(path).map_err(|error| Problem::at(0, error.to_string()))?;
+    file::parse(&text.unwrap_or_default(), path, reserved)
 }

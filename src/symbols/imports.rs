@@ -18,12 +18,14 @@ pub fn of(file: &Path, text: &str, root: &Path) -> Vec<PathBuf> {
     let folders: Vec<&Path> =
         file.ancestors().skip(1).take_while(|folder| folder.starts_with(root)).collect();
     let Some(language) = Language::of(file).filter(|_| !folders.is_empty()) else { return Vec::new() };
-    let (importer, mut files) = (Importer { file, folders }, Vec::new());
+    let importer = Importer { file, folders };
+    let mut files = Vec::new();
     for import in language.imports().captures_iter(text).take(MOST_IMPORTS) {
         for found in importer.resolve(language.family, import[1].trim()) {
-            files.extend(
-                Some(paths::resolved(&found)).filter(|found| found != file && !files.contains(found)),
-            );
+            let found = paths::resolved(&found);
+            if found != file && !files.contains(&found) {
+                files.push(found);
+            }
         }
     }
     files
@@ -36,37 +38,44 @@ pub fn is_facade(file: &Path) -> bool {
 }
 
 fn first(bases: &[&Path], prefixes: &[&str], name: &str, endings: &[&str]) -> Option<PathBuf> {
-    let folders = bases.iter().flat_map(|base| prefixes.iter().map(move |prefix| base.join(prefix)));
-    folders
-        .flat_map(|folder| endings.iter().map(move |ending| folder.join(format!("{name}{ending}"))))
-        .find(|path| path.is_file())
+    for base in bases {
+        for prefix in prefixes {
+            for ending in endings {
+                let path = base.join(prefix).join(format!("{name}{ending}"));
+                if path.is_file() {
+                    return Some(path);
+                }
+            }
+        }
+    }
+    None
 }
 
 impl Importer<'_> {
     fn resolve(&self, family: Family, import: &str) -> Vec<PathBuf> {
-        let (here, above, slashed) = (&self.folders[..1], &self.folders[..], import.replace('.', "/"));
+        let above = &self.folders[..];
+        let slashed = import.replace('.', "/");
         let found = match family {
             Family::Rust => return use_paths(import).iter().filter_map(|path| self.rust(path)).collect(),
             Family::Python => return self.python(import),
             Family::Go => return self.go(import).unwrap_or_default(),
-            Family::Script => {
-                let name = import.strip_suffix(".js").unwrap_or(import);
-                match name.strip_prefix("@/").or(name.strip_prefix("~/")) {
-                    _ if name.starts_with('.') => first(here, &[""], name, &SCRIPT_ENDINGS),
-                    aliased => first(
-                        &above[above.len() - 1..],
-                        &["src", ""],
-                        aliased.unwrap_or(name),
-                        &SCRIPT_ENDINGS,
-                    ),
-                }
-            }
+            Family::Script => self.script(import),
             Family::Java => first(above, &["", "main/java"], &slashed, &[".java"]),
             Family::C => first(above, &["", "include"], import, &[""]),
             Family::Lua => first(above, &["lua", ""], &slashed, &[".lua", "/init.lua"]),
             Family::Ruby => first(above, &["", "lib"], import.trim_end_matches(".rb"), &[".rb"]),
         };
         found.into_iter().collect()
+    }
+
+    fn script(&self, import: &str) -> Option<PathBuf> {
+        let name = import.strip_suffix(".js").unwrap_or(import);
+        if name.starts_with('.') {
+            return first(&self.folders[..1], &[""], name, &SCRIPT_ENDINGS);
+        }
+        let root = *self.folders.last()?;
+        let unaliased = name.strip_prefix("@/").or(name.strip_prefix("~/")).unwrap_or(name);
+        first(&[root], &["src", ""], unaliased, &SCRIPT_ENDINGS)
     }
 
     /// The file of the deepest module that the path names.
@@ -89,14 +98,10 @@ impl Importer<'_> {
         let mut found = None;
         for part in path {
             match *part {
-                "crate" => {
-                    folder = self
-                        .folders
-                        .iter()
-                        .find(|folder| folder.join("lib.rs").is_file() || folder.join("main.rs").is_file())?
-                        .to_path_buf()
+                "crate" => folder = self.crate_folder()?.to_owned(),
+                "super" => {
+                    folder.pop();
                 }
-                "super" => _ = folder.pop(),
                 "self" => {}
                 name => folder.push(name),
             }
@@ -104,6 +109,11 @@ impl Importer<'_> {
             found = Some(file);
         }
         found
+    }
+
+    fn crate_folder(&self) -> Option<&Path> {
+        let is_top = |folder: &&Path| folder.join("lib.rs").is_file() || folder.join("main.rs").is_file();
+        self.folders.iter().copied().find(is_top)
     }
 
     fn python(&self, import: &str) -> Vec<PathBuf> {
@@ -114,43 +124,50 @@ impl Importer<'_> {
         let find = |name: String| {
             first(bases, &["", "src"], &format!("./{}", name.replace('.', "/")), &[".py", "/__init__.py"])
         };
-        let names = names.split(',').filter_map(|name| {
-            name.split(|c: char| c.is_whitespace() || "()".contains(c)).find(|word| !word.is_empty())
-        });
-        let inner = names.filter_map(|name| find(format!("{module}.{name}")));
-        (!module.is_empty()).then(|| find(module.to_owned())).flatten().into_iter().chain(inner).collect()
+        let mut found = Vec::new();
+        if !module.is_empty() {
+            found.extend(find(module.to_owned()));
+        }
+        for item in names.split(',') {
+            let mut words = item.split(|c: char| c.is_whitespace() || "()".contains(c));
+            if let Some(name) = words.find(|word| !word.is_empty()) {
+                found.extend(find(format!("{module}.{name}")));
+            }
+        }
+        found
     }
 
     fn go(&self, import: &str) -> Option<Vec<PathBuf>> {
-        let (top, manifest) = self
-            .folders
-            .iter()
-            .find_map(|folder| Some((folder, saved_text(&folder.join("go.mod")).ok()??)))?;
-        let inside =
-            import.strip_prefix(manifest.lines().find_map(|line| line.strip_prefix("module "))?.trim())?;
-        Some(files_in(&top.join(inside.trim_start_matches('/')), |name| {
-            name.ends_with(".go") && !name.ends_with("_test.go")
-        }))
+        for top in &self.folders {
+            let Ok(Some(manifest)) = saved_text(&top.join("go.mod")) else { continue };
+            let module = manifest.lines().find_map(|line| line.strip_prefix("module "))?;
+            let package = import.strip_prefix(module.trim())?.trim_start_matches('/');
+            let is_source = |name: &str| name.ends_with(".go") && !name.ends_with("_test.go");
+            return Some(files_in(&top.join(package), is_source));
+        }
+        None
     }
 }
 
 /// `a::{b, c::D}` as `a b` and `a c D`.
 fn use_paths(tree: &str) -> Vec<Vec<&str>> {
-    let (mut paths, mut path, mut depths) = (Vec::new(), Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut path = Vec::new();
+    let mut depths = Vec::new();
     for piece in tree.split_inclusive(['{', '}', ',']) {
         let before = path.len();
-        path.extend(
-            piece
-                .trim_end_matches(['{', '}', ','])
-                .split("::")
-                .filter_map(|part| part.split_whitespace().next()),
-        );
+        let names = piece.trim_end_matches(['{', '}', ',']).split("::");
+        path.extend(names.filter_map(|part| part.split_whitespace().next()));
         if piece.ends_with('{') {
             depths.push(path.len());
             continue;
         }
-        paths.extend((path.len() > before).then(|| path.clone()));
-        depths.truncate(depths.len().saturating_sub(usize::from(piece.ends_with('}'))));
+        if path.len() > before {
+            paths.push(path.clone());
+        }
+        if piece.ends_with('}') {
+            depths.pop();
+        }
         path.truncate(depths.last().copied().unwrap_or(0));
     }
     paths

@@ -1,5 +1,6 @@
 //! The symbol index: built when first needed, and brought up to date before each use.
 
+mod definitions;
 mod imports;
 mod languages;
 pub mod map;
@@ -27,14 +28,23 @@ use tokio::task::spawn_blocking;
 const MOST_FILES: usize = 100_000;
 const MOST_REMEMBERED_TEXTS: usize = 300;
 
-type Stamp = (Option<SystemTime>, u64);
-type Saved = HashMap<PathBuf, (Stamp, Arc<Outline>)>;
+#[derive(PartialEq)]
+struct Stamp {
+    modified: Option<SystemTime>,
+    size: u64,
+}
+
+/// A file's outline as the disk had it.
+struct Saved {
+    stamp: Stamp,
+    outline: Arc<Outline>,
+}
 
 pub struct Index {
     workspace: Arc<Workspace>,
     watch: Watch,
     /// Locked while the disk is read.
-    saved: Mutex<Saved>,
+    saved: Mutex<HashMap<PathBuf, Saved>>,
     /// The saved outlines as the last reading left them, in path order.
     latest: Mutex<Arc<Vec<Arc<Outline>>>>,
     /// Outlines of single texts, such as unsaved buffers.
@@ -46,8 +56,13 @@ pub type Found<'a> = (&'a Outline, &'a Symbol);
 
 impl Index {
     pub fn new(workspace: Arc<Workspace>) -> Self {
-        let (watch, saved, latest, loose) = Default::default();
-        Self { workspace, watch, saved, latest, loose }
+        Self {
+            workspace,
+            watch: Watch::default(),
+            saved: Mutex::default(),
+            latest: Mutex::default(),
+            loose: Mutex::default(),
+        }
     }
 
     pub fn outline(&self, path: &Path, text: &str) -> Arc<Outline> {
@@ -59,9 +74,9 @@ impl Index {
         if loose.len() >= MOST_REMEMBERED_TEXTS {
             loose.clear();
         }
-        loose.extend(
-            (text.len() <= LARGEST_SOURCE).then(|| (path.to_owned(), (text.to_owned(), outline.clone()))),
-        );
+        if text.len() <= LARGEST_SOURCE {
+            loose.insert(path.to_owned(), (text.to_owned(), outline.clone()));
+        }
         outline
     }
 
@@ -113,31 +128,37 @@ impl Index {
             anyhow::bail!("the project has over {MOST_FILES} source files, too many to index");
         }
         self.watch.cover(folders);
-        let (known, fresh) = (&*saved, Mutex::new(Saved::with_capacity(files.len())));
+        let known = &*saved;
+        let fresh = Mutex::new(HashMap::with_capacity(files.len()));
         in_background(&files, |path| {
-            let Some(file) = path
-                .symlink_metadata()
-                .ok()
-                .filter(|file| file.is_file() && file.len() <= LARGEST_SOURCE as u64)
-            else {
-                return;
-            };
-            let stamp = (file.modified().ok(), file.len());
-            let read = || {
-                Some(Arc::new(Outline::of(path, &Document::decode(&std::fs::read(path).ok()?).ok()?.text())))
-            };
-            let outline = known
-                .get(path)
-                .filter(|(own, _)| *own == stamp)
-                .map(|(_, outline)| outline.clone())
-                .or_else(read);
-            fresh.lock().unwrap().extend(outline.map(|outline| (path.clone(), (stamp, outline))));
+            if let Some(file) = Saved::read(path, known.get(path)) {
+                fresh.lock().unwrap().insert(path.clone(), file);
+            }
         });
         *saved = fresh.into_inner().unwrap();
-        let mut outlines: Vec<Arc<Outline>> = saved.values().map(|(_, outline)| outline.clone()).collect();
+        let mut outlines: Vec<Arc<Outline>> = saved.values().map(|file| file.outline.clone()).collect();
         outlines.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         *self.latest.lock().unwrap() = Arc::new(outlines);
         Ok(())
+    }
+}
+
+impl Saved {
+    /// Only a file that has changed since `earlier` is parsed again.
+    fn read(path: &Path, earlier: Option<&Self>) -> Option<Self> {
+        let file = path.symlink_metadata().ok()?;
+        if !file.is_file() || file.len() > LARGEST_SOURCE as u64 {
+            return None;
+        }
+        let stamp = Stamp { modified: file.modified().ok(), size: file.len() };
+        if let Some(earlier) = earlier
+            && earlier.stamp == stamp
+        {
+            return Some(Self { stamp, outline: earlier.outline.clone() });
+        }
+        let bytes = std::fs::read(path).ok()?;
+        let text = Document::decode(&bytes).ok()?.text();
+        Some(Self { stamp, outline: Arc::new(Outline::of(path, &text)) })
     }
 }
 
@@ -164,13 +185,6 @@ pub fn search<'a>(outlines: &'a [Arc<Outline>], query: &str, limit: usize) -> Ve
 pub fn named<'a>(outlines: &'a [Arc<Outline>], name: &'a str) -> impl Iterator<Item = Found<'a>> {
     let all =
         outlines.iter().flat_map(|outline| outline.symbols.iter().map(move |symbol| (&**outline, symbol)));
-    let (name, owned) = (name.to_owned(), name.replace("::", "."));
-    all.filter(move |(_, symbol)| {
-        [&name, &owned].iter().any(|name| {
-            symbol
-                .name
-                .strip_suffix(name.as_str())
-                .is_some_and(|owner| owner.is_empty() || owner.ends_with(['.', ':']))
-        })
-    })
+    let dotted = name.replace("::", ".");
+    all.filter(move |(_, symbol)| symbol.is_called(name) || symbol.is_called(&dotted))
 }

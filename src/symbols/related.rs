@@ -33,7 +33,9 @@ impl Index {
         if queue.is_empty() {
             return Ok(Vec::new());
         }
-        let (unsaved, mut texts, mut room) = (self.workspace.buffers(true).await?, Vec::new(), MOST_BYTES);
+        let unsaved = self.workspace.buffers(true).await?;
+        let mut texts = Vec::new();
+        let mut room = MOST_BYTES;
         for at in 0..MOST_FILES {
             let Some(path) = queue.get(at).cloned() else { break };
             if readable(&path)
@@ -44,14 +46,17 @@ impl Index {
                 let further =
                     if imports::is_facade(&path) { imports::of(&path, &read.text, root) } else { Vec::new() };
                 for next in further {
-                    queue.extend((next != file && !queue.contains(&next)).then_some(next));
+                    if next != file && !queue.contains(&next) {
+                        queue.push(next);
+                    }
                 }
                 texts.push((path, read.text));
             }
         }
         let mentioned = words(text.lines());
         let types = |(path, text): (PathBuf, String)| {
-            let (outline, lines) = (self.outline(&path, &text), crate::text::lines(&text));
+            let outline = self.outline(&path, &text);
+            let lines = crate::text::lines(&text);
             let used = outline.symbols.iter().filter(|symbol| {
                 symbol.kind == Kind::Type && mentioned.binary_search(&hash(symbol.own_name())).is_ok()
             });
@@ -65,24 +70,28 @@ impl Index {
 
 /// The files that hold a file's tests: beside it, or in a test folder that mirrors the sources.
 pub fn tests(file: &Path, root: &Path) -> Vec<PathBuf> {
-    let (Some(language), Some(folder)) = (Language::of(file), file.parent()) else { return Vec::new() };
+    let Some(language) = Language::of(file) else { return Vec::new() };
+    let Some(folder) = file.parent() else { return Vec::new() };
     let own = if imports::is_facade(file) { folder.file_name() } else { file.file_stem() };
-    let (stem, ending) =
-        (own.unwrap_or_default().to_string_lossy(), file.extension().unwrap_or_default().to_string_lossy());
+    let stem = own.unwrap_or_default().to_string_lossy();
+    let ending = file.extension().unwrap_or_default().to_string_lossy();
     let mut folders = vec![folder.to_owned()];
     for above in folder.ancestors().take_while(|above| above.starts_with(root)) {
         let below: Vec<_> = folder.strip_prefix(above).unwrap_or(folder).iter().collect();
         for tests in TEST_FOLDERS.map(|name| above.join(name)).into_iter().filter(|tests| tests.is_dir()) {
-            folders.extend(
-                (0..=below.len()).map(|skipped| tests.join(below[skipped..].iter().collect::<PathBuf>())),
-            );
+            for skipped in 0..=below.len() {
+                let mirrored: PathBuf = below[skipped..].iter().collect();
+                folders.push(tests.join(mirrored));
+            }
         }
     }
     let names = language.tests.iter().map(|name| name.replace("{.}", &ending).replace("{}", &stem));
     let candidates = names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
     let mut found: Vec<PathBuf> = Vec::new();
     for path in candidates.filter(|path| path.is_file()).map(|path| paths::resolved(&path)) {
-        found.extend((path != file && !found.contains(&path)).then_some(path));
+        if path != file && !found.contains(&path) {
+            found.push(path);
+        }
     }
     found
 }

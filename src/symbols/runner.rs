@@ -2,6 +2,7 @@
 
 use super::testing::is_test_file;
 use super::{Family, Language};
+use crate::text::lenient::{self, shapes};
 use crate::workspace::{files_in, saved_text};
 use std::path::{Path, PathBuf};
 
@@ -9,100 +10,120 @@ pub struct Runner {
     pub framework: &'static str,
     folder: PathBuf,
     command: String,
+    /// It can be told which Python files to run.
+    takes_files: bool,
+}
+
+shapes! {
+    struct PackageJson {
+        scripts: Scripts,
+    }
+
+    struct Scripts {
+        test: Option<String>,
+    }
 }
 
 impl Runner {
+    fn new(framework: &'static str, folder: &Path, command: &str) -> Self {
+        Self { framework, folder: folder.to_owned(), command: command.to_owned(), takes_files: false }
+    }
+
     pub fn given(command: &str, root: &Path) -> Self {
-        Self {
-            framework: "the project's own framework",
-            folder: root.to_owned(),
-            command: command.to_owned(),
-        }
+        Self::new("the project's own framework", root, command)
     }
 
     /// By the nearest manifest above `path`; one for the file's own language counts first.
     pub fn find(path: &Path, root: &Path) -> Option<Self> {
-        let (family, folders) = (Language::of(path).map(|language| language.family), || {
-            path.ancestors().filter(|folder| folder.starts_with(root))
-        });
-        let families = [Family::Rust, Family::Go, Family::Script, Family::Python];
-        let own =
-            family.and_then(|family| folders().find_map(|folder| Self::in_folder(folder, Some(family))));
-        let python = || (family == Some(Family::Python)).then(|| Self::pytest(root));
-        let any = |folder: &Path| {
-            families.map(Some).into_iter().chain([None]).find_map(|family| Self::in_folder(folder, family))
-        };
-        own.or_else(python).or_else(|| folders().find_map(any))
+        let folders = || path.ancestors().filter(|folder| folder.starts_with(root));
+        if let Some(language) = Language::of(path) {
+            if let Some(own) = folders().find_map(|folder| Self::for_family(language.family, folder)) {
+                return Some(own);
+            }
+            if language.family == Family::Python {
+                return Some(Self::pytest(root));
+            }
+        }
+        folders().find_map(Self::any_in)
     }
 
-    fn in_folder(folder: &Path, family: Option<Family>) -> Option<Self> {
-        let (has, text) = (
-            |name: &str| folder.join(name).exists(),
-            |name: &str| saved_text(&folder.join(name)).ok().flatten().unwrap_or_default(),
-        );
-        let (framework, command) = match family {
-            Some(Family::Rust) if has("Cargo.toml") => ("Rust's own test harness", "cargo test".to_owned()),
-            Some(Family::Go) if has("go.mod") => ("Go's testing package", "go test ./...".to_owned()),
-            Some(Family::Script) => {
-                let manifest: serde_json::Value = serde_json::from_str(&text("package.json")).ok()?;
-                let script = manifest["scripts"]["test"]
-                    .as_str()
-                    .filter(|script| !script.contains("no test specified"))?;
-                let framework =
-                    ["vitest", "jest", "mocha", "node --test"].into_iter().find(|name| script.contains(name));
-                let manager = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")]
-                    .into_iter()
-                    .find(|(lock, _)| has(lock))
-                    .map_or("npm", |row| row.1);
-                (framework.unwrap_or("what package.json's test script runs"), format!("{manager} test"))
+    fn any_in(folder: &Path) -> Option<Self> {
+        let families = [Family::Rust, Family::Go, Family::Script, Family::Python];
+        let by_manifest = families.into_iter().find_map(|family| Self::for_family(family, folder));
+        by_manifest.or_else(|| Self::make(folder))
+    }
+
+    fn for_family(family: Family, folder: &Path) -> Option<Self> {
+        let has = |name: &str| folder.join(name).exists();
+        match family {
+            Family::Rust if has("Cargo.toml") => {
+                Some(Self::new("Rust's own test harness", folder, "cargo test"))
             }
-            Some(Family::Python) => {
-                let has_tests = |folder: &Path| {
-                    !files_in(folder, |name| name.ends_with(".py") && is_test_file(name.as_ref())).is_empty()
-                };
-                let is_project =
-                    ["pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini"].into_iter().any(has);
-                return (is_project || has_tests(folder) || has_tests(&folder.join("tests")))
-                    .then(|| Self::pytest(folder));
-            }
-            None if text("Makefile").lines().any(|line| line.starts_with("test:")) => {
-                ("what `make test` runs", "make test".to_owned())
-            }
-            _ => return None,
+            Family::Go if has("go.mod") => Some(Self::new("Go's testing package", folder, "go test ./...")),
+            Family::Script => Self::package_script(folder),
+            Family::Python if is_python_project(folder) => Some(Self::pytest(folder)),
+            _ => None,
+        }
+    }
+
+    fn package_script(folder: &Path) -> Option<Self> {
+        let text = saved_text(&folder.join("package.json")).ok()??;
+        let manifest: PackageJson = lenient::read(&serde_json::from_str(&text).ok()?);
+        let script = manifest.scripts.test.filter(|script| !script.contains("no test specified"))?;
+        let named = ["vitest", "jest", "mocha", "node --test"].into_iter().find(|name| script.contains(name));
+        let command = if folder.join("pnpm-lock.yaml").exists() {
+            "pnpm test"
+        } else if folder.join("yarn.lock").exists() {
+            "yarn test"
+        } else {
+            "npm test"
         };
-        Some(Self { framework, folder: folder.to_owned(), command })
+        Some(Self::new(named.unwrap_or("what package.json's test script runs"), folder, command))
+    }
+
+    fn make(folder: &Path) -> Option<Self> {
+        let makefile = saved_text(&folder.join("Makefile")).ok()??;
+        let has_target = makefile.lines().any(|line| line.starts_with("test:"));
+        has_target.then(|| Self::new("what `make test` runs", folder, "make test"))
     }
 
     fn pytest(folder: &Path) -> Self {
-        Self {
-            framework: "pytest",
-            folder: folder.to_owned(),
-            command: format!("{} -m pytest -q", python(folder)),
-        }
+        let command = format!("{} -m pytest -q", python(folder));
+        Self { takes_files: true, ..Self::new("pytest", folder, &command) }
     }
 
     /// As typed in the project's root. Where the framework can, it runs just `files`, so that they are sure to be run.
     pub fn command(&self, root: &Path, files: &[PathBuf]) -> String {
-        let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
-        let folder = self.folder.strip_prefix(root).ok().filter(|folder| !folder.as_os_str().is_empty());
-        let named = files.iter().filter(|file| {
-            self.framework == "pytest"
-                && file.extension().is_some_and(|ending| ending == "py")
-                && !file.ends_with("conftest.py")
-        });
-        let named: String = named
-            .map(|file| {
-                format!(" {}", quoted(&Path::new(".").join(file.strip_prefix(&self.folder).unwrap_or(file))))
-            })
-            .collect();
-        format!(
-            "{}{}{named}",
-            folder
-                .map(|folder| format!("cd {} && ", quoted(&Path::new(".").join(folder))))
-                .unwrap_or_default(),
-            self.command
-        )
+        let mut command = String::new();
+        if let Ok(folder) = self.folder.strip_prefix(root)
+            && !folder.as_os_str().is_empty()
+        {
+            command += &format!("cd {} && ", as_word(folder));
+        }
+        command += &self.command;
+        for file in files {
+            let is_python = file.extension().is_some_and(|ending| ending == "py");
+            if self.takes_files && is_python && !file.ends_with("conftest.py") {
+                command += &format!(" {}", as_word(file.strip_prefix(&self.folder).unwrap_or(file)));
+            }
+        }
+        command
     }
+}
+
+/// Quoted for the shell, and never taken for an option.
+fn as_word(path: &Path) -> String {
+    let dotted = Path::new(".").join(path);
+    shlex::try_quote(&dotted.to_string_lossy()).unwrap_or_default().into_owned()
+}
+
+fn is_python_project(folder: &Path) -> bool {
+    let manifests = ["pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini"];
+    let is_test = |name: &str| name.ends_with(".py") && is_test_file(name.as_ref());
+    let has_tests = |folder: &Path| !files_in(folder, is_test).is_empty();
+    manifests.iter().any(|name| folder.join(name).exists())
+        || has_tests(folder)
+        || has_tests(&folder.join("tests"))
 }
 
 /// The interpreter to use in a folder.

@@ -79,12 +79,16 @@ pub fn is_to_tests(change: &Change, root: &Path) -> bool {
 fn rust_without_tests(text: &str) -> Option<Vec<&str>> {
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&tree_sitter_rust::LANGUAGE.into()).ok()?;
-    let (tree, mut code, mut in_test) = (parser.parse(text, None)?, Vec::new(), false);
+    let tree = parser.parse(text, None)?;
+    let mut code = Vec::new();
+    let mut in_test = false;
     for item in tree.root_node().children(&mut tree.walk()).filter(|item| !item.is_extra() || item.is_error())
     {
         let source = &text[item.byte_range()];
         in_test |= ["#[cfg(test)]", "#[test]"].contains(&source);
-        code.extend((!in_test).then_some(source));
+        if !in_test {
+            code.push(source);
+        }
         in_test &= item.kind() == "attribute_item";
     }
     Some(code)

@@ -1,10 +1,10 @@
 //! Where a bug report points: its stack frames first, then the names that it uses.
 
 use super::outline::{hash, words};
-use super::{Kind, Outline};
+use super::{Kind, Outline, Symbol};
 use crate::protocol::Location;
 use regex::Regex;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
@@ -17,65 +17,82 @@ const FOREIGN: [&str; 6] =
     ["site-packages", "node_modules", "/rustc/", "/.cargo/", "/usr/lib/", "/usr/local/go/"];
 const MOST_FRAMES: usize = 200;
 
+struct Candidate {
+    score: f32,
+    place: Location,
+}
+
 /// The likeliest places first, each with the reason as its text.
 pub fn candidates(report: &str, outlines: &[Arc<Outline>], root: &Path) -> Vec<Location> {
-    let mut scored: Vec<(f32, Location)> = Vec::new();
+    let mut candidates = traced(report, outlines, root);
+    candidates.extend(named(report, outlines, &candidates));
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let mut listed = HashSet::new();
+    let mut places = Vec::new();
+    for Candidate { place, .. } in candidates {
+        let is_new = listed.insert((place.file.clone(), place.line));
+        if is_new {
+            places.push(place);
+        }
+    }
+    places
+}
+
+fn traced(report: &str, outlines: &[Arc<Outline>], root: &Path) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
     let frames: Vec<_> = FRAME.captures_iter(report).take(MOST_FRAMES).collect();
     for (at, frame) in frames.iter().enumerate() {
         let (_, [name, line]) = frame.extract();
-        let Some((outline, line)) = file_meant(name, outlines, root).zip(line.parse::<usize>().ok()) else {
-            continue;
-        };
+        let Some(outline) = file_meant(name, outlines, root) else { continue };
+        let Ok(line) = line.parse::<usize>() else { continue };
         // Python prints the innermost frame last.
         let depth = if frame.get(1).is_some() { frames.len() - 1 - at } else { at };
-        let inside = outline.symbols.iter().rfind(|symbol| symbol.rows().contains(&line.saturating_sub(1)));
-        let text = format!(
-            "in the trace{}",
-            inside.map(|symbol| format!(", inside {}", symbol.name)).unwrap_or_default()
-        );
-        scored.push((10.0 + 10.0 / (depth + 1) as f32, Location { file: outline.path.clone(), line, text }));
+        let text = match outline.symbols.iter().rfind(|symbol| has_line(symbol, line)) {
+            Some(symbol) => format!("in the trace, inside {}", symbol.name),
+            None => "in the trace".to_owned(),
+        };
+        let place = Location { file: outline.path.clone(), line, text };
+        candidates.push(Candidate { score: 10.0 + 10.0 / (depth + 1) as f32, place });
     }
+    candidates
+}
+
+/// The symbols that the report names, but for those that its trace leads into.
+fn named(report: &str, outlines: &[Arc<Outline>], traced: &[Candidate]) -> Vec<Candidate> {
     let mentioned = words(report.lines());
     let all = outlines.iter().flat_map(|outline| outline.symbols.iter().map(move |symbol| (outline, symbol)));
     let named: Vec<_> =
         all.filter(|(_, symbol)| mentioned.binary_search(&hash(symbol.own_name())).is_ok()).collect();
     let mut namesakes: HashMap<&str, f32> = HashMap::new();
-    named.iter().for_each(|(_, symbol)| *namesakes.entry(symbol.own_name()).or_default() += 1.0);
-    for (outline, symbol) in &named {
-        let own = symbol.own_name();
-        if !scored.iter().take(MOST_FRAMES).any(|(score, place)| {
-            *score > 10.0
-                && place.file == outline.path
-                && symbol.rows().contains(&place.line.saturating_sub(1))
-        }) {
-            let is_code =
-                own.contains('_') || own.contains(char::is_uppercase) || report.contains(&format!("{own}("));
-            let score = if is_code { 5.0 } else { 1.0 }
-                * if symbol.kind == Kind::Function { 1.0 } else { 0.8 }
-                / namesakes[own];
-            scored.push((
-                score,
-                Location {
-                    file: outline.path.clone(),
-                    line: symbol.rows().start + 1,
-                    text: format!("the report names {}", symbol.name),
-                },
-            ));
-        }
+    for (_, symbol) in &named {
+        *namesakes.entry(symbol.own_name()).or_default() += 1.0;
     }
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut listed = std::collections::HashSet::new();
-    scored
-        .into_iter()
-        .map(|(_, place)| place)
-        .filter(|place| listed.insert((place.file.clone(), place.line)))
-        .collect()
+    let mut candidates = Vec::new();
+    for (outline, symbol) in named {
+        if traced.iter().any(|frame| frame.place.file == outline.path && has_line(symbol, frame.place.line)) {
+            continue;
+        }
+        let own = symbol.own_name();
+        let is_code =
+            own.contains('_') || own.contains(char::is_uppercase) || report.contains(&format!("{own}("));
+        let by_name = if is_code { 5.0 } else { 1.0 };
+        let by_kind = if symbol.kind == Kind::Function { 1.0 } else { 0.8 };
+        let text = format!("the report names {}", symbol.name);
+        let place = Location { file: outline.path.clone(), line: symbol.rows().start + 1, text };
+        candidates.push(Candidate { score: by_name * by_kind / namesakes[own], place });
+    }
+    candidates
+}
+
+fn has_line(symbol: &Symbol, line: usize) -> bool {
+    symbol.rows().contains(&line.saturating_sub(1))
 }
 
 /// The trace may come from another machine, so the file whose path shares the longest end with it.
 fn file_meant<'a>(name: &str, outlines: &'a [Arc<Outline>], root: &Path) -> Option<&'a Outline> {
     let name = name.replace('\\', "/");
-    let (path, is_foreign) = (Path::new(&name), FOREIGN.iter().any(|part| name.contains(part)));
+    let path = Path::new(&name);
+    let is_foreign = FOREIGN.iter().any(|part| name.contains(part));
     let shared = |outline: &Outline| {
         outline.path.iter().rev().zip(path.iter().rev()).take_while(|(own, theirs)| own == theirs).count()
     };

@@ -111,7 +111,9 @@ mod tests {
     fn ends_survive_any_chunking() {
         for size in 1..12 {
             let mut ends = Ends::new(6);
-            b"0123456789".chunks(size).for_each(|chunk| ends.push(chunk));
+            for chunk in b"0123456789".chunks(size) {
+                ends.push(chunk);
+            }
             assert_eq!(ends.text(), "01\n[… 4 bytes left out …]\n6789");
         }
     }

@@ -9,7 +9,10 @@ use std::cmp::Reverse;
 /// Finding a match's best alignment is slow, so only this many get it.
 const FINALISTS: usize = 400;
 
-thread_local!(static MATCHER: RefCell<(Matcher, Vec<char>)> = RefCell::new((Matcher::new(Config::DEFAULT.match_paths()), Vec::new())));
+thread_local! {
+    static MATCHER: RefCell<(Matcher, Vec<char>)> =
+        RefCell::new((Matcher::new(Config::DEFAULT.match_paths()), Vec::new()));
+}
 
 /// Which ASCII letters a text has. Comparing these rules most candidates out at once.
 #[derive(Clone, Copy)]
@@ -38,8 +41,12 @@ pub fn ranked<Name: AsRef<str>, T>(
     candidates: impl Iterator<Item = (Name, T)>,
 ) -> Vec<(Name, T)> {
     let score = scorer(query);
-    let mut scored: Vec<_> =
-        candidates.filter_map(|candidate| Some((score(candidate.0.as_ref())?, candidate))).collect();
+    let mut scored = Vec::new();
+    for (name, item) in candidates {
+        if let Some(score) = score(name.as_ref()) {
+            scored.push((score, (name, item)));
+        }
+    }
     scored.sort_by_key(|(score, _)| Reverse(*score));
     scored.into_iter().map(|(_, candidate)| candidate).collect()
 }
@@ -50,7 +57,8 @@ pub fn best<'a, T: Send>(
     candidates: impl ParallelIterator<Item = (&'a str, T)>,
     limit: usize,
 ) -> Vec<T> {
-    let (needle, score) = (Utf32String::from(query.to_lowercase()), scorer(query));
+    let needle = Utf32String::from(query.to_lowercase());
+    let score = scorer(query);
     let roughly = |name: &str| {
         MATCHER.with_borrow_mut(|(matcher, scratch)| {
             let whole = matcher.fuzzy_match_greedy(Utf32Str::new(name, scratch), needle.slice(..))?;

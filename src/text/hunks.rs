@@ -19,14 +19,19 @@ pub struct Hunk {
 pub fn between(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     let mut hunks: Vec<Hunk> = Vec::new();
     let deadline = Some(Instant::now() + DIFF_TIME);
-    let (mut old_at, mut new_at) = (0, 0);
+    let mut old_at = 0;
+    let mut new_at = 0;
     for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
         let hunk =
             Hunk { old: old_at..old_at + op.old_range().len(), new: new_at..new_at + op.new_range().len() };
-        (old_at, new_at) = (hunk.old.end, hunk.new.end);
+        old_at = hunk.old.end;
+        new_at = hunk.new.end;
         match hunks.last_mut() {
             _ if op.tag() == DiffTag::Equal => {}
-            Some(last) if last.old.end == hunk.old.start => (last.old.end, last.new.end) = (old_at, new_at),
+            Some(last) if last.old.end == hunk.old.start => {
+                last.old.end = old_at;
+                last.new.end = new_at;
+            }
             _ => hunks.push(hunk),
         }
     }
@@ -39,12 +44,15 @@ pub fn of(before: &str, after: &str) -> Vec<Hunk> {
 
 /// Lines added and removed.
 pub fn size(hunks: &[Hunk]) -> (usize, usize) {
-    hunks.iter().fold((0, 0), |(added, removed), hunk| (added + hunk.new.len(), removed + hunk.old.len()))
+    let added = hunks.iter().map(|hunk| hunk.new.len()).sum();
+    let removed = hunks.iter().map(|hunk| hunk.old.len()).sum();
+    (added, removed)
 }
 
 /// `before` with only the given hunks, in order, of its difference from `after`.
 pub fn apply<'a>(before: &str, after: &str, hunks: impl IntoIterator<Item = &'a Hunk>) -> String {
-    let (old, new) = (lines(before), lines(after));
+    let old = lines(before);
+    let new = lines(after);
     let mut out = String::with_capacity(after.len());
     let mut append = |lines: &[&str]| {
         // A last line without a break may have stopped being the last.
@@ -79,18 +87,24 @@ pub fn merge(base: &str, wanted: &str, current: &str) -> Result<String, usize> {
     if base == current || wanted == current {
         return Ok(wanted.to_owned());
     }
-    let (wanted_lines, current_lines) = (lines(wanted), lines(current));
+    let wanted_lines = lines(wanted);
+    let current_lines = lines(current);
     let theirs = of(base, current);
     let already_made = |ours: &Hunk| {
-        let twin = theirs.binary_search_by_key(&ours.old.start, |hunk| hunk.old.start).map(|at| &theirs[at]);
-        twin.is_ok_and(|t| {
-            t.old == ours.old && current_lines[t.new.clone()] == wanted_lines[ours.new.clone()]
-        })
+        let Ok(at) = theirs.binary_search_by_key(&ours.old.start, |hunk| hunk.old.start) else {
+            return false;
+        };
+        let twin = &theirs[at];
+        twin.old == ours.old && current_lines[twin.new.clone()] == wanted_lines[ours.new.clone()]
     };
-    let moved = of(base, wanted).into_iter().filter(|hunk| !already_made(hunk)).map(|hunk| {
-        relocate(&hunk.old, &theirs).map(|old| Hunk { old, new: hunk.new }).map_err(|line| line + 1)
-    });
-    Ok(apply(current, wanted, &moved.collect::<Result<Vec<_>, _>>()?))
+    let mut moved = Vec::new();
+    for hunk in of(base, wanted) {
+        if !already_made(&hunk) {
+            let old = relocate(&hunk.old, &theirs).map_err(|row| row + 1)?;
+            moved.push(Hunk { old, new: hunk.new });
+        }
+    }
+    Ok(apply(current, wanted, &moved))
 }
 
 pub fn unified(before: &str, after: &str) -> String {
@@ -133,7 +147,8 @@ mod tests {
                 };
                 base.lines().map(line).collect()
             };
-            let (wanted, current) = (vary("agent"), vary("user"));
+            let wanted = vary("agent");
+            let current = vary("user");
             assert_eq!(apply(&base, &wanted, &of(&base, &wanted)), wanted);
             if let Ok(result) = merge(&base, &wanted, &current) {
                 merged += 1;

@@ -80,23 +80,8 @@ impl Selection {
         self.lines.iter().enumerate().map(move |(index, line)| {
             let part = match &self.shape {
                 Shape::Lines => 0..line.len(),
-                Shape::Chars(corners) => {
-                    let start = line.floor_char_boundary(if index == 0 { corners.columns[0] } else { 0 });
-                    let end =
-                        line.floor_char_boundary(if index == last { corners.columns[1] } else { line.len() });
-                    let inclusive = !corners.exclusive || (last == 0 && start == end);
-                    let after =
-                        characters(line, corners.tabstop).find(|(bytes, _)| inclusive && bytes.start == end);
-                    start..after.map_or(end, |(bytes, _)| bytes.end).max(start)
-                }
-                Shape::Block(corners) => {
-                    let overlaps = |cells: &Range<usize>| cells.end > block.start && cells.start < block.end;
-                    let inside = characters(line, corners.tabstop).filter(|(_, cells)| overlaps(cells));
-                    inside
-                        .map(|(bytes, _)| bytes)
-                        .reduce(|a, b| a.start..b.end)
-                        .unwrap_or(line.len()..line.len())
-                }
+                Shape::Chars(corners) => corners.characters_in(line, index, last),
+                Shape::Block(corners) => bytes_under(&block, line, corners.tabstop),
             };
             (line.as_str(), part)
         })
@@ -104,35 +89,68 @@ impl Selection {
 }
 
 impl Corners {
+    /// The bytes that a selection of characters takes of the line at `index`, of those up to `last`.
+    fn characters_in(&self, line: &str, index: usize, last: usize) -> Range<usize> {
+        let [first_column, last_column] = self.columns;
+        let start = if index == 0 { line.floor_char_boundary(first_column) } else { 0 };
+        let mut end = if index == last { line.floor_char_boundary(last_column) } else { line.len() };
+        let is_inclusive = !self.exclusive || (last == 0 && start == end);
+        if is_inclusive && let Some(under) = characters(line, self.tabstop).find(|c| c.bytes.start == end) {
+            end = under.bytes.end;
+        }
+        start..end.max(start)
+    }
+
     /// The screen cells that a block covers in each line.
     fn cells(&self, lines: [&String; 2]) -> Range<usize> {
-        let [first, last] = [0, 1].map(|end| {
-            let mut all = characters(lines[end], self.tabstop);
-            let beyond = characters(lines[end], self.tabstop).last().map_or(0, |(_, cells)| cells.end);
-            let own = all
-                .find(|(bytes, _)| bytes.contains(&self.columns[end]))
-                .map_or(beyond..beyond + 1, |(_, cells)| cells);
-            if self.offsets[end] == 0 {
-                own
-            } else {
-                own.start + self.offsets[end]..own.start + self.offsets[end] + 1
+        let [first, last] =
+            [0, 1].map(|end| self.corner_cells(lines[end], self.columns[end], self.offsets[end]));
+        let right = if self.to_end {
+            usize::MAX
+        } else if self.exclusive && last.start >= first.end {
+            last.start
+        } else {
+            first.end.max(last.end)
+        };
+        first.start.min(last.start)..right
+    }
+
+    fn corner_cells(&self, line: &str, column: usize, offset: usize) -> Range<usize> {
+        let own = match characters(line, self.tabstop).find(|c| c.bytes.contains(&column)) {
+            Some(under) => under.cells,
+            None => {
+                let beyond = characters(line, self.tabstop).last().map_or(0, |c| c.cells.end);
+                beyond..beyond + 1
             }
-        });
-        let right =
-            if self.exclusive && last.start >= first.end { last.start } else { first.end.max(last.end) };
-        first.start.min(last.start)..if self.to_end { usize::MAX } else { right }
+        };
+        if offset == 0 { own } else { own.start + offset..own.start + offset + 1 }
     }
 }
 
-/// The bytes and the screen cells of each character, combining marks included.
-fn characters(line: &str, tabstop: usize) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
-    let (mut chars, mut cell, tabstop) = (line.char_indices().peekable(), 0, tabstop.max(1));
+/// The bytes of the characters that have any of these cells.
+fn bytes_under(cells: &Range<usize>, line: &str, tabstop: usize) -> Range<usize> {
+    let inside = characters(line, tabstop).filter(|c| c.cells.end > cells.start && c.cells.start < cells.end);
+    let covered = inside.map(|c| c.bytes).reduce(|first, last| first.start..last.end);
+    covered.unwrap_or(line.len()..line.len())
+}
+
+/// A character with its combining marks.
+struct Character {
+    bytes: Range<usize>,
+    cells: Range<usize>,
+}
+
+fn characters(line: &str, tabstop: usize) -> impl Iterator<Item = Character> {
+    let tabstop = tabstop.max(1);
+    let mut chars = line.char_indices().peekable();
+    let mut cell = 0;
     std::iter::from_fn(move || {
         let (start, c) = chars.next()?;
         while chars.next_if(|(_, mark)| mark.width() == Some(0)).is_some() {}
-        let cells =
-            cell..cell + if c == '\t' { tabstop - cell % tabstop } else { c.width().unwrap_or(2).max(1) };
+        let end = chars.peek().map_or(line.len(), |(next, _)| *next);
+        let width = if c == '\t' { tabstop - cell % tabstop } else { c.width().unwrap_or(2).max(1) };
+        let cells = cell..cell + width;
         cell = cells.end;
-        Some((start..chars.peek().map_or(line.len(), |(next, _)| *next), cells))
+        Some(Character { bytes: start..end, cells })
     })
 }

@@ -1,6 +1,6 @@
 use super::{Action, Context, Spec, Tool};
 use crate::exec::Program;
-use crate::policy::{Access, CommandLine, Use};
+use crate::policy::{Access, CommandLine, Place};
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use std::time::Duration;
 
 const USUAL_SECONDS: u64 = 300;
 const MOST_SECONDS: u64 = 3600;
+const MOST_FOLDERS: usize = 8;
 
 /// Run a shell command in the project's root, to build, test or check. It has no stdin, sees only saved
 /// files, and its background processes end with it. Read, search and edit with the other tools.
@@ -36,22 +37,11 @@ impl Tool for RunCommand {
             CommandLine::LONGEST
         );
         let line = CommandLine::parse(&self.command);
-        let words = line.parts.iter().flat_map(|part| part.words.iter().skip(1));
-        // `HEAD:.env` and `--file=.env` name a file as well as `.env` does.
-        let names = words.flat_map(|word| {
-            [word.as_str()].into_iter().chain(word.rsplit_once([':', '=']).map(|parts| parts.1))
-        });
-        let moves = line.parts.iter().filter_map(|part| part.words.get(1).filter(|_| part.words[0] == "cd"));
-        let folders: Vec<&Path> = [Path::new("")].into_iter().chain(moves.take(8).map(Path::new)).collect();
-        let operands = names
-            .flat_map(|name| folders.iter().filter_map(move |folder| cx.operand(&folder.join(name))))
-            .collect();
-        let redirected = line.redirects.iter().filter(|(name, _)| !name.is_empty());
-        let mut accesses: Vec<Access> = redirected
-            .map(|(name, written)| {
-                Access::File(if *written { Use::Edit } else { Use::Read }, cx.workspace.place(name))
-            })
-            .collect();
+        let operands = operands(cx, &line);
+        let mut accesses = Vec::new();
+        for redirect in line.redirects.iter().filter(|redirect| !redirect.file.is_empty()) {
+            accesses.push(Access::File(redirect.usage, cx.workspace.place(&redirect.file)));
+        }
         accesses.push(Access::Run { line, operands });
         Ok(accesses)
     }
@@ -68,4 +58,24 @@ impl Tool for RunCommand {
             shown: self.command.clone(),
         })
     }
+}
+
+/// The files that the line's words may name, from the project's root or from a folder that it goes to.
+fn operands(cx: &Context, line: &CommandLine) -> Vec<Place> {
+    let moves = line.parts.iter().filter(|part| part.program() == "cd").filter_map(|part| part.words.get(1));
+    let mut folders = vec![Path::new("")];
+    folders.extend(moves.take(MOST_FOLDERS).map(Path::new));
+    let mut names = Vec::new();
+    for word in line.parts.iter().flat_map(|part| part.words.iter().skip(1)) {
+        names.push(word.as_str());
+        // `HEAD:.env` and `--file=.env` name a file as well as `.env` does.
+        if let Some((_, name)) = word.rsplit_once([':', '=']) {
+            names.push(name);
+        }
+    }
+    let mut operands = Vec::new();
+    for name in names {
+        operands.extend(folders.iter().filter_map(|folder| cx.operand(&folder.join(name))));
+    }
+    operands
 }

@@ -64,13 +64,10 @@ impl Tool for Launch {
     const SPEC: Spec = spec("debug_launch", "Debug");
 
     fn subject(&self) -> String {
-        [&self.configuration, &self.program]
-            .into_iter()
-            .chain(&self.args)
-            .filter(|word| !word.is_empty())
-            .cloned()
-            .collect::<Vec<_>>()
-            .join(" ")
+        let mut words = vec![self.configuration.as_str(), &self.program];
+        words.extend(self.args.iter().map(String::as_str));
+        words.retain(|word| !word.is_empty());
+        words.join(" ")
     }
 
     fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
@@ -82,12 +79,11 @@ impl Tool for Launch {
     }
 
     async fn action(&self, cx: &Context<'_>) -> Result<Action> {
-        let (launch, mut breakpoints) = (self.launch(cx)?, BTreeMap::<PathBuf, Vec<Value>>::new());
+        let launch = self.launch(cx)?;
+        let mut breakpoints: BTreeMap<PathBuf, Vec<Value>> = BTreeMap::new();
         for place in &self.breakpoints {
-            let (path, line) = place
-                .rsplit_once(':')
-                .and_then(|(path, line)| Some((path, line.parse().ok()?)))
-                .context("a breakpoint is path:line")?;
+            let (path, line) = place.rsplit_once(':').context("a breakpoint is path:line")?;
+            let line = line.parse().ok().context("a breakpoint is path:line")?;
             let path = cx.workspace.place(path).real;
             anyhow::ensure!(path.is_file(), cx.workspace.missing(&path));
             breakpoints.entry(path).or_default().extend(points([line]));
@@ -141,14 +137,23 @@ impl Tool for Step {
     const SPEC: Spec = spec("debug_step", "Step");
 
     fn subject(&self) -> String {
-        ["on", "over", "into", "out"][self.how as usize].to_owned()
+        let word = match self.how {
+            How::Continue => "on",
+            How::Over => "over",
+            How::Into => "into",
+            How::Out => "out",
+        };
+        word.to_owned()
     }
 
     async fn action(&self, _: &Context<'_>) -> Result<Action> {
-        unasked(DebugCommand::Resume {
-            request: ["continue", "next", "stepIn", "stepOut"][self.how as usize],
-            wait: wait(self.wait),
-        })
+        let request = match self.how {
+            How::Continue => "continue",
+            How::Over => "next",
+            How::Into => "stepIn",
+            How::Out => "stepOut",
+        };
+        unasked(DebugCommand::Resume { request, wait: wait(self.wait) })
     }
 }
 
@@ -186,8 +191,11 @@ impl Tool for Evaluate {
     fn accesses(&self, _: &Context) -> Result<Vec<Access>> {
         let only_reads =
             self.expression.replace("->", ".").chars().all(|c| c.is_alphanumeric() || "_.[]*'\"".contains(c));
+        if only_reads {
+            return Ok(Vec::new());
+        }
         let line = CommandLine::of_words(&[Self::SPEC.name.to_owned(), self.expression.clone()]);
-        Ok((!only_reads).then_some(Access::Run { line, operands: Vec::new() }).into_iter().collect())
+        Ok(vec![Access::Run { line, operands: Vec::new() }])
     }
 
     async fn action(&self, _: &Context<'_>) -> Result<Action> {

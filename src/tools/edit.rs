@@ -11,10 +11,7 @@ use std::collections::BTreeSet;
 /// Changing a file shows something of what it holds, so that is a read too.
 pub(super) fn writing(cx: &Context, path: &str) -> Vec<Access> {
     let place = cx.workspace.place(path);
-    match place.real.exists() {
-        true => vec![Access::File(Use::Read, place.clone()), Access::File(Use::Edit, place)],
-        false => vec![Access::File(Use::Create, place)],
-    }
+    if place.real.exists() { editing(cx, path) } else { vec![Access::File(Use::Create, place)] }
 }
 
 fn editing(cx: &Context, path: &str) -> Vec<Access> {
@@ -142,7 +139,9 @@ impl Tool for ApplyPatch {
                 (Some(from), Some(to)) if from == to && file.only_adds() => accesses.extend(writing(cx, to)),
                 (Some(from), Some(to)) => {
                     accesses.extend(editing(cx, from));
-                    accesses.extend(if from == to { Vec::new() } else { files::moving(cx, from, to)? });
+                    if from != to {
+                        accesses.extend(files::moving(cx, from, to)?);
+                    }
                 }
                 (None, to) => accesses.extend(writing(cx, to.as_ref().context("both sides are /dev/null")?)),
             }
@@ -234,10 +233,14 @@ impl Tool for ChangeSet {
 }
 
 pub(super) fn accesses_of(cx: &Context, changes: &[Change]) -> Result<Vec<Access>> {
-    let accesses = |change: &Change| match (change, strays::name_of(change.path())) {
-        (Change::Move { to, .. }, from) => files::moving(cx, &from, &strays::name_of(to)),
-        (Change::Remove { .. }, path) => files::removing(cx, &path),
-        (_, path) => Ok(writing(cx, &path)),
-    };
-    Ok(changes.iter().map(accesses).collect::<Result<Vec<_>>>()?.concat())
+    let mut accesses = Vec::new();
+    for change in changes {
+        let path = strays::name_of(change.path());
+        accesses.extend(match change {
+            Change::Move { to, .. } => files::moving(cx, &path, &strays::name_of(to))?,
+            Change::Remove { .. } => files::removing(cx, &path)?,
+            _ => writing(cx, &path),
+        });
+    }
+    Ok(accesses)
 }

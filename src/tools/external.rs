@@ -27,10 +27,13 @@ impl Call for External {
 
     /// The first in the order of the tool's schema, whatever order the model wrote them in.
     fn subject(&self) -> String {
-        let first = self.route.listing["inputSchema"]["properties"]
-            .as_object()
-            .and_then(|fields| self.arguments.get(fields.keys().next()?));
-        first.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).unwrap_or_default()
+        let fields = self.route.listing["inputSchema"]["properties"].as_object();
+        let first = fields.and_then(|fields| fields.keys().next());
+        match first.and_then(|name| self.arguments.get(name)) {
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+            None => String::new(),
+        }
     }
 
     fn label(&self) -> String {

@@ -70,7 +70,9 @@ fn leaves(path: &Path, most: usize) -> Result<Vec<PathBuf>> {
     let mut found: Vec<PathBuf> = Vec::new();
     for member in members(path) {
         let member = member?.strip_prefix(path)?.to_owned();
-        found.pop_if(|folder| member.starts_with(folder));
+        if found.last().is_some_and(|folder| member.starts_with(folder)) {
+            found.pop();
+        }
         found.push(member);
         ensure!(
             found.len() <= most,
@@ -87,14 +89,16 @@ fn below(place: &Place, member: &Path) -> Place {
 
 /// A moved file could be read under its new name, so moving it is reading it.
 pub(super) fn moving(cx: &Context, from: &str, to: &str) -> Result<Vec<Access>> {
-    let (from, to) = (cx.workspace.entry(from), cx.workspace.entry(to));
+    let from = cx.workspace.entry(from);
+    let to = cx.workspace.entry(to);
     let uses = [(Use::Read, &from), (Use::Edit, &from), (Use::Create, &to)];
     let each = |member: PathBuf| uses.map(|(usage, place)| Access::File(usage, below(place, &member)));
     Ok(leaves(&from.real, MOST_MOVED)?.into_iter().flat_map(each).collect())
 }
 
 pub(super) fn moves(cx: &Context, from: &str, to: &str) -> Result<Vec<Change>> {
-    let (from, to) = (cx.workspace.entry(from), cx.workspace.entry(to));
+    let from = cx.workspace.entry(from);
+    let to = cx.workspace.entry(to);
     ensure!(from.real.symlink_metadata().is_ok(), cx.workspace.missing(&from.real));
     ensure!(to.real.symlink_metadata().is_err(), "{} exists already", cx.workspace.name(&to.real));
     ensure!(!to.real.starts_with(&from.real), "a path cannot be moved into itself");

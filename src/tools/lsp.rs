@@ -6,8 +6,8 @@ use crate::policy::{Access, Place};
 use crate::protocol::{Change, ToolResult};
 use crate::text::document::strays;
 use crate::text::{clip, count};
-use crate::workspace::lsp::{self, Answer};
-use anyhow::{Context as _, Result, bail, ensure};
+use crate::workspace::lsp::{Answer, FileStep};
+use anyhow::{Context as _, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -27,7 +27,8 @@ pub struct Spot {
 
 impl Spot {
     async fn ask(&self, cx: &Context<'_>, method: &str, params: Value) -> Result<Answer> {
-        let (path, row) = (cx.workspace.place(&self.path).real, self.line.saturating_sub(1));
+        let path = cx.workspace.place(&self.path).real;
+        let row = self.line.saturating_sub(1);
         let text = cx.workspace.read_existing(&path).await?.text;
         let line =
             text.lines().nth(row).with_context(|| format!("{} has no line {}", self.path, self.line))?;
@@ -45,10 +46,10 @@ impl Spot {
 
     /// The places that the model may know of, with their lines where it may read those unasked.
     async fn places(&self, cx: &Context<'_>, method: &str, params: Value) -> Result<Action> {
-        let answer = self.ask(cx, method, params).await?.result;
-        let mut places = lsp::locations(&answer);
+        let answer = self.ask(cx, method, params).await?;
+        let mut places = answer.locations();
         places.retain(|place| cx.policy.sweeps(&Place::at(&place.file)));
-        let has_places = answer.as_array().map_or(answer.is_object(), |places| !places.is_empty());
+        let has_places = answer.result.is_object() || answer.result.is_array() && !answer.is_empty();
         ensure!(
             !has_places || !places.is_empty(),
             "the language server names only places that are secret, denied or in no file"
@@ -62,11 +63,9 @@ impl Spot {
                 if cx.policy.volunteers(&Place::at(path)) { cx.workspace.read(path).await? } else { None };
             let text: Vec<&str> = file.iter().flat_map(|file| file.text.lines()).collect();
             let quoted = |line: usize| clip::start(text.get(line - 1).map_or("", |line| line.trim()), 200);
-            lines.extend(
-                in_file.iter().map(|place| {
-                    format!("{}:{}:{}", cx.workspace.name(path), place.line, quoted(place.line))
-                }),
-            );
+            for place in in_file {
+                lines.push(format!("{}:{}:{}", cx.workspace.name(path), place.line, quoted(place.line)));
+            }
         }
         Ok(listing(places.len(), "place", lines))
     }
@@ -76,19 +75,13 @@ impl Spot {
         let definition = self.ask(cx, "definition", json!({})).await;
         // A hover quotes the definition, wherever that is.
         if !cx.policy.deny.is_empty() {
-            let places = lsp::locations(&definition?.result);
+            let places = definition?.locations();
             ensure!(
                 places.iter().all(|place| cx.policy.hides(&Place::at(&place.file)).is_none()),
                 "it is defined in a file that a rule denies"
             );
         }
-        let contents = self.ask(cx, "hover", json!({})).await?.result["contents"].take();
-        let parts = contents.as_array().map_or(std::slice::from_ref(&contents), Vec::as_slice);
-        let text = parts
-            .iter()
-            .filter_map(|part| part.get("value").unwrap_or(part).as_str())
-            .collect::<Vec<_>>()
-            .join("\n");
+        let text = self.ask(cx, "hover", json!({})).await?.hover_text();
         let text = if text.is_empty() { "The language server knows nothing of it." } else { &text };
         Ok(Action::Done(ToolResult::done(
             count(text.lines().count(), "line"),
@@ -170,45 +163,8 @@ impl Tool for Rename {
         );
         ensure!(cx.chat.state().staged().is_empty(), "the language server cannot see staged edits");
         let asked = self.spot.ask(cx, "rename", json!({"newName": self.new_name}));
-        let Answer { encoding, result, .. } =
-            cx.signals.stop.run_until_cancelled(asked).await.context("the user stopped it")??;
-        let listed = result["changes"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(uri, edits)| json!({"textDocument": {"uri": uri}, "edits": edits}));
-        let steps: Vec<Value> =
-            result["documentChanges"].as_array().cloned().unwrap_or_else(|| listed.collect());
-        let file =
-            |uri: &Value| lsp::file_of(uri).context("the language server named something that is no file");
-        let (mut texts, mut moves) = (BTreeMap::new(), Vec::<(PathBuf, PathBuf)>::new());
-        for step in steps {
-            match step["kind"].as_str() {
-                Some("rename") => moves.push((file(&step["oldUri"])?, file(&step["newUri"])?)),
-                Some(kind) => {
-                    bail!("the language server wants to {kind} a file, which a rename here cannot do")
-                }
-                None => {
-                    let path = file(&step["textDocument"]["uri"])?;
-                    let path =
-                        moves.iter().find(|(_, to)| *to == path).map_or(path, |(from, _)| from.clone());
-                    if !texts.contains_key(&path) {
-                        let text = cx.workspace.read_existing(&path).await?.text;
-                        texts.insert(path.clone(), (text.clone(), text));
-                    }
-                    let (_, after) = texts.get_mut(&path).expect("it was just added");
-                    *after = encoding.apply(after, step["edits"].as_array().map_or(&[], Vec::as_slice))?;
-                }
-            }
-        }
-        self.changes.extend(texts.into_iter().map(|(path, (before, after))| Change::Write {
-            path,
-            before: Some(before),
-            after,
-        }));
-        for (from, to) in moves {
-            self.changes.extend(files::moves(cx, &strays::name_of(&from), &strays::name_of(&to))?);
-        }
+        let answer = cx.signals.stop.run_until_cancelled(asked).await.context("the user stopped it")??;
+        self.changes.extend(changes_in(cx, &answer).await?);
         ensure!(!self.changes.is_empty(), "the language server found nothing to rename there");
         Ok(())
     }
@@ -220,4 +176,41 @@ impl Tool for Rename {
     async fn action(&self, _: &Context<'_>) -> Result<Action> {
         Ok(Action::Change(self.changes.clone()))
     }
+}
+
+struct Rewrite {
+    before: String,
+    after: String,
+}
+
+/// The edits come first, each under its file's old name, and then the moves.
+async fn changes_in(cx: &Context<'_>, answer: &Answer) -> Result<Vec<Change>> {
+    let mut rewrites: BTreeMap<PathBuf, Rewrite> = BTreeMap::new();
+    let mut moves: Vec<(PathBuf, PathBuf)> = Vec::new();
+    for step in answer.file_steps()? {
+        match step {
+            FileStep::Move { from, to } => moves.push((from, to)),
+            FileStep::Edit { path, edits } => {
+                let moved = moves.iter().find(|(_, to)| *to == path);
+                let path = moved.map_or(path, |(from, _)| from.clone());
+                let mut rewrite = match rewrites.remove(&path) {
+                    Some(begun) => begun,
+                    None => {
+                        let text = cx.workspace.read_existing(&path).await?.text;
+                        Rewrite { before: text.clone(), after: text }
+                    }
+                };
+                rewrite.after = answer.encoding.apply(&rewrite.after, &edits)?;
+                rewrites.insert(path, rewrite);
+            }
+        }
+    }
+    let mut changes = Vec::new();
+    for (path, Rewrite { before, after }) in rewrites {
+        changes.push(Change::Write { path, before: Some(before), after });
+    }
+    for (from, to) in moves {
+        changes.extend(files::moves(cx, &strays::name_of(&from), &strays::name_of(&to))?);
+    }
+    Ok(changes)
 }

@@ -29,6 +29,13 @@ pub struct RepoMap {
     tokens: Option<usize>,
 }
 
+/// One file's part of the map.
+struct Section {
+    source: String,
+    /// By row.
+    signatures: BTreeMap<usize, String>,
+}
+
 impl Tool for RepoMap {
     const SPEC: Spec = Spec::reads("repo_map", "Map");
 
@@ -41,10 +48,11 @@ impl Tool for RepoMap {
     }
 
     async fn action(&self, cx: &Context<'_>) -> Result<Action> {
-        let (folder, focus) = (cx.workspace.place(&self.path).real, self.focus.to_lowercase());
+        let folder = cx.workspace.place(&self.path).real;
+        let focus = self.focus.to_lowercase();
         ensure!(folder.exists(), cx.workspace.missing(&folder));
-        let (outlines, unsaved) =
-            (cx.symbols.outlines(cx.workspace).await?, cx.workspace.buffers(true).await?);
+        let outlines = cx.symbols.outlines(cx.workspace).await?;
+        let unsaved = cx.workspace.buffers(true).await?;
         let tokens = self.tokens.unwrap_or(USUAL_TOKENS).min(MOST_TOKENS);
         let focus: Vec<&str> = focus.split([' ', ',']).filter(|word| !word.is_empty()).take(8).collect();
         let ranked = tokio::task::block_in_place(|| {
@@ -54,51 +62,44 @@ impl Tool for RepoMap {
             outlines.iter().filter(|outline| outline.path.starts_with(&folder)).count() <= MOST_PER_FILE;
 
         let mut room = crate::model::conversation::bytes_for(tokens as u64);
-        let mut files: BTreeMap<&Path, (String, BTreeMap<usize, String>)> = BTreeMap::new();
+        let mut files: BTreeMap<&Path, Section> = BTreeMap::new();
         for (outline, symbol) in
             ranked.iter().filter(|(outline, _)| cx.policy.sweeps(&Place::at(&outline.path)))
         {
             let mut cost = 0;
             if !files.contains_key(&*outline.path) {
                 let Ok(Some(file)) = cx.workspace.read_among(&unsaved, &outline.path).await else { continue };
-                files.insert(&outline.path, (file.text, BTreeMap::new()));
+                files.insert(&outline.path, Section { source: file.text, signatures: BTreeMap::new() });
                 cost = cx.workspace.name(&outline.path).len() + 1;
             }
-            let (text, shown) = files.get_mut(&*outline.path).expect("it was just added");
-            if is_small || shown.len() < MOST_PER_FILE {
-                let line = signature(text, symbol);
+            let Section { source, signatures } = files.get_mut(&*outline.path).expect("it was just added");
+            if is_small || signatures.len() < MOST_PER_FILE {
+                let line = signature(source, symbol);
                 let Some(left) = room.checked_sub(cost + line.len()) else { break };
                 room = left;
-                shown.insert(symbol.rows().start, line);
+                signatures.insert(symbol.rows().start, line);
             }
         }
-        files.retain(|_, (_, shown)| !shown.is_empty());
-        let section = |(path, (_, shown)): (&&Path, &(String, BTreeMap<usize, String>))| {
-            format!("{}\n{}", cx.workspace.name(path), shown.values().cloned().collect::<String>())
-        };
-        let output = if files.is_empty() {
-            "No definitions were found. Use list_dir and grep.".to_owned()
-        } else {
-            files.iter().map(section).collect()
-        };
+        files.retain(|_, section| !section.signatures.is_empty());
+        let mut output = String::new();
+        for (path, section) in &files {
+            output += &format!("{}\n", cx.workspace.name(path));
+            output.extend(section.signatures.values().map(String::as_str));
+        }
+        if files.is_empty() {
+            output += "No definitions were found. Use list_dir and grep.";
+        }
         Ok(Action::Done(ToolResult::done(count(files.len(), "file"), output)))
     }
 }
 
 fn signature(text: &str, symbol: &Symbol) -> String {
-    let mut lines = text.lines().enumerate().skip(symbol.rows().start).take(symbol.rows().len().min(5));
-    let (row, line) = lines
-        .find(|(_, line)| line.contains(symbol.own_name()))
-        .unwrap_or((symbol.rows().start, symbol.own_name()));
-    let owner = symbol
-        .name
-        .strip_suffix(symbol.own_name())
-        .filter(|owner| !line.contains(owner.trim_end_matches(['.', ':'])));
-    let owner =
-        owner.map(|owner| format!(" (in {})", owner.trim_end_matches(['.', ':']))).unwrap_or_default();
-    format!(
-        "  {}: {}{owner}\n",
-        row + 1,
-        clip::start(line.trim().trim_end_matches([' ', '{']), LONGEST_SIGNATURE)
-    )
+    let own = symbol.own_name();
+    let rows = symbol.rows();
+    let mut opening = text.lines().enumerate().skip(rows.start).take(rows.len().min(5));
+    let (row, line) = opening.find(|(_, line)| line.contains(own)).unwrap_or((rows.start, own));
+    let owner = symbol.name.strip_suffix(own).unwrap_or_default().trim_end_matches(['.', ':']);
+    let remark = if line.contains(owner) { String::new() } else { format!(" (in {owner})") };
+    let shown = clip::start(line.trim().trim_end_matches([' ', '{']), LONGEST_SIGNATURE);
+    format!("  {}: {shown}{remark}\n", row + 1)
 }

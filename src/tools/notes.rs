@@ -51,7 +51,10 @@ impl Tool for SaveMemory {
         let item = format!("- {}\n", self.text.trim().lines().collect::<Vec<_>>().join("\n  "));
         let mut after = before.clone().unwrap_or_else(|| "# Memory\n\n".to_owned());
         if !after.contains(&item) {
-            after.extend([if after.is_empty() || after.ends_with('\n') { "" } else { "\n" }, &item]);
+            if !after.is_empty() && !after.ends_with('\n') {
+                after.push('\n');
+            }
+            after.push_str(&item);
         }
         Ok(Action::Change(vec![Change::Write { path, before, after }]))
     }

@@ -46,25 +46,33 @@ impl Tool for ReadFile {
         ensure!(start < end || total == 0, "end_line is before start_line");
 
         let mut output = String::new();
-        let (mut reached, mut whole_to) = (start, None);
+        let mut reached = start;
+        let mut whole_to = None;
         for line in file.text.lines().take(end).skip(start).take(MOST_LINES) {
             if output.len() > MOST_BYTES {
                 break;
             }
-            whole_to = whole_to.or((line.len() > LONGEST_LINE).then_some(reached));
+            if line.len() > LONGEST_LINE {
+                whole_to.get_or_insert(reached);
+            }
             reached += 1;
             writeln!(output, "{reached}\t{}", clip::start(line, LONGEST_LINE))?;
         }
-        let remarks = [
-            (total == 0, "The file is empty.".to_owned()),
-            (reached < total, format!("The file has {total} lines; the next is {}.", reached + 1)),
-            (whole_to.is_some(), format!("Lines over {LONGEST_LINE} bytes are cut short.")),
-            (strays::any_in(&output), STRAY_BYTES.to_owned()),
-            (file.unsaved, "This is the user's unsaved text; the file on disk differs.".to_owned()),
-        ];
-        output.extend(
-            remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| format!("[{remark}]\n")),
-        );
+        if total == 0 {
+            writeln!(output, "[The file is empty.]")?;
+        }
+        if reached < total {
+            writeln!(output, "[The file has {total} lines; the next is {}.]", reached + 1)?;
+        }
+        if whole_to.is_some() {
+            writeln!(output, "[Lines over {LONGEST_LINE} bytes are cut short.]")?;
+        }
+        if strays::any_in(&output) {
+            writeln!(output, "[{STRAY_BYTES}]")?;
+        }
+        if file.unsaved {
+            writeln!(output, "[This is the user's unsaved text; the file on disk differs.]")?;
+        }
         let summary = if reached - start == total {
             count(total, "line")
         } else {

@@ -46,16 +46,12 @@ impl Tool for ListDir {
             search::walker(&folder).max_depth(Some(1)).build().flatten().map(ignore::DirEntry::into_path);
         let unsaved = cx.workspace.unsaved_paths().await?.into_iter();
         let inside = on_disk.chain(unsaved).filter(|path| path.parent() == Some(&folder));
-        let names: BTreeSet<String> = inside
-            .filter(|path| cx.policy.hides(&Place::at(path)).is_none())
-            .map(|path| {
-                format!(
-                    "{}{}",
-                    strays::name_of(path.file_name().unwrap_or_default().as_ref()),
-                    if path.is_dir() { "/" } else { "" }
-                )
-            })
-            .collect();
+        let mut names = BTreeSet::new();
+        for path in inside.filter(|path| cx.policy.hides(&Place::at(path)).is_none()) {
+            let name = strays::name_of(path.file_name().unwrap_or_default().as_ref());
+            let slash = if path.is_dir() { "/" } else { "" };
+            names.insert(format!("{name}{slash}"));
+        }
         Ok(listing(names.len(), "item", names.into_iter().take(MOST_NAMES).collect()))
     }
 }
@@ -83,7 +79,8 @@ impl Tool for Glob {
     }
 
     fn accesses(&self, cx: &Context) -> Result<Vec<Access>> {
-        Ok(cx.reading(self.split().0))
+        let (folder, _) = self.split();
+        Ok(cx.reading(folder))
     }
 
     async fn action(&self, cx: &Context<'_>) -> Result<Action> {
@@ -91,7 +88,8 @@ impl Tool for Glob {
         let glob = if folder.is_empty() { file_glob(rest)? } else { path_glob(rest)? };
         let folder = cx.workspace.place(folder).real;
         let unsaved = cx.workspace.unsaved_paths().await?.into_iter();
-        let (policy, kill) = (cx.policy.clone(), cx.signals.kill.clone());
+        let policy = cx.policy.clone();
+        let kill = cx.signals.kill.clone();
         let found = spawn_blocking(move || {
             let wanted = |path: &Path| {
                 path.strip_prefix(&folder).is_ok_and(|below| glob.is_match(below))
@@ -142,7 +140,8 @@ impl Tool for Grep {
         let start = cx.workspace.place(&self.path).real;
         let unsaved = cx.workspace.unsaved_texts(&start).await?;
         ensure!(start.exists() || !unsaved.is_empty(), cx.workspace.missing(&start));
-        let (policy, kill) = (cx.policy.clone(), cx.signals.kill.clone());
+        let policy = cx.policy.clone();
+        let kill = cx.signals.kill.clone();
         let found = spawn_blocking(move || {
             let selected = |path: &Path, glob: &Globs| {
                 [&start, &policy.folders.root]
@@ -177,11 +176,11 @@ fn path_glob(pattern: &str) -> Result<Globs> {
 }
 
 fn file_glob(pattern: &str) -> Result<Globs> {
-    path_glob(&if pattern.contains('/') {
-        pattern.trim_start_matches("./").to_owned()
+    if pattern.contains('/') {
+        path_glob(pattern.trim_start_matches("./"))
     } else {
-        format!("**/{pattern}")
-    })
+        path_glob(&format!("**/{pattern}"))
+    }
 }
 
 pub(super) fn listing(total: usize, noun: &str, mut lines: Vec<String>) -> Action {

@@ -71,7 +71,8 @@ impl Vault {
         }
         for (path, read_at) in files {
             let Some(stamp) = Stamp::of(path).filter(|stamp| stamp.size <= LARGEST_FILE) else { continue };
-            if read_at.replace(stamp).is_some_and(|earlier| earlier.vouches_for(stamp)) {
+            let earlier = read_at.replace(stamp);
+            if earlier.is_some_and(|earlier| earlier.vouches_for(stamp)) {
                 continue;
             }
             let text = saved_text(path).ok().flatten().unwrap_or_default();

@@ -70,20 +70,21 @@ pub fn files(
 
 /// The wanted files below `folder`, and all folders, in no order.
 pub fn tree(folder: &Path, wanted: impl Fn(&Path) -> bool + Sync) -> (Vec<PathBuf>, Vec<PathBuf>) {
-    let found = Mutex::new((Vec::new(), Vec::new()));
+    let files = Mutex::new(Vec::new());
+    let folders = Mutex::new(Vec::new());
     walker(folder).build_parallel().run(|| {
         Box::new(|entry| {
             match entry {
                 Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
-                    found.lock().unwrap().1.push(entry.into_path())
+                    folders.lock().unwrap().push(entry.into_path())
                 }
-                Ok(entry) if wanted(entry.path()) => found.lock().unwrap().0.push(entry.into_path()),
+                Ok(entry) if wanted(entry.path()) => files.lock().unwrap().push(entry.into_path()),
                 _ => {}
             }
             WalkState::Continue
         })
     });
-    found.into_inner().unwrap()
+    (files.into_inner().unwrap(), folders.into_inner().unwrap())
 }
 
 /// The first matches in path order, and how many there are in all.
@@ -115,7 +116,8 @@ impl Grep {
         cancel: &CancellationToken,
         wanted: impl Fn(&Path) -> bool + Sync,
     ) -> Matches {
-        let (grep, wanted) = (&self, &wanted);
+        let grep = &self;
+        let wanted = &wanted;
         let unread = each_file(folder, cancel, || {
             let mut searcher = searcher();
             move |entry: &ignore::DirEntry| {
@@ -137,7 +139,8 @@ impl Grep {
     }
 
     fn search(&self, searcher: &mut Searcher, path: &Path, text: Option<&str>) {
-        let (mut lines, mut total) = (Vec::new(), 0);
+        let mut lines = Vec::new();
+        let mut total = 0;
         let sink = sinks::Bytes(|number, line| {
             total += 1;
             if lines.len() < self.limit {
@@ -164,11 +167,14 @@ impl Grep {
 
     /// Of a very long line, the part around the match.
     fn excerpt(&self, line: &str) -> String {
-        let far =
-            self.matcher.find(line.as_bytes()).ok().flatten().filter(|found| found.end() > LONGEST_MATCH);
-        let from =
-            far.map_or(0, |found| line.floor_char_boundary(found.start().saturating_sub(LONGEST_MATCH / 3)));
-        format!("{}{}", if from > 0 { "…" } else { "" }, clip::start(&line[from..], LONGEST_MATCH))
+        let from = match self.matcher.find(line.as_bytes()) {
+            Ok(Some(found)) if found.end() > LONGEST_MATCH => {
+                line.floor_char_boundary(found.start().saturating_sub(LONGEST_MATCH / 3))
+            }
+            _ => 0,
+        };
+        let ellipsis = if from > 0 { "…" } else { "" };
+        format!("{ellipsis}{}", clip::start(&line[from..], LONGEST_MATCH))
     }
 }
 

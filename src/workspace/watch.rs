@@ -28,30 +28,33 @@ impl Watch {
     /// Watches these folders, but not what is below them. Where it cannot, everything counts as changed.
     pub fn cover(&self, folders: Vec<PathBuf>) {
         let mut watcher = self.watcher.lock().unwrap();
-        let cover = |old: Option<RecommendedWatcher>| {
-            let unchanged = self.unchanged.clone();
-            let config = Config::default().with_event_kinds(EventKindMask::CORE);
-            let fresh =
-                || RecommendedWatcher::new(move |_| unchanged.store(false, Ordering::SeqCst), config).ok();
-            let mut watcher = old.or_else(fresh)?;
-            // A folder that was removed and made anew has lost its watch.
-            let live: HashSet<PathBuf> =
-                watcher.watched_paths().ok()?.into_iter().map(|watched| watched.path).collect();
-            let added: Vec<PathOp> = folders
-                .iter()
-                .filter(|folder| !live.contains(*folder))
-                .map(PathOp::watch_non_recursive)
-                .collect();
-            // A file may have come between the walk and the watch.
-            if !added.is_empty() && !live.is_empty() {
-                self.trip();
-            }
-            watcher.update_paths(added).ok()?;
-            Some(watcher)
-        };
-        *watcher = if folders.len() <= MOST_FOLDERS { cover(watcher.take()) } else { None };
+        *watcher = self.extended(watcher.take(), &folders);
         if watcher.is_none() {
             self.trip();
         }
+    }
+
+    fn extended(&self, old: Option<RecommendedWatcher>, folders: &[PathBuf]) -> Option<RecommendedWatcher> {
+        if folders.len() > MOST_FOLDERS {
+            return None;
+        }
+        let mut watcher = old.or_else(|| self.new_watcher())?;
+        // A folder that was removed and made anew has lost its watch.
+        let live: HashSet<PathBuf> =
+            watcher.watched_paths().ok()?.into_iter().map(|watched| watched.path).collect();
+        let unwatched = folders.iter().filter(|folder| !live.contains(*folder));
+        let added: Vec<PathOp> = unwatched.map(PathOp::watch_non_recursive).collect();
+        // A file may have come between the walk and the watch.
+        if !added.is_empty() && !live.is_empty() {
+            self.trip();
+        }
+        watcher.update_paths(added).ok()?;
+        Some(watcher)
+    }
+
+    fn new_watcher(&self) -> Option<RecommendedWatcher> {
+        let unchanged = self.unchanged.clone();
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        RecommendedWatcher::new(move |_| unchanged.store(false, Ordering::SeqCst), config).ok()
     }
 }

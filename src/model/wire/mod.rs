@@ -4,6 +4,8 @@ mod anthropic;
 mod chat_completions;
 mod ollama;
 mod responses;
+#[cfg(test)]
+mod tests;
 
 use super::conversation::Conversation;
 use super::draft::Draft;
@@ -89,6 +91,9 @@ impl Wire {
         let unreadable =
             |error| Failure::broken(&format!("The server sent a chunk that cannot be read: {error}."));
         let event: Value = serde_json::from_str(data).map_err(unreadable)?;
+        if !event.is_object() {
+            return Ok(());
+        }
         let report: Report = lenient::read(&event);
         if let Some(error) = report.error.or(report.detail).or(report.response.error) {
             return Err(Failure::in_stream(&error));

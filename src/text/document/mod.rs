@@ -94,7 +94,8 @@ pub fn with_endings_of(raw: &str, text: &str) -> String {
         return text.to_owned();
     }
     let old_text = to_lf(raw);
-    let (stored, new) = (lines(raw), lines(text));
+    let stored = lines(raw);
+    let new = lines(text);
     let last_ended = stored.len() - if raw.ends_with('\n') { 1 } else { 2 };
     let mut out = String::with_capacity(raw.len());
     let mut kept_from = 0;

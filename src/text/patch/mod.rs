@@ -26,10 +26,22 @@ struct PatchHunk {
     /// The text after each `@@`: lines somewhere above the hunk, the outermost first.
     anchors: Vec<String>,
     at_end: bool,
-    /// Each line with its sign: ' ', '-' or '+'.
-    lines: Vec<(char, String)>,
+    lines: Vec<Line>,
     /// Whether the file ends in a line break afterwards, if the hunk says.
     final_break: Option<bool>,
+}
+
+#[derive(Debug, Clone)]
+struct Line {
+    sign: Sign,
+    text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Sign {
+    Kept,
+    Removed,
+    Added,
 }
 
 impl FilePatch {
@@ -39,62 +51,83 @@ impl FilePatch {
 
     /// Whether it needs no old text, as a new file's patch does.
     pub fn only_adds(&self) -> bool {
-        self.hunks.iter().flat_map(|hunk| &hunk.lines).all(|(sign, _)| *sign == '+')
+        self.hunks.iter().flat_map(|hunk| &hunk.lines).all(|line| line.sign == Sign::Added)
     }
 
     pub fn apply(&self, text: &str) -> Result<String> {
         let old: Vec<&str> = text.split_terminator('\n').collect();
-        let mut placed = Vec::new();
-        let (mut previous, mut rows) = (0, Rows::new());
-        old.iter().enumerate().for_each(|(row, line)| rows.entry(line.trim_end()).or_default().push(row));
-        for (index, hunk) in self.hunks.iter().enumerate() {
-            previous = hunk.locate(&old, &rows, previous).with_context(|| format!("hunk {}", index + 1))?;
-            placed.push((previous, hunk));
-            previous += hunk
-                .lines
-                .iter()
-                .rposition(|(sign, _)| *sign != ' ')
-                .map_or(0, |last| hunk.lines[..=last].iter().filter(|(sign, _)| *sign != '+').count());
-        }
-        placed.sort_by_key(|(start, _)| *start);
-
         let mut new: Vec<&str> = Vec::new();
         let mut kept_from = 0;
         let mut final_break = text.is_empty() || text.ends_with('\n');
-        for (mut at, hunk) in placed {
-            for (sign, line) in &hunk.lines {
-                if *sign != ' ' {
+        for (mut at, hunk) in self.placed(&old)? {
+            for line in &hunk.lines {
+                if line.sign != Sign::Kept {
                     ensure!(kept_from <= at, "two hunks change line {}", at + 1);
                     new.extend(&old[kept_from..at]);
-                    kept_from = at + usize::from(*sign == '-');
+                    kept_from = at + usize::from(line.sign == Sign::Removed);
                 }
-                match sign {
-                    '+' => new.push(line),
-                    _ => at += 1,
+                match line.sign {
+                    Sign::Added => new.push(&line.text),
+                    Sign::Kept | Sign::Removed => at += 1,
                 }
             }
-            final_break = hunk.final_break.filter(|_| at == old.len()).unwrap_or(final_break);
+            if at == old.len()
+                && let Some(stated) = hunk.final_break
+            {
+                final_break = stated;
+            }
         }
         new.extend(&old[kept_from..]);
         Ok(new.join("\n") + if final_break && !new.is_empty() { "\n" } else { "" })
     }
+
+    /// Each hunk with the index of its first old line, in the file's order.
+    fn placed(&self, file: &[&str]) -> Result<Vec<(usize, &PatchHunk)>> {
+        let mut rows = Rows::new();
+        for (row, line) in file.iter().enumerate() {
+            rows.entry(line.trim_end()).or_default().push(row);
+        }
+        let mut placed = Vec::new();
+        let mut previous = 0;
+        for (index, hunk) in self.hunks.iter().enumerate() {
+            let start = hunk.locate(file, &rows, previous).with_context(|| format!("hunk {}", index + 1))?;
+            placed.push((start, hunk));
+            previous = start + hunk.reach();
+        }
+        placed.sort_by_key(|(start, _)| *start);
+        Ok(placed)
+    }
+}
+
+fn old_side(lines: &[Line]) -> impl Iterator<Item = &str> {
+    lines.iter().filter(|line| line.sign != Sign::Added).map(|line| line.text.as_str())
 }
 
 impl PatchHunk {
+    /// How many old lines it has up to its last change. The context after that may be the next hunk's too.
+    fn reach(&self) -> usize {
+        let Some(last) = self.lines.iter().rposition(|line| line.sign != Sign::Kept) else { return 0 };
+        old_side(&self.lines[..=last]).count()
+    }
+
+    /// The rows of its innermost anchor. One that the file does not have says nothing; one that it has is binding.
+    fn anchor_rows(&self, file: &[&str]) -> Vec<usize> {
+        let mut rows: Vec<usize> = Vec::new();
+        for anchor in &self.anchors {
+            let below = rows.first().map_or(0, |outer| outer + 1);
+            let inner: Vec<usize> =
+                (below..file.len()).filter(|at| file[*at].trim_start().starts_with(anchor)).collect();
+            if !inner.is_empty() {
+                rows = inner;
+            }
+        }
+        rows
+    }
+
     /// The index of the hunk's first old line. `previous` is where the hunk before it ended.
     fn locate(&self, file: &[&str], rows: &Rows, previous: usize) -> Result<usize> {
-        let wanted: Vec<&str> =
-            self.lines.iter().filter(|(sign, _)| *sign != '+').map(|(_, line)| line.as_str()).collect();
-        // An anchor that the file does not have says nothing; one that it has is binding.
-        let starts = |anchor: &String, from: usize| {
-            (from..file.len()).filter(|at| file[*at].trim_start().starts_with(anchor)).collect::<Vec<_>>()
-        };
-        let narrow = |outer: Vec<usize>, anchor| {
-            Some(starts(anchor, outer.first().map_or(0, |at| at + 1)))
-                .filter(|inner| !inner.is_empty())
-                .unwrap_or(outer)
-        };
-        let anchors = self.anchors.iter().fold(Vec::new(), narrow);
+        let wanted: Vec<&str> = old_side(&self.lines).collect();
+        let anchors = self.anchor_rows(file);
         let anchor = anchors.first().filter(|_| anchors.len() == 1 || self.anchors.len() > 1);
         if wanted.is_empty() {
             let claimed = self.line.filter(|line| *line <= file.len());

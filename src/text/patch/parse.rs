@@ -1,77 +1,74 @@
 //! Reads unified diffs, with or without git's headers, and the `*** Begin Patch` envelope.
 
-use super::{FilePatch, PatchHunk};
+use super::{FilePatch, Line, PatchHunk, Sign};
 use anyhow::{Context, Result, bail, ensure};
 
 const NEEDS_HEADER: &str = "a patch needs `--- a/PATH` and `+++ b/PATH` lines before its hunks";
 
 const NEEDS_SIGN: &str = "Every line of a hunk must start with a space, `-` or `+`";
 
+/// Where in a patch the reading stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Outside,
+    Body,
+}
+
 pub fn parse(patch: &str) -> Result<Vec<FilePatch>> {
     let lines: Vec<&str> = patch.lines().collect();
     let mut files: Vec<FilePatch> = Vec::new();
-    let mut in_body = false;
+    let mut section = Section::Outside;
     // A git header has named the last file; a `---` pair may name it again.
     let mut named_by_git = false;
     let mut blanks = 0;
-    let mut skip = false;
-    for (index, &line) in lines.iter().enumerate() {
-        if std::mem::take(&mut skip) {
-            continue;
-        }
+    let mut numbered = lines.iter().copied().enumerate();
+    while let Some((index, line)) = numbered.next() {
         if line.is_empty() {
             blanks += 1;
             continue;
         }
         // Blank lines are context only when more of the hunk follows.
         let blanks = std::mem::take(&mut blanks);
-        if let Some(file) = unified_header(&lines[index..], in_body) {
-            files.pop_if(|last| {
-                named_by_git
-                    && [&last.from, &last.to].into_iter().flatten().any(|name| {
-                        [&file.from, &file.to]
-                            .into_iter()
-                            .flatten()
-                            .any(|own| own.ends_with(name.trim_matches('"')))
-                    })
-            });
+        if let Some(file) = unified_header(&lines[index..], section) {
+            // The header has a second line.
+            numbered.next();
+            if named_by_git && files.last().is_some_and(|last| names_again(&file, last)) {
+                files.pop();
+            }
             files.push(file);
-            (in_body, named_by_git, skip) = (true, false, true);
+            section = Section::Body;
+            named_by_git = false;
         } else if let Some(file) = envelope_header(line) {
             files.push(file);
-            (in_body, named_by_git) = (true, false);
+            section = Section::Body;
+            named_by_git = false;
         } else if let Some(names) = line.strip_prefix("diff --git ") {
             let name = names.rsplit_once(" b/").map_or(names, |(_, name)| name).to_owned();
             files.push(FilePatch { from: Some(name.clone()), to: Some(name), hunks: Vec::new() });
-            (in_body, named_by_git) = (false, true);
+            section = Section::Outside;
+            named_by_git = true;
         } else if let Some(header) = line.strip_prefix("@@") {
-            let (hunks, mut hunk) = (&mut files.last_mut().context(NEEDS_HEADER)?.hunks, hunk_header(header));
-            // Headers in a row narrow the place down: the class, then its method.
-            hunk.anchors.splice(
-                ..0,
-                hunks.pop_if(|outer| outer.lines.is_empty()).into_iter().flat_map(|outer| outer.anchors),
-            );
-            hunks.push(hunk);
-            (in_body, named_by_git) = (true, false);
+            open_hunk(files.last_mut().context(NEEDS_HEADER)?, hunk_header(header));
+            section = Section::Body;
+            named_by_git = false;
         } else if line.starts_with("*** End of File") {
-            files
-                .last_mut()
-                .and_then(|file| file.hunks.last_mut())
-                .into_iter()
-                .for_each(|hunk| hunk.at_end = true);
+            if let Some(file) = files.last_mut()
+                && let Some(hunk) = file.hunks.last_mut()
+            {
+                hunk.at_end = true;
+            }
         } else if ["```", "*** End", "diff ", "Index: "].iter().any(|start| line.starts_with(start)) {
-            in_body = false;
+            section = Section::Outside;
         } else if let Some(file) = files.last_mut() {
-            match line.strip_prefix("*** Move to: ") {
-                Some(to) => file.to = Some(to.trim().to_owned()),
-                None if in_body => {
-                    body_line(file, line, blanks).with_context(|| format!("line {}", index + 1))?
-                }
+            if let Some(to) = line.strip_prefix("*** Move to: ") {
+                file.to = Some(to.trim().to_owned());
+            } else if section == Section::Body {
+                body_line(file, line, blanks).with_context(|| format!("line {}", index + 1))?;
+            } else if line.starts_with(['+', '-']) {
                 // What looked like the patch's end was a line that lacks its sign.
-                None if line.starts_with(['+', '-']) => {
-                    bail!("line {}: this follows a line with no sign. {NEEDS_SIGN}", index + 1)
-                }
-                None => git_detail(file, line)?,
+                bail!("line {}: this follows a line with no sign. {NEEDS_SIGN}", index + 1);
+            } else {
+                git_detail(file, line)?;
             }
         }
     }
@@ -79,7 +76,23 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch>> {
     Ok(files)
 }
 
-fn unified_header(lines: &[&str], in_body: bool) -> Option<FilePatch> {
+fn names(file: &FilePatch) -> impl Iterator<Item = &String> {
+    file.from.iter().chain(&file.to)
+}
+
+fn names_again(file: &FilePatch, by_git: &FilePatch) -> bool {
+    names(by_git).any(|name| names(file).any(|own| own.ends_with(name.trim_matches('"'))))
+}
+
+/// Headers in a row narrow the place down: the class, then its method.
+fn open_hunk(file: &mut FilePatch, mut hunk: PatchHunk) {
+    if let Some(outer) = file.hunks.pop_if(|last| last.lines.is_empty()) {
+        hunk.anchors = [outer.anchors, hunk.anchors].concat();
+    }
+    file.hunks.push(hunk);
+}
+
+fn unified_header(lines: &[&str], section: Section) -> Option<FilePatch> {
     let name = |side: &str| {
         let name = side.split('\t').next().unwrap_or(side).trim().trim_matches('"');
         (name != "/dev/null").then(|| name.to_owned())
@@ -87,12 +100,14 @@ fn unified_header(lines: &[&str], in_body: bool) -> Option<FilePatch> {
     let mut from = name(lines.first()?.strip_prefix("--- ")?);
     let mut to = name(lines.get(1)?.strip_prefix("+++ ")?);
     // Inside a hunk, the pair may be a removed "-- x" and an added "++ y".
-    if in_body && to.is_some() && from.is_some() && !lines.get(2).is_some_and(|line| line.starts_with("@@")) {
+    let hunk_follows = lines.get(2).is_some_and(|line| line.starts_with("@@"));
+    if section == Section::Body && to.is_some() && from.is_some() && !hunk_follows {
         return None;
     }
     let prefixed = |name: &Option<String>, prefix| name.as_ref().is_none_or(|name| name.starts_with(prefix));
     if prefixed(&from, "a/") && prefixed(&to, "b/") {
-        [&mut from, &mut to].into_iter().flatten().for_each(|name| drop(name.drain(..2)));
+        from = from.map(|name| name["a/".len()..].to_owned());
+        to = to.map(|name| name["b/".len()..].to_owned());
     }
     // `diff -u f.orig f` and `diff -u f f.new` are about one file.
     let is_copy = |copy: &Option<String>, of: &Option<String>| {
@@ -146,15 +161,21 @@ fn body_line(file: &mut FilePatch, line: &str, blanks: usize) -> Result<()> {
     if file.hunks.is_empty() {
         file.hunks.push(PatchHunk::default());
     }
-    let blank = if file.from.is_none() { '+' } else { ' ' };
+    let blank =
+        Line { sign: if file.from.is_none() { Sign::Added } else { Sign::Kept }, text: String::new() };
     let hunk = file.hunks.last_mut().expect("one was just added");
-    match line.split_at_checked(1) {
-        Some(("\\", _)) => hunk.final_break = hunk.lines.last().map(|(sign, _)| *sign == '-'),
-        Some((sign @ (" " | "-" | "+"), text)) => {
-            hunk.lines.extend(std::iter::repeat_n((blank, String::new()), blanks));
-            hunk.lines.push((char::from(sign.as_bytes()[0]), text.to_owned()));
+    let sign = match line.chars().next() {
+        Some(' ') => Sign::Kept,
+        Some('-') => Sign::Removed,
+        Some('+') => Sign::Added,
+        // "\ No newline at end of file" speaks of the line before it.
+        Some('\\') => {
+            hunk.final_break = hunk.lines.last().map(|last| last.sign == Sign::Removed);
+            return Ok(());
         }
         _ => bail!(NEEDS_SIGN),
-    }
+    };
+    hunk.lines.extend(std::iter::repeat_n(blank, blanks));
+    hunk.lines.push(Line { sign, text: line[1..].to_owned() });
     Ok(())
 }

@@ -43,11 +43,13 @@ fn key_lines(text: &str, mut stretch: Range<usize>, opened: bool, closed: bool) 
     let mut lines: Vec<Range<usize>> = Vec::new();
     for word in words(text, stretch.clone()).filter(|word| word.len() >= SHORTEST_FULL_LINE) {
         let gap = word.start - lines.last().map_or(stretch.start, |last| last.end);
-        match gap > WIDEST_GAP {
-            true if opened => break,
-            true => lines = vec![word],
-            false => lines.push(word),
+        if gap > WIDEST_GAP {
+            if opened {
+                break;
+            }
+            lines.clear();
         }
+        lines.push(word);
     }
     let rest = lines.last().map_or(stretch.start, |last| last.end)..stretch.end;
     if rest.len() > WIDEST_GAP {

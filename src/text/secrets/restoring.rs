@@ -2,7 +2,7 @@
 
 use super::{MASK, Secrets};
 use crate::text::{hunks, lines};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 
 /// `after` with the real line of `before` for each starred line that it has kept. Any other star is an error.
 pub fn restored(before: &str, after: &str, secrets: &Secrets) -> Result<String> {
@@ -31,12 +31,12 @@ pub fn restored(before: &str, after: &str, secrets: &Secrets) -> Result<String> 
             continue;
         }
         // Of two lines that look alike when starred, nothing tells which was meant to stay.
-        let origin = origin.filter(|at| !dropped.contains(shown[*at]));
-        ensure!(
-            origin.is_some(),
-            "line {number} has `{MASK}`, which stands for a secret that you were not shown. Leave such lines as they are"
-        );
-        result.push_str(&line.replacen(line.trim(), origin.map_or("", |at| real[at].trim()), 1));
+        let Some(origin) = origin.filter(|at| !dropped.contains(shown[*at])) else {
+            bail!(
+                "line {number} has `{MASK}`, which stands for a secret that you were not shown. Leave such lines as they are"
+            );
+        };
+        result.push_str(&line.replacen(line.trim(), real[origin].trim(), 1));
     }
     Ok(result)
 }

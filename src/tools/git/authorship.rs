@@ -125,7 +125,7 @@ fn author(edits: &[Edit], committed: &Bytes, present: &Bytes) -> Author {
     {
         open = rest;
     }
-    let ([first, ..], [.., last]) = (open, open) else { return Author::Others };
+    let Some((first, last)) = open.first().zip(open.last()) else { return Author::Others };
     if alike(&first.before, &last.after) {
         return Author::Others;
     }

@@ -61,9 +61,9 @@ impl Commit {
             if !cx.workspace.folders.root.starts_with(&part.top) || selection.commits.len() > 1 {
                 comments.push(format!("In the repository {}:", cx.workspace.name(&part.top)));
             }
-            comments.extend(
-                part.operation.map(|operation| format!("For the {operation}, with all that is staged:")),
-            );
+            if let Some(operation) = part.operation {
+                comments.push(format!("For the {operation}, with all that is staged:"));
+            }
             for file in &part.files {
                 let remark =
                     if shared.contains(&file.path) { "  (holds other work than this chat's)" } else { "" };

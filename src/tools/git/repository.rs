@@ -26,15 +26,37 @@ const INERT: [(&str, &str); 7] = [
     ("status.submoduleSummary", "false"),
 ];
 
-/// What git keeps in its folder while each is under way.
-const OPERATIONS: [(&str, &str); 6] = [
-    ("rebase-merge", "rebase"),
-    ("rebase-apply", "rebase"),
-    ("MERGE_HEAD", "merge"),
-    ("SQUASH_MSG", "squash merge"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
+/// What can be under way, and await its commit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Rebase,
+    Merge,
+    SquashMerge,
+    CherryPick,
+    Revert,
+}
+
+/// What git keeps in its folder meanwhile.
+const OPERATIONS: [(&str, Operation); 6] = [
+    ("rebase-merge", Operation::Rebase),
+    ("rebase-apply", Operation::Rebase),
+    ("MERGE_HEAD", Operation::Merge),
+    ("SQUASH_MSG", Operation::SquashMerge),
+    ("CHERRY_PICK_HEAD", Operation::CherryPick),
+    ("REVERT_HEAD", Operation::Revert),
 ];
+
+impl std::fmt::Display for Operation {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Rebase => "rebase",
+            Self::Merge => "merge",
+            Self::SquashMerge => "squash merge",
+            Self::CherryPick => "cherry-pick",
+            Self::Revert => "revert",
+        })
+    }
+}
 
 const FETCH_HELPERS: [&str; 7] =
     [".sshcommand", ".gitproxy", ".askpass", ".helper", ".uploadpack", ".vcs", ".alternaterefscommand"];
@@ -90,18 +112,19 @@ impl<'a> Repository<'a> {
         let settings = repository.ask(&["config", "--list", "--show-scope", "--name-only", "-z"]).await?;
         let mut fields = settings.split('\0');
         while let (Some(scope), Some(key)) = (fields.next(), fields.next()) {
-            let is_own = !matches!(scope, "global" | "system" | "command");
-            repository.fetch_helpers.extend(
-                (is_own && FETCH_HELPERS.iter().any(|ending| key.ends_with(ending))).then(|| key.to_owned()),
-            );
-            if key.starts_with("filter.") && is_own {
+            if matches!(scope, "global" | "system" | "command") {
+                continue;
+            }
+            if FETCH_HELPERS.iter().any(|ending| key.ends_with(ending)) {
+                repository.fetch_helpers.push(key.to_owned());
+            }
+            if key.starts_with("filter.") {
                 ensure!(
                     !key.contains('\u{fffd}'),
                     "the repository's config has a filter with an unreadable name"
                 );
-                repository
-                    .overrides
-                    .push((key.to_owned(), if key.ends_with(".required") { "false" } else { "" }.to_owned()));
+                let inert = if key.ends_with(".required") { "false" } else { "" };
+                repository.overrides.push((key.to_owned(), inert.to_owned()));
             }
         }
         Ok(repository)
@@ -203,10 +226,13 @@ impl<'a> Repository<'a> {
     }
 
     /// The merge or the like that awaits its commit.
-    pub async fn operation(&self) -> Result<Option<&'static str>> {
+    pub async fn operation(&self) -> Result<Option<Operation>> {
         let folder = self.ask(&["rev-parse", "--absolute-git-dir"]).await?;
         let folder = Path::new(folder.trim_end_matches('\n'));
-        Ok(OPERATIONS.iter().find(|(marker, _)| folder.join(marker).exists()).map(|(_, name)| *name))
+        Ok(OPERATIONS
+            .iter()
+            .find(|(marker, _)| folder.join(marker).exists())
+            .map(|(_, operation)| *operation))
     }
 
     /// The part of the work tree that belongs to the project; all of it, if the project is not inside.

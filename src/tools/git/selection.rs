@@ -1,7 +1,7 @@
 //! Working out what a commit takes.
 
 use super::authorship::{Author, Bytes, Record, alike};
-use super::repository::{Repository, top_of};
+use super::repository::{Operation, Repository, top_of};
 use super::status::{Changed, Sought};
 use crate::policy::{Place, is_secret};
 use crate::text::secrets::{has_key_block, has_token};
@@ -32,7 +32,7 @@ pub struct Part {
     pub files: Vec<Changed>,
     /// All that is staged, if that goes in too.
     pub staged: Option<Vec<Changed>>,
-    pub operation: Option<&'static str>,
+    pub operation: Option<Operation>,
 }
 
 struct Selector<'a> {
@@ -118,7 +118,7 @@ impl Selector<'_> {
         files.extend(self.moved_submodules(git, &changes).await?);
         let is_meant = self.named.is_empty() || scopes.len() > 1 || !files.is_empty();
         let staged = match operation {
-            Some(operation) if is_meant => Some(self.staged_for(git, operation, &files).await?),
+            Some(operation) if is_meant => Some(self.staged_for(git, &operation.to_string(), &files).await?),
             _ => None,
         };
         let wholly_staged = staged.iter().flatten().filter(|file| file.work_tree == ' ');
@@ -129,7 +129,7 @@ impl Selector<'_> {
 
         // A merge's commit is due even if it changes nothing.
         let has_staged =
-            staged.as_ref().is_some_and(|staged| !staged.is_empty() || operation == Some("merge"));
+            staged.as_ref().is_some_and(|staged| !staged.is_empty() || operation == Some(Operation::Merge));
         Ok((has_staged || !files.is_empty()).then(|| Part { top: git.top.clone(), files, staged, operation }))
     }
 
@@ -237,7 +237,7 @@ impl Selector<'_> {
     async fn staged_for(
         &self,
         git: &Repository<'_>,
-        operation: &str,
+        subject: &str,
         files: &[Changed],
     ) -> Result<Vec<Changed>> {
         let taken: BTreeSet<&PathBuf> = files.iter().map(|file| &file.path).collect();
@@ -247,7 +247,7 @@ impl Selector<'_> {
             others.iter().filter(|file| file.is_conflicted()).map(|file| &file.path).collect();
         ensure!(
             conflicted.is_empty(),
-            "the {operation} still has conflicts in {}. Resolve them, and name them in `paths`",
+            "the {subject} still has conflicts in {}. Resolve them, and name them in `paths`",
             self.names(conflicted)
         );
         others.retain(Changed::is_staged);
@@ -278,9 +278,8 @@ impl Selector<'_> {
         }
         let added: Vec<&Path> =
             staged.iter().filter(|file| file.index == 'A').map(|file| file.path.as_path()).collect();
-        for (path, content) in
-            added.iter().zip(git.contents(":0", &added).await.context("cannot read the index")?)
-        {
+        let contents = git.contents(":0", &added).await.context("cannot read the index")?;
+        for (path, content) in added.iter().zip(contents) {
             if is_secret_file(path, &content) {
                 self.selection.staged_secrets.push(path.to_path_buf());
             }

@@ -23,6 +23,15 @@ shapes! {
     }
 }
 
+impl Message {
+    fn into_json(self) -> Value {
+        let mut message = json!({"role": self.role});
+        // `json!` would copy the blocks.
+        message["content"] = self.blocks.into();
+        message
+    }
+}
+
 pub fn body(parts: &Parts) -> Value {
     let endpoint = parts.endpoint;
     let thinks = !parts.quirks.contains(&Quirk::NoThinking);
@@ -52,7 +61,7 @@ fn messages(turns: &[Turn]) -> Value {
             _ => messages.push(next),
         }
     }
-    messages.into_iter().map(|message| json!({"role": message.role, "content": message.blocks})).collect()
+    messages.into_iter().map(Message::into_json).collect()
 }
 
 fn message(turn: &Turn) -> Message {

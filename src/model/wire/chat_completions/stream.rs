@@ -140,7 +140,8 @@ fn keep_detail(kept: &mut Vec<Value>, piece: Value) {
         kept.push(piece);
         return;
     };
-    let (Value::Object(block), Value::Object(piece)) = (block, piece) else { return };
+    let Value::Object(block) = block else { return };
+    let Value::Object(piece) = piece else { return };
     for (field, value) in piece {
         if value.is_null() {
             continue;
