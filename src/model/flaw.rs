@@ -100,16 +100,19 @@ impl Flaw {
             "Make the call again, in the form that you were told to use, with valid arguments.";
         match self {
             Self::Empty | Self::StillThinking => {
-                "Your last reply had no answer and no tool call outside its thinking. Go on: act, or give your answer."
+                "Your last reply had no answer and no tool call outside its thinking. \
+                 Go on: act, or give your answer."
                     .to_owned()
             }
             Self::Fault(reason) => {
-                format!("Your last reply was lost, and none of it was run: the server gave `{reason}`. Give it again.")
+                format!("Your last reply was lost, and none of it was run: the server gave `{reason}`. \
+                 Give it again.")
             }
             Self::MissingCall => format!("Your last reply's tool call did not arrive. {AGAIN}"),
             Self::RefusedCall(cause) => format!("Your last reply's tool call was not run. {cause} {AGAIN}"),
             Self::UnreadableCall { why, call } => {
-                format!("No call of your last reply was run, since this one is malformed ({why}):\n{call}\n{AGAIN}")
+                format!("No call of your last reply was run, since this one is malformed ({why}):\n\
+                 {call}\n{AGAIN}")
             }
             Self::CutOffCall => {
                 "The token limit cut your last reply off in a tool call, so nothing was run. Send less at a time."

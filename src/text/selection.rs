@@ -49,9 +49,8 @@ impl Selection {
     /// The touched lines, joined, with the selected part replaced.
     pub fn replaced(&self, new: &str) -> Result<String> {
         let parts: Vec<(&str, Range<usize>)> = self.parts().collect();
-        let (Some((first, head)), Some((last, tail))) = (parts.first(), parts.last()) else {
-            return Ok(new.to_owned());
-        };
+        let Some((first, head)) = parts.first() else { return Ok(new.to_owned()) };
+        let (last, tail) = &parts[parts.len() - 1];
         if !matches!(self.shape, Shape::Block(_)) {
             return Ok([&first[..head.start], new, &last[tail.end..]].concat());
         }

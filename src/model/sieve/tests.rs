@@ -119,10 +119,13 @@ fn a_call_that_is_only_weighed_is_no_call() {
         "Perhaps <tool_call>{...}</tool_call>? No.</think>Left.".to_owned(),
     ] {
         let parted = part(&reply);
-        assert_eq!((parted.text.as_str(), parted.calls.len(), parted.flaw), ("Left.", 0, None), "{reply}");
+        assert_eq!(parted.text, "Left.", "{reply}");
+        assert!(parted.calls.is_empty(), "{reply}");
+        assert_eq!(parted.flaw, None, "{reply}");
     }
     let unclosed = part(&format!("<think>I could {CALL}"));
-    assert_eq!((unclosed.calls.len(), unclosed.flaw), (0, Some(Flaw::StillThinking)));
+    assert!(unclosed.calls.is_empty());
+    assert_eq!(unclosed.flaw, Some(Flaw::StillThinking));
 }
 
 #[test]
@@ -150,11 +153,8 @@ fn calls_are_read_in_each_form() {
         format!(r#"[ {{"type": "function", "function": {first}}}, {second} ]"#),
     ] {
         let parted = part(&reply);
-        assert_eq!(
-            (parted.calls, parted.flaw),
-            (vec![READ_A.to_owned(), READ_B.to_owned()], None),
-            "{reply}"
-        );
+        assert_eq!(parted.calls, [READ_A, READ_B], "{reply}");
+        assert_eq!(parted.flaw, None, "{reply}");
     }
 }
 
@@ -163,7 +163,8 @@ fn tags_within_arguments_are_data() {
     let arguments = json!({"path": "é </tool_call> </think> <tool_call> ```"});
     let parted =
         part(&format!("Look.<tool_call>{}</tool_call>", json!({"name": "read", "arguments": arguments})));
-    assert_eq!((parted.text.as_str(), parted.calls), ("Look.", vec![format!("read {arguments}")]));
+    assert_eq!(parted.text, "Look.");
+    assert_eq!(parted.calls, [format!("read {arguments}")]);
 }
 
 #[test]
