@@ -80,8 +80,8 @@ fn change(lines: usize, reply: impl Fn(usize) -> Reply) -> [f64; 3] {
         let showing = stall(&mut editor, |editor| {
             shown = until(
                 editor,
-                "call misar#send('go')",
-                &format!("misar#status().state ==# 'waiting' && !empty({marks})"),
+                "Misar go",
+                &format!("{}.state ==# 'waiting' && !empty({marks})", shim_status()),
             );
             // The marks further away follow, and their stalls count too.
             let host = editor.host_pid();
@@ -92,7 +92,9 @@ fn change(lines: usize, reply: impl Fn(usize) -> Reply) -> [f64; 3] {
         });
         [
             showing,
-            stall(&mut editor, |editor| _ = until(editor, "MisarAccept", "misar#status().state ==# 'idle'")),
+            stall(&mut editor, |editor| {
+                _ = until(editor, "MisarAccept", &format!("{}.state ==# 'idle'", shim_status()))
+            }),
             shown,
         ]
     };
@@ -143,14 +145,11 @@ pub fn completion() {
         project.model.route("/infill", document(json!({"content": " + first\n    second"})));
         let mut editor = Editor::with(&project, &["big.py"], "set noswapfile");
         editor.keys(&format!("{}GA", lines / 2 + 2));
-        editor.until("misar#ghost#is_shown()");
-        let took = median((0..11).map(|_| {
-            until(
-                &mut editor,
-                "call misar#ghost#dismiss() | doautocmd TextChangedI",
-                "misar#ghost#is_shown()",
-            )
-        }));
+        let module = if is_neovim() { "ghost" } else { "suggestion" };
+        let is_shown = format!("{}()", shim(module, "is_shown"));
+        let retype = format!("call {}() | doautocmd TextChangedI", shim(module, "dismiss"));
+        editor.until(&is_shown);
+        let took = median((0..11).map(|_| until(&mut editor, &retype, &is_shown)));
         println!("  in {lines} lines: {:.1} ms beyond the debounce", took - 100.0);
     }
 }

@@ -97,7 +97,7 @@ fn measure(case: Case, size: usize, in_editor: bool) -> f64 {
     let mut editor = Editor::open(&project, &[]);
     ["/cost"].iter().chain(&before).for_each(|prompt| editor.ask(prompt));
     project.model.script(replies);
-    until(&mut editor, &format!("call misar#send('{prompt}')"), "misar#status().state ==# 'idle'")
+    until(&mut editor, &format!("Misar {prompt}"), &format!("{}.state ==# 'idle'", shim_status()))
 }
 
 pub fn all() {

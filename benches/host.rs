@@ -14,11 +14,15 @@ pub fn start() {
     }));
     println!("  misar -p to its first request: {first:.1} ms; misar --version takes {floor:.1}");
     let ready = rounds(|| {
-        until(&mut Editor::open(&project, &[]), "call misar#host#start()", "misar#status().model ==# 'mock'")
+        until(
+            &mut Editor::open(&project, &[]),
+            &format!("call {}()", shim("host", "start")),
+            &format!("{}.model ==# 'mock'", shim_status()),
+        )
     });
     println!("  host start to ready: {ready:.1} ms");
     let mut editor = Editor::open(&project, &["a"]);
-    until(&mut editor, "Misar", "misar#status().model ==# 'mock'");
+    until(&mut editor, "Misar", &format!("{}.model ==# 'mock'", shim_status()));
     let host = editor.host_pid();
     println!("  idle host: {:.1} MB", peak_memory(&host));
     editor.ask("hello");

@@ -18,9 +18,10 @@ fn files(project: &Project, more: &str) -> String {
 pub fn search() {
     let project = project_in("MISAR_BENCH_TREE");
     let mut editor = warm(&project, &[]);
-    editor.ex(
-        "call win_execute(misar#window#for_files(), ['edit unsaved.txt', 'call setline(1, \"needle\")'])",
-    );
+    editor.ex(&format!(
+        "call win_execute({}(), ['edit unsaved.txt', 'call setline(1, \"needle\")'])",
+        shim("window", "for_files")
+    ));
     println!("  {} files", files(&project, ""));
     for (tool, pattern, floor) in
         [("grep", "needle", "-n"), ("grep", r"\w+_timeout\(", "-n"), ("glob", "*test*.h", "--files -g")]
@@ -47,9 +48,10 @@ pub fn search() {
 
 /// The median and the slowest key, in milliseconds, of typing each word after `start`.
 fn keys(editor: &mut Editor, start: &str, words: &[&str]) -> (f64, f64) {
+    let request = shim("channel", "request");
     let mut key = |text: String| {
         let ask = format!(
-            "let g:since = reltime() | let g:menu = misar#host#request({{'type': 'complete', 'text': '{text}'}}) | let g:took = reltimefloat(reltime(g:since))"
+            "let g:since = reltime() | let g:menu = {request}({{'type': 'complete', 'text': '{text}'}}) | let g:took = reltimefloat(reltime(g:since))"
         );
         rounds(|| {
             editor.ex(&ask);
@@ -81,7 +83,7 @@ pub fn index() {
     let project = project_in("MISAR_BENCH_SOURCES");
     let (mut editor, mut built) = (warm(&project, &[]), 0.0);
     let stall = stall(&mut editor, |editor| {
-        built = until(editor, "call misar#send('/symbols qqqqzzzz')", "misar#status().state ==# 'idle'")
+        built = until(editor, "Misar /symbols qqqqzzzz", &format!("{}.state ==# 'idle'", shim_status()))
     });
     let sources = files(&project, "-g '*.{rs,py,js,ts,tsx,go,lua,c,h,cc,cpp,java,rb}'");
     println!(

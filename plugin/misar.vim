@@ -1,25 +1,27 @@
-" Defines commands, maps and triggers. The host starts on first use.
-if exists('g:loaded_misar')
+" Defines Vim's commands, maps and triggers. The host starts on first use. Neovim has misar.lua instead.
+if has('nvim') || exists('g:loaded_misar')
   finish
 endif
 let g:loaded_misar = 1
 let s:cpoptions = &cpoptions
 set cpoptions&vim
 
-command! -nargs=* -range Misar call misar#chat(<q-args>, misar#selection#of_range(<range>, <line1>, <line2>), <q-mods>)
-command! -nargs=* -range MisarExplore call misar#chat('/explore ' . <q-args>, misar#selection#of_range(<range>, <line1>, <line2>), <q-mods>)
-command! -nargs=* -range=% MisarExplain call misar#act('/explain ' . <q-args>, misar#selection#of_range(1, <line1>, <line2>))
-command! -nargs=* -range=% MisarFix call misar#act('/fix ' . <q-args>, misar#selection#of_range(1, <line1>, <line2>))
-command! -nargs=* -range=% MisarRefactor call misar#act('/refactor ' . <q-args>, misar#selection#of_range(1, <line1>, <line2>))
-command! -nargs=* -range=% MisarTests call misar#act('/unit-tests ' . <q-args>, misar#selection#of_range(1, <line1>, <line2>))
-command! -nargs=* -range MisarEdit call misar#edit(<q-args>, misar#selection#of_range(1, <line1>, <line2>))
-command! -bar -range MisarQuick call misar#quick(misar#selection#of_range(<range>, <line1>, <line2>))
-command! -bar MisarToggle call misar#toggle()
-command! -bar MisarAccept call misar#accept()
-command! -nargs=* MisarReject call misar#reject(<q-args>)
-command! -bar MisarStop call misar#stop()
-command! -bar MisarLog call misar#log()
-command! -bar MisarHealth call misar#health()
+command! -nargs=* -range Misar
+      \ call misar#commands#chat(<q-args>, misar#selection#of_range(<range>, <line1>, <line2>), <q-mods>)
+command! -nargs=* -range MisarExplore
+      \ call misar#commands#chat('/explore ' . <q-args>, misar#selection#of_range(<range>, <line1>, <line2>), <q-mods>)
+command! -nargs=* -range=% MisarExplain call misar#commands#lens('Explain', <q-args>, <line1>, <line2>)
+command! -nargs=* -range=% MisarFix call misar#commands#lens('Fix', <q-args>, <line1>, <line2>)
+command! -nargs=* -range=% MisarRefactor call misar#commands#lens('Refactor', <q-args>, <line1>, <line2>)
+command! -nargs=* -range=% MisarTests call misar#commands#lens('Tests', <q-args>, <line1>, <line2>)
+command! -nargs=* -range MisarEdit call misar#commands#edit(<q-args>, misar#selection#of_range(1, <line1>, <line2>))
+command! -bar -range MisarQuick call misar#commands#quick(misar#selection#of_range(<range>, <line1>, <line2>))
+command! -bar MisarToggle call misar#commands#toggle()
+command! -bar MisarAccept call misar#commands#accept()
+command! -nargs=* MisarReject call misar#commands#reject(<q-args>)
+command! -bar MisarStop call misar#commands#stop()
+command! -bar MisarLog call misar#commands#log()
+command! -bar MisarHealth call misar#commands#health()
 command! -bar MisarInstall call misar#install#start()
 
 for s:name in ['', 'Explore', 'Explain', 'Fix', 'Refactor', 'Tests', 'Edit', 'Quick']
@@ -31,29 +33,26 @@ for s:name in ['Toggle', 'Accept', 'Reject', 'Stop', 'Log', 'Health', 'Install']
 endfor
 nnoremap <Plug>(MisarEditOperator) <Cmd>set operatorfunc=misar#selection#operate<CR>g@
 
-inoremap <Plug>(MisarAcceptCompletion) <Cmd>call misar#ghost#accept('all')<CR>
-inoremap <Plug>(MisarAcceptLine) <Cmd>call misar#ghost#accept('line')<CR>
-inoremap <Plug>(MisarAcceptWord) <Cmd>call misar#ghost#accept('word')<CR>
-inoremap <Plug>(MisarDismissCompletion) <Cmd>call misar#ghost#dismiss()<CR>
+inoremap <Plug>(MisarAcceptCompletion) <Cmd>call misar#suggestion#accept('all')<CR>
+inoremap <Plug>(MisarAcceptLine) <Cmd>call misar#suggestion#accept('line')<CR>
+inoremap <Plug>(MisarAcceptWord) <Cmd>call misar#suggestion#accept('word')<CR>
+inoremap <Plug>(MisarDismissCompletion) <Cmd>call misar#suggestion#dismiss()<CR>
 augroup misar
-  autocmd InsertEnter * call misar#ghost#begin()
+  autocmd InsertEnter * call misar#suggestion#begin()
   autocmd SessionLoadPost misar://* call misar#scratch#drop_restored(+expand('<abuf>'))
-  if has('nvim-0.10')
-    " A server that finds a file clean says so once, which may be long before the first chat.
-    autocmd LspAttach * ++once lua require('misar.diagnostics').listen()
-  endif
 augroup END
 
 let s:keymaps = type(get(g:, 'misar')) != v:t_dict || !empty(get(g:misar, 'keymaps', 1))
-for [s:key, s:name, s:label] in [['e', 'Explain', 'Explain'], ['f', 'Fix', 'Fix'], ['r', 'Refactor', 'Refactor'], ['t', 'Tests', 'Generate\ Tests']]
-  execute printf("nnoremap <Plug>(MisarLens%s) <Cmd>call misar#lens#run('/%s')<CR>", s:name, s:key ==# 't' ? 'unit-tests' : tolower(s:name))
+for s:name in ['Explain', 'Fix', 'Refactor', 'Tests']
+  let s:keys = '<Leader>m' . tolower(s:name[0])
+  execute printf("nnoremap <Plug>(MisarLens%s) <Cmd>call misar#lens#run('%s')<CR>", s:name, s:name)
   for [s:mode, s:plug] in [['n', '<Plug>(MisarLens' . s:name . ')'], ['x', '<Plug>(Misar' . s:name . ')']]
-    if s:keymaps && empty(mapcheck('<Leader>m' . s:key, s:mode)) && !hasmapto(s:plug, s:mode)
-      execute s:mode . 'map <Leader>m' . s:key s:plug
+    if s:keymaps && empty(mapcheck(s:keys, s:mode)) && !hasmapto(s:plug, s:mode)
+      execute s:mode . 'map' s:keys s:plug
     endif
   endfor
   if has('menu')
-    execute 'xmenu 1.900 PopUp.Misar:\ ' . s:label s:plug
+    execute 'xmenu 1.900 PopUp.Misar:\ ' . (s:name ==# 'Tests' ? 'Generate\ Tests' : s:name) s:plug
   endif
 endfor
 

@@ -83,3 +83,11 @@ lua_tools() {
     return 1
   fi
 }
+
+# Prints the path of vint. It imports pkg_resources, which later releases of setuptools lack.
+vim_linter() {
+  local python=$tools/vint
+  [ -x "$python/bin/vint" ] ||
+    { python3 -m venv "$python" && "$python/bin/pip" install -q vim-vint==0.3.21 'setuptools<80'; } >&2
+  echo "$python/bin/vint"
+}

@@ -5,14 +5,15 @@ function! misar#files#rename(buffer, to) abort
     call misar#files#forget(l:other)
   endfor
   let s:to = a:to
-  call misar#native#call('buffers', 'execute', a:buffer, 'call misar#files#rename_here()')
+  call misar#buffers#execute(a:buffer, 'call misar#files#rename_here()')
 endfunction
 
 function! misar#files#rename_here() abort
   call misar#files#unprompted('keepalt file ' . fnameescape(fnamemodify(s:to, ':.')))
   call s:adopt()
   if !&modified
-    call misar#files#reread_here(&fileencoding =~# '^\%(utf-8\|latin1\)$' || &bomb ? '' : &fileencoding)
+    let l:is_detected = &bomb || &fileencoding =~# g:misar#tables#patterns.detected_encoding
+    call misar#files#reread_here(l:is_detected ? '' : &fileencoding)
   endif
 endfunction
 
@@ -92,7 +93,7 @@ endfunction
 function! misar#files#reread(buffer, disk, encoding) abort
   let l:State = {-> [a:disk, getbufvar(a:buffer, 'changedtick')]}
   if bufloaded(a:buffer) && !getbufvar(a:buffer, '&modified') && getbufvar(a:buffer, 'misar_read', []) !=# l:State()
-    call misar#native#call('buffers', 'execute', a:buffer, printf('call misar#files#reread_here(%s)', string(a:encoding)))
+    call misar#buffers#execute(a:buffer, printf('call misar#files#reread_here(%s)', string(a:encoding)))
     call setbufvar(a:buffer, 'misar_read', l:State())
   endif
 endfunction
@@ -115,7 +116,7 @@ function! misar#files#forget(buffer) abort
   if !getbufvar(a:buffer, '&modified')
     " Deleting a buffer would close its windows.
     for l:window in win_findbuf(a:buffer)
-      call win_execute(l:window, 'let l:alternate = bufnr("#")')
+      let l:alternate = misar#window#evaluate(l:window, "bufnr('#')")
       if l:alternate != a:buffer && buflisted(l:alternate)
         call misar#window#put(l:window, l:alternate)
       else
@@ -128,7 +129,8 @@ endfunction
 
 " The loaded buffer of a file, or 0.
 function! misar#files#loaded(path) abort
-  return get(filter(range(1, bufnr('$')), 'bufloaded(v:val) && resolve(misar#focus#file_of(v:val)) ==# a:path'), 0)
+  let l:loaded = filter(range(1, bufnr('$')), 'bufloaded(v:val)')
+  return get(filter(l:loaded, 'resolve(misar#focus#file_of(v:val)) ==# a:path'), 0)
 endfunction
 
 function! misar#files#load(path) abort
@@ -138,7 +140,8 @@ function! misar#files#load(path) abort
     return l:buffer
   endif
   " A swap file would bring up a prompt.
-  let [l:shortmess, l:directory] = [&shortmess, getcwd()]
+  let l:shortmess = &shortmess
+  let l:directory = getcwd()
   set shortmess+=A
   try
     silent call bufload(l:buffer)
@@ -157,8 +160,12 @@ endfunction
 " An autocommand may have changed the directory for a buffer that the user is not in. Buffers' names are then left
 " relative to that one, and :write would go to the wrong file.
 function! misar#files#stay_in(directory, buffer) abort
-  let l:Strays = {_, buffer -> !empty(misar#focus#file_of(buffer)) && misar#focus#file_of(buffer) !=# getbufinfo(buffer)[0].name}
-  if getcwd() !=# a:directory || !empty(filter([a:buffer, bufnr()], l:Strays))
+  if getcwd() !=# a:directory || s:has_strayed(a:buffer) || s:has_strayed(bufnr())
     noautocmd call chdir(a:directory)
   endif
+endfunction
+
+function! s:has_strayed(buffer) abort
+  let l:file = misar#focus#file_of(a:buffer)
+  return !empty(l:file) && l:file !=# getbufinfo(a:buffer)[0].name
 endfunction

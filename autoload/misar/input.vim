@@ -1,8 +1,7 @@
 " The chat's input.
-scriptencoding utf-8
 
-let misar#input#lowest = 3
-let s:highest = 12
+let s:layout = g:misar#tables#layout
+let s:hints = g:misar#tables#hints
 let s:buffer = -1
 " The focus of a selection that waits for the next message, or {}.
 let s:waiting = {}
@@ -15,29 +14,18 @@ endfunction
 function! misar#input#buffer() abort
   if !bufloaded(s:buffer)
     let s:buffer = misar#scratch#create('misar://input')
-    call misar#native#call('buffers', 'execute', s:buffer, 'call misar#input#furnish()')
+    call misar#buffers#execute(s:buffer, 'call misar#input#furnish()')
     call s:refresh()
   endif
   return s:buffer
 endfunction
 
-" Makes the current buffer take a prompt. Enter types `submit`.
-function! misar#input#take_prompts(submit) abort
-  call misar#menu#furnish()
-  let b:misar_submit = a:submit
-  nnoremap <buffer> <expr> <CR> b:misar_submit
-  inoremap <buffer> <expr> <CR> misar#menu#enter(b:misar_submit)
-  inoremap <buffer> <C-j> <CR>
-  inoremap <buffer> <S-CR> <CR>
-  setlocal textwidth=0 filetype=misar-input
-endfunction
-
 function! misar#input#furnish() abort
-  inoremap <buffer> <expr> <Up> pumvisible() ? '<C-p>' : line('.') == 1 ? '<Cmd>call misar#input#recall(v:true)<CR>' : '<Up>'
-  inoremap <buffer> <expr> <Down> pumvisible() ? '<C-n>' : line('.') == line('$') ? '<Cmd>call misar#input#recall(v:false)<CR>' : '<Down>'
-  autocmd TextChanged,TextChangedI,TextChangedP <buffer> call s:refresh()
-  call misar#panel#map([])
-  call misar#input#take_prompts("\<Cmd>call misar#input#submit()\<CR>")
+  augroup misar_input
+    autocmd TextChanged,TextChangedI,TextChangedP <buffer> call s:refresh()
+  augroup END
+  call misar#keys#map(g:misar#tables#keys.chat)
+  call misar#keys#take_prompts("\<Cmd>call misar#input#submit()\<CR>", g:misar#tables#keys.input)
 endfunction
 
 function! s:text() abort
@@ -63,10 +51,13 @@ function! misar#input#attach(focus) abort
 endfunction
 
 function! misar#input#set(text) abort
-  let [l:buffer, l:lines] = [misar#input#buffer(), split(a:text, "\n", 1)]
+  let l:buffer = misar#input#buffer()
+  let l:lines = split(a:text, "\n", 1)
   call setbufline(l:buffer, 1, l:lines)
   silent call deletebufline(l:buffer, len(l:lines) + 1, '$')
-  call map(win_findbuf(l:buffer), {_, window -> win_execute(window, 'call cursor(line("$"), col([line("$"), "$"]))')})
+  for l:window in win_findbuf(l:buffer)
+    call win_execute(l:window, 'call cursor(line("$"), col([line("$"), "$"]))')
+  endfor
   call s:refresh()
 endfunction
 
@@ -80,22 +71,39 @@ function! misar#input#restore(text) abort
   endif
 endfunction
 
+" Shows a dim text in the first line; '' removes it.
+function! s:show_hint(buffer, text) abort
+  if empty(prop_type_get('MisarHint'))
+    " The host has yet to name the groups, and Vim has no Comment until syntax is on.
+    highlight default link MisarMuted Comment
+    call prop_type_add('MisarHint', {'highlight': 'MisarMuted'})
+  endif
+  call prop_remove({'bufnr': a:buffer, 'type': 'MisarHint', 'all': 1})
+  if !empty(a:text)
+    call prop_add(1, 0, {'bufnr': a:buffer, 'type': 'MisarHint', 'text': a:text})
+  endif
+endfunction
+
 " Shows the placeholder or the waiting selection, and fits the window to the text.
 function! s:refresh() abort
-  let l:lines = getbufline(misar#input#buffer(), 1, s:highest)
+  let l:lines = getbufline(misar#input#buffer(), 1, s:layout.input_highest)
   let l:about = empty(s:waiting) ? '' : misar#focus#describe(s:waiting)
-  let l:hint = l:lines !=# [''] ? (empty(l:about) ? '' : ' ↳ ' . l:about) : empty(l:about) ? 'Ask Misar…' : 'Ask about ' . l:about
+  if l:lines ==# ['']
+    let l:hint = empty(l:about) ? s:hints.placeholder : printf(s:hints.placeholder_about, l:about)
+  else
+    let l:hint = empty(l:about) ? '' : printf(s:hints.about, l:about)
+  endif
   if l:hint !=# getbufvar(s:buffer, 'misar_hint') || !empty(l:hint)
     call setbufvar(s:buffer, 'misar_hint', l:hint)
-    call misar#native#call('draw', 'hint', s:buffer, l:hint)
+    call s:show_hint(s:buffer, l:hint)
   endif
   for l:window in win_findbuf(s:buffer)
     let l:rows = 0
     for l:line in l:lines
       let l:rows += 1 + strdisplaywidth(l:line) / max([1, winwidth(l:window) - 1])
     endfor
-    let l:height = min([s:highest, max([g:misar#input#lowest, l:rows])])
-    if l:height != getwinvar(l:window, 'misar_height', g:misar#input#lowest) && winnr('$') > 1
+    let l:height = min([s:layout.input_highest, max([s:layout.input_lowest, l:rows])])
+    if l:height != getwinvar(l:window, 'misar_height', s:layout.input_lowest) && winnr('$') > 1
       call setwinvar(l:window, 'misar_height', l:height)
       call win_execute(l:window, ['resize ' . l:height, 'call winrestview({"topline": 1, "skipcol": 0})'])
     endif

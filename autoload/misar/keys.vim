@@ -1,127 +1,59 @@
-" Maps. The answer keys among them give back what they shadowed.
+" What the keys of Misar's own buffers do. The tables say which keys those are.
+let s:cpoptions = &cpoptions
+set cpoptions&vim
 
-" By buffer, with 0 for the global ones: the answer keys, and how to take each away again.
-let s:maps = {}
-let s:bound = {}
-" What follows the prefix in the answer to any kind of question.
-let s:letters = split('yncwrhdaxAX123456789', '\zs')
-" The prefix whose keys do nothing while they answer nothing, and the maps that see to that.
-let s:guard = {'prefix': '', 'maps': []}
+let s:commands = {
+      \ 'stop': 'MisarStop',
+      \ 'type': 'Misar',
+      \ 'hide': 'MisarToggle',
+      \ 'toggle_fold': 'silent! normal! za',
+      \ 'activate': 'call misar#transcript#report("activate")',
+      \ 'yank': 'call misar#transcript#report("yank")',
+      \ 'next_message': 'call search(g:misar#tables#patterns.message, "W")',
+      \ 'previous_message': 'call search(g:misar#tables#patterns.message, "bW")',
+      \ 'help': 'call misar#popup#help()',
+      \ 'close_popup': 'call misar#popup#close()',
+      \ 'close_comparison': 'call misar#review#close_pair()',
+      \ }
 
-" Maps `keys` in the current buffer to an Ex command.
-function! misar#keys#map(mode, keys, command, description) abort
-  call s:map(a:mode, '<buffer> <nowait>', a:keys, a:command, a:description)
-endfunction
+let s:recall = '<Cmd>call misar#input#recall(v:%s)<CR>'
+" Each gives the keys to type.
+let s:expressions = {
+      \ 'submit': 'b:misar_submit',
+      \ 'pick_or_submit': 'misar#menu#enter(b:misar_submit)',
+      \ 'new_line': '"\r"',
+      \ 'next_item': "pumvisible() ? '<C-n>' : '<Tab>'",
+      \ 'previous_item': "pumvisible() ? '<C-p>' : '<S-Tab>'",
+      \ 'older': printf("pumvisible() ? '<C-p>' : line('.') == 1 ? '%s' : '<Up>'", printf(s:recall, 'true')),
+      \ 'newer': printf("pumvisible() ? '<C-n>' : line('.') == line('$') ? '%s' : '<Down>'", printf(s:recall, 'false')),
+      \ }
 
-function! s:spelt(keys) abort
-  return substitute(substitute(a:keys, '|', '<Bar>', 'g'), '[[:space:][:cntrl:]]', '<Space>', 'g')
-endfunction
-
-" The characters that keys stand for.
-function! s:typed(keys) abort
-  let l:keys = substitute(a:keys, '\c<\(local\)\=leader>', {name -> get(g:, 'map' . tolower(name[1]) . 'leader', '\')}, 'g')
-  return substitute(l:keys, '<[^<>"\\]\+>', {name -> eval('"\' . name[0] . '"')}, 'g')
-endfunction
-
-function! s:map(mode, flags, keys, command, description) abort
-  let l:keys = s:spelt(a:keys)
-  execute a:mode . 'noremap' a:flags l:keys '<Cmd>' . a:command . '<CR>'
-  if has('nvim')
-    call mapset(a:mode, 0, extend(maparg(l:keys, a:mode, 0, 1), {'desc': a:description}))
-  endif
-  return l:keys
-endfunction
-
-" Replaces a buffer's answer keys or, for buffer 0, those that work everywhere.
-function! misar#keys#bind(buffer, maps) abort
-  let s:maps[a:buffer] = a:maps
-  if a:buffer == 0
-    " A buffer of its own has no maps that would hide the global ones from maparg().
-    let s:blank = bufloaded(get(s:, 'blank', -1)) ? s:blank : misar#scratch#create('')
-  endif
-  if a:buffer == 0 || bufloaded(a:buffer)
-    call misar#native#call('buffers', 'execute', a:buffer ? a:buffer : s:blank, printf('call misar#keys#bind_here(%d)', a:buffer))
-  endif
-endfunction
-
-function! misar#keys#bind_here(owner) abort
-  let l:scope = a:owner ? '<buffer>' : ''
-  for [l:mode, l:keys, l:shadowed] in reverse(get(s:bound, a:owner, []))
-    execute 'silent!' l:mode . 'unmap' l:scope l:keys
-    if !empty(l:shadowed) && l:shadowed.buffer == (a:owner != 0)
-      call mapset(l:mode, 0, l:shadowed)
-    endif
-  endfor
-  let [s:bound[a:owner], l:maps] = [[], s:maps[a:owner]]
-  let l:wanted = map(copy(l:maps), {index, map -> [map.keys, printf('call misar#keys#press(%d, %d)', a:owner, index), map]})
-  if !empty(l:maps) && !empty(l:maps[0].prefix)
-    if a:owner == 0
-      call s:guard(l:maps[0].prefix, l:maps[0].insert)
-    endif
-    call add(l:wanted, [l:maps[0].prefix, printf('call misar#keys#await(%d)', a:owner), {'description': 'Misar', 'insert': l:maps[0].insert}])
-  endif
-  for [l:keys, l:command, l:map] in l:wanted
-    for l:mode in l:map.insert ? ['n', 'i'] : ['n']
-      let l:shadowed = maparg(l:keys, l:mode, 0, 1)
-      call add(s:bound[a:owner], [l:mode, s:map(l:mode, l:scope, l:keys, l:command, l:map.description), l:shadowed])
-    endfor
+" Gives the current buffer a table of keys for Normal mode.
+function! misar#keys#map(keys) abort
+  for l:key in a:keys
+    execute 'nnoremap <buffer> <nowait>' l:key.keys '<Cmd>' . s:commands[l:key.action] . '<CR>'
   endfor
 endfunction
 
-" An answer that comes late or twice would be taken for an edit: <C-g>x deletes a character. So from the first
-" question on, the answer keys that the user has not mapped stay mapped.
-function! s:guard(prefix, insert) abort
-  if a:prefix ==# s:guard.prefix
-    return
-  endif
-  for [l:mode, l:keys] in s:guard.maps
-    if maparg(l:keys, l:mode) =~# 'misar#keys#'
-      execute l:mode . 'unmap' l:keys
-    endif
+" Makes the current buffer take a prompt. Enter types `submit`.
+function! misar#keys#take_prompts(submit, own_keys) abort
+  call misar#menu#furnish()
+  let b:misar_submit = a:submit
+  for l:key in g:misar#tables#keys.prompt + a:own_keys
+    execute l:key.mode . 'noremap <buffer> <expr>' l:key.keys s:expressions[l:key.action]
   endfor
-  let s:guard = {'prefix': a:prefix, 'maps': []}
-  let l:wanted = map(copy(s:letters), {_, letter -> [a:prefix . letter, 'call misar#keys#idle()']})
-  " CTRL-G alone is a command in Normal mode, and waits for its second key by itself in Insert mode.
-  if s:typed(a:prefix) !=# "\<C-g>"
-    call add(l:wanted, [a:prefix, 'call misar#keys#await(0)'])
-  endif
-  for [l:keys, l:command] in l:wanted
-    for l:mode in a:insert ? ['n', 'i'] : ['n']
-      if empty(maparg(s:spelt(l:keys), l:mode, 0, 1))
-        call add(s:guard.maps, [l:mode, s:map(l:mode, '', l:keys, l:command, 'Misar: answer')])
+  setlocal textwidth=0 filetype=misar-input
+endfunction
+
+" Removes the default maps, and no map of the user's.
+function! misar#keys#remove_defaults() abort
+  for l:lens in g:misar#tables#lenses
+    for [l:mode, l:plug] in [['x', '<Plug>(Misar'], ['n', '<Plug>(MisarLens']]
+      if maparg(l:lens.keys, l:mode) ==# l:plug . l:lens.name . ')'
+        execute 'silent!' l:mode . 'unmap' l:lens.keys
       endif
     endfor
   endfor
 endfunction
 
-function! misar#keys#idle() abort
-  call misar#status#echo(g:misar#status#question ? 'That key does not answer this question.' : 'Misar is not asking anything.', 'info')
-endfunction
-
-" Runs when the prefix has outlasted 'timeoutlen'. Its second key must not then be taken for an edit.
-function! misar#keys#await(owner) abort
-  let l:maps = s:maps[a:owner]
-  let l:prefix = empty(l:maps) ? s:guard.prefix : l:maps[0].prefix
-  let l:key = getcharstr()
-  let l:index = index(map(copy(l:maps), 'v:val.keys'), l:prefix . l:key)
-  if l:index >= 0
-    call s:press(l:maps[l:index])
-  elseif index(s:letters, l:key) >= 0
-    call misar#keys#idle()
-  elseif l:key !=# "\<Esc>"
-    call feedkeys(s:typed(l:prefix) . l:key, 'in')
-  endif
-endfunction
-
-function! misar#keys#press(owner, index) abort
-  call s:press(s:maps[a:owner][a:index])
-endfunction
-
-function! s:press(map) abort
-  if misar#panel#hides_question()
-    " Nobody should answer what they have not seen.
-    return misar#panel#open('', 0)
-  endif
-  let l:where = {'buffer': bufnr(), 'row': line('.') - 1, 'visible': [line('w0') - 1, line('w$') - 1]}
-  call misar#host#notify(extend(l:where, {'type': 'press', 'question': a:map.question, 'key': a:map.key, 'moves': get(g:, 'misar#review#moves')}))
-endfunction
+let &cpoptions = s:cpoptions

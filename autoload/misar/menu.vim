@@ -9,10 +9,10 @@ function! misar#menu#furnish() abort
   if exists('+autocomplete')
     setlocal noautocomplete
   endif
-  inoremap <buffer> <expr> <Tab> pumvisible() ? '<C-n>' : '<Tab>'
-  inoremap <buffer> <expr> <S-Tab> pumvisible() ? '<C-p>' : '<S-Tab>'
-  autocmd TextChangedI,TextChangedP <buffer> call s:request()
-  autocmd CompleteDone <buffer> call s:note_pick()
+  augroup misar_menu
+    autocmd TextChangedI,TextChangedP <buffer> call s:request()
+    autocmd CompleteDone <buffer> call s:note_pick()
+  augroup END
 endfunction
 
 function! s:note_pick() abort
@@ -40,7 +40,7 @@ endfunction
 
 function! s:request() abort
   let l:text = s:before_cursor()
-  let l:wanted = l:text =~# '^\s*/\S*\s\=\S*$\|\%(^\|\_s\)@\S*$' || pumvisible()
+  let l:wanted = l:text =~# g:misar#tables#patterns.menu || pumvisible()
   " Showing a menu, or picking from it, changes the text in Vim's eyes too.
   let l:settled = complete_info(['selected']).selected >= 0 || get(b:, 'misar_menu_for') is# l:text
   if l:wanted && !l:settled && get(b:, 'misar_menu', 1)

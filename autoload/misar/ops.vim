@@ -1,4 +1,4 @@
-" The host's operations that are the same in both editors. src/editor/messages.rs describes them.
+" The host's operations, besides those that channel.vim hands on. src/frontend/editor/messages.rs describes them.
 
 function! misar#ops#splice(op) abort
   call misar#transcript#splice(a:op)
@@ -6,10 +6,6 @@ endfunction
 
 function! misar#ops#bar(op) abort
   call misar#panel#set_bar(a:op.text)
-endfunction
-
-function! misar#ops#status(op) abort
-  call misar#status#update(a:op)
 endfunction
 
 function! misar#ops#fire(op) abort
@@ -28,7 +24,7 @@ endfunction
 
 function! misar#ops#ask_why(op) abort
   let l:press = {'type': 'press', 'question': a:op.question, 'key': 'no_because'}
-  call misar#popup#ask('Why not? The agent will be told', {text -> misar#host#notify(extend(l:press, {'comment': text}))})
+  call misar#popup#ask(g:misar#tables#words.why_not, {text -> misar#host#notify(extend(l:press, {'comment': text}))})
 endfunction
 
 " It waits for the batch to end, because the prompt blocks until it is answered.
@@ -55,26 +51,6 @@ endfunction
 function! misar#ops#draft(op) abort
   call misar#input#restore(a:op.text)
   call misar#panel#open('', 1)
-endfunction
-
-function! misar#ops#completions(op) abort
-  call misar#ghost#configure(a:op)
-endfunction
-
-function! misar#ops#suggestion(op) abort
-  call misar#ghost#show(a:op)
-endfunction
-
-function! misar#ops#lensing(op) abort
-  call misar#lens#configure(a:op)
-endfunction
-
-function! misar#ops#lenses(op) abort
-  call misar#lens#show(a:op)
-endfunction
-
-function! misar#ops#menu(op) abort
-  call misar#menu#show(a:op)
 endfunction
 
 " It waits for the batch to end, because the user's autocommands for the file may take their time.
@@ -121,7 +97,8 @@ endfunction
 function! misar#ops#paused(op) abort
   call sign_unplace('misar_paused')
   if has_key(a:op, 'at')
-    let [l:buffer, l:window] = [misar#files#load(a:op.at.file), misar#focus#window()]
+    let l:buffer = misar#files#load(a:op.at.file)
+    let l:window = misar#focus#window()
     call sign_define('MisarPaused', {'text': '=>', 'texthl': 'MisarRunning', 'linehl': 'MisarPaused'})
     call sign_place(0, 'misar_paused', 'MisarPaused', l:buffer, {'lnum': a:op.at.line, 'priority': 50})
     let l:window = bufwinid(l:buffer) > 0 ? bufwinid(l:buffer) : l:window
@@ -133,7 +110,7 @@ function! misar#ops#paused(op) abort
 endfunction
 
 function! misar#ops#unmap(_) abort
-  call misar#unmap()
+  call misar#keys#remove_defaults()
 endfunction
 
 function! misar#ops#follow(op) abort
@@ -154,6 +131,11 @@ function! misar#ops#forget(op) abort
   call misar#files#forget(a:op.buffer)
 endfunction
 
+" Vim has none.
+function! misar#ops#diagnostics(_) abort
+  return []
+endfunction
+
 function! misar#ops#quickfix(_) abort
   return misar#focus#quickfix()
 endfunction
@@ -164,22 +146,6 @@ endfunction
 
 function! misar#ops#last_selection(_) abort
   return misar#focus#last_selection()
-endfunction
-
-function! misar#ops#review_load(op) abort
-  return misar#review#load(a:op)
-endfunction
-
-function! misar#ops#review_show(op) abort
-  return misar#review#show(a:op)
-endfunction
-
-function! misar#ops#review_scroll(op) abort
-  call misar#review#scroll(a:op)
-endfunction
-
-function! misar#ops#side_by_side(op) abort
-  call misar#review#side_by_side(a:op)
 endfunction
 
 function! misar#ops#review_close(_) abort

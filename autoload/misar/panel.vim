@@ -1,41 +1,20 @@
 " The chat's two windows: the transcript, and the input below it.
-scriptencoding utf-8
-let s:cpoptions = &cpoptions
-set cpoptions&vim
 
+let s:layout = g:misar#tables#layout
+let s:options = g:misar#tables#windows
+let s:hints = g:misar#tables#hints
+" Vim has no window bar, so the transcript's status line serves.
 let s:bar = ' '
-" Vim has no window bar, so there the transcript's status line serves.
-let s:bar_option = has('nvim') ? 'winbar' : 'statusline'
 " Says that a question is open, for as long as the chat is out of view.
 let s:notice = ''
 
-let s:both = {
-      \ 'number': 0, 'relativenumber': 0, 'signcolumn': 'no', 'foldcolumn': 0, 'statuscolumn': ' ', 'colorcolumn': '',
-      \ 'cursorline': 0, 'cursorcolumn': 0, 'list': 0, 'spell': 0, 'diff': 0, 'scrollbind': 0, 'cursorbind': 0,
-      \ 'wrap': 1, 'linebreak': 1, 'breakindent': 1, 'scrolloff': 0, 'winfixwidth': 1, 'fillchars': 'eob: ,fold: ,lastline: ',
-      \ }
-let s:transcript = {
-      \ 'winfixheight': 0, 'foldmethod': 'manual', 'foldenable': 1, 'foldlevel': 0, 'foldminlines': 1,
-      \ 'foldtext': has('nvim') ? '' : 'getline(v:foldstart)', 'winhighlight': 'Folded:None',
-      \ 'breakindentopt': 'list:-1', 'conceallevel': 2, 'concealcursor': 'nc', 'statusline': "%#WinSeparator#%{repeat('─', winwidth(0))}",
-      \ }
-if !has('nvim')
-  let s:transcript.fillchars = s:both.fillchars . ',stl:─,stlnc:─'
-endif
-let s:input = {'winbar': '', 'winfixheight': 1, 'foldenable': 0, 'conceallevel': 0, 'statusline': ' %{%misar#panel#hints()%}'}
-
 function! misar#panel#hints() abort
   if &paste
-    return 'Esc Enter send'
+    return s:hints.pasting
   elseif g:misar#status#current.state !=# 'running'
-    return 'Enter send · C-j new line · g? keys'
+    return s:hints.idle
   endif
-  let l:stop = mode() ==# 'i' ? '■ C-c C-c stop' : '■ C-c stop'
-  return 'Enter queue · ' . (has('nvim') ? '%@misar#panel#click_stop@' . l:stop . '%X' : l:stop)
-endfunction
-
-function! misar#panel#click_stop(...) abort
-  call misar#stop()
+  return printf(s:hints.running, mode() ==# 'i' ? s:hints.stop_while_typing : s:hints.stop)
 endfunction
 
 " The window of this tab that shows a buffer, or 0.
@@ -51,17 +30,10 @@ function! misar#panel#is_visible() abort
   return s:windows()[0] != 0
 endfunction
 
-" Gives the current buffer its own keys, and those that both of the chat's buffers have.
-function! misar#panel#map(maps) abort
-  for [l:keys, l:command, l:description] in a:maps + [['<C-c>', 'MisarStop', 'stop the run'], ['g?', 'call misar#popup#keys()', 'show the keys']]
-    call misar#keys#map('n', l:keys, l:command, 'Misar: ' . l:description)
-  endfor
-endfunction
-
 function! misar#panel#set_question(keys, notice) abort
   let s:notice = a:notice
-  call misar#keys#bind(0, a:keys)
-  call misar#native#call('draw', 'notice', misar#panel#hides_question() ? s:notice : '')
+  call misar#answers#bind(0, a:keys)
+  call misar#popup#notice(misar#panel#hides_question() ? s:notice : '')
 endfunction
 
 function! misar#panel#hides_question() abort
@@ -70,23 +42,28 @@ endfunction
 
 function! s:update_notice(...) abort
   if !empty(s:notice)
-    call misar#native#call('draw', 'notice', misar#panel#hides_question() ? s:notice : '')
+    call misar#popup#notice(misar#panel#hides_question() ? s:notice : '')
   endif
 endfunction
 
 function! misar#panel#set_bar(text) abort
   let s:bar = a:text
-  call map(misar#transcript#windows(), 'setwinvar(v:val, "&" . s:bar_option, s:bar)')
+  for l:window in misar#transcript#windows()
+    call setwinvar(l:window, '&statusline', s:bar)
+  endfor
 endfunction
 
-function! s:furnish(window, buffer, options) abort
+function! s:furnish(window, buffer, tables) abort
   call misar#window#put(a:window, a:buffer)
-  call misar#scratch#set_local(a:window, extend(copy(s:both), a:options))
+  for l:options in [s:options.chat] + a:tables
+    call misar#window#set_options(a:window, l:options)
+  endfor
   call setwinvar(a:window, 'misar_buffer', a:buffer)
 endfunction
 
 function! s:width() abort
-  return min([&columns / 2, max([40, min([100, &columns * 42 / 100])])])
+  let l:share = min([s:layout.widest, &columns * s:layout.percent / 100])
+  return min([&columns / 2, max([s:layout.narrowest, l:share])])
 endfunction
 
 " Command modifiers place the chat anew.
@@ -94,23 +71,24 @@ function! misar#panel#open(mods, enter) abort
   if !empty(getcmdwintype())
     return
   endif
-  let l:placed = a:mods =~# 'tab\|vertical\|horizontal\|left\|right'
+  let l:placed = a:mods =~# g:misar#tables#patterns.placing
   if l:placed && a:mods !~# 'tab'
     call misar#panel#close()
   endif
   let [l:above, l:below] = l:placed ? [0, 0] : s:windows()
   if !l:above
-    let l:command = l:placed ? a:mods . ' split' : l:below ? 'aboveleft split' : printf('botright vertical %d split', s:width())
-    let l:above = misar#window#split(l:below ? l:below : win_getid(), l:command)
-    call s:furnish(l:above, misar#transcript#buffer(), extend(copy(s:transcript), {s:bar_option: s:bar}))
+    let l:place = l:placed ? a:mods : l:below ? 'aboveleft' : 'botright vertical ' . s:width()
+    let l:above = misar#window#split(l:below ? l:below : win_getid(), l:place . ' split')
+    let l:options = [s:options.transcript, s:options.transcript_in_vim, {'statusline': s:bar}]
+    call s:furnish(l:above, misar#transcript#buffer(), l:options)
   endif
   if !l:below
-    let l:below = misar#window#split(l:above, printf('belowright %d split', g:misar#input#lowest))
-    call s:furnish(l:below, misar#input#buffer(), s:input)
+    let l:below = misar#window#split(l:above, printf('belowright %d split', s:layout.input_lowest))
+    call s:furnish(l:below, misar#input#buffer(), [s:options.input, {'statusline': ' %{%misar#panel#hints()%}'}])
   endif
   if !getwinvar(l:above, 'misar_adopted')
     call setwinvar(l:above, 'misar_adopted', 1)
-    call win_execute(l:below, 'resize ' . getwinvar(l:below, 'misar_height', g:misar#input#lowest))
+    call win_execute(l:below, 'resize ' . getwinvar(l:below, 'misar_height', s:layout.input_lowest))
     call misar#transcript#adopt(l:above)
   endif
   call s:update_notice()
@@ -145,14 +123,27 @@ function! s:close_leftover(_) abort
   call s:update_notice()
 endfunction
 
+function! s:watch_for_leftover(window) abort
+  if getwinvar(a:window, 'misar_buffer', 0)
+    call timer_start(0, function('s:close_leftover'))
+  endif
+endfunction
+
+function! s:is_file_in_chat(window, chat) abort
+  let l:is_squeezed_in = a:chat && win_id2win(a:window) && win_screenpos(a:window)[1] >= win_screenpos(a:chat)[1]
+  return l:is_squeezed_in && empty(win_gettype(a:window)) && !empty(misar#focus#file_of(winbufnr(a:window)))
+endfunction
+
 " A file that is opened from the chat, in its window or a split of it, belongs in an editing window.
 function! s:move_stray(window, _) abort
-  let [l:stray, l:own, l:chat] = [winbufnr(a:window), getwinvar(a:window, 'misar_buffer', 0), s:windows()[0]]
-  let l:squeezed_in = l:chat && win_id2win(a:window) && win_screenpos(a:window)[1] >= win_screenpos(l:chat)[1]
-  if l:own ? l:stray == l:own || !bufloaded(l:own) : !l:squeezed_in || !empty(win_gettype(a:window)) || empty(misar#focus#file_of(l:stray))
+  let l:stray = winbufnr(a:window)
+  let l:own = getwinvar(a:window, 'misar_buffer', 0)
+  let l:chat = s:windows()[0]
+  if l:own ? l:stray == l:own || !bufloaded(l:own) : !s:is_file_in_chat(a:window, l:chat)
     return
   endif
-  let [l:cursor, l:beside] = [getcurpos(a:window), winwidth(a:window) != winwidth(l:chat)]
+  let l:cursor = getcurpos(a:window)
+  let l:beside = winwidth(a:window) != winwidth(l:chat)
   if l:own
     call misar#window#put(a:window, l:own)
   elseif misar#window#close(a:window)
@@ -172,19 +163,19 @@ endfunction
 " :quit in the last file, or in a chat that stands alone, should end as it would without the chat.
 function! s:before_quit() abort
   let l:others = filter(s:windows(), 'v:val && v:val != win_getid()')
-  let l:is_quiet = misar#status().state ==# 'idle' && getbufline(misar#input#existing(), 1, 2) ==# ['']
+  let l:is_quiet = g:misar#status#current.state ==# 'idle' && getbufline(misar#input#existing(), 1, 2) ==# ['']
   if len(l:others) == winnr('$') - 1 && (get(w:, 'misar_buffer', 0) || l:is_quiet && !&modified && !empty(bufname()))
-    call map(l:others, 'misar#window#close(v:val)')
+    for l:window in l:others
+      call misar#window#close(l:window)
+    endfor
   endif
 endfunction
 
 augroup misar_panel
   autocmd!
-  autocmd WinClosed * if getwinvar(+expand('<amatch>'), 'misar_buffer', 0) | call timer_start(0, function('s:close_leftover')) | endif
+  autocmd WinClosed * call s:watch_for_leftover(+expand('<amatch>'))
   autocmd BufWinEnter * call s:watch_for_stray(winnr())
   autocmd WinNew * call s:watch_for_stray(winnr('#'))
   autocmd QuitPre * call s:before_quit()
   autocmd TabEnter * call timer_start(0, function('s:update_notice'))
 augroup END
-
-let &cpoptions = s:cpoptions

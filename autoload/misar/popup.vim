@@ -1,23 +1,24 @@
-" Small windows that the user has called up: floats in Neovim, a split at the bottom in Vim.
-let s:cpoptions = &cpoptions
-set cpoptions&vim
+" Small windows. Vim's popups take no typing, so those that the user calls up are splits at the bottom.
 
-function! s:open(buffer, title, width, height) abort
+let s:notice = 0
+
+function! s:open(buffer, title, height) abort
   let l:origin = {'window': win_getid(), 'sizes': winrestcmd(), 'typing': mode() ==# 'i'}
-  call misar#native#call('draw', 'float', a:buffer, a:title, a:width, a:height)
+  call win_gotoid(misar#window#split(win_getid(), printf('botright %d split', a:height)))
+  call misar#window#put(win_getid(), a:buffer)
+  let &l:statusline = ' ' . substitute(a:title, '%', '%%', 'g')
   let b:misar_origin = l:origin
-  call misar#scratch#set_local(win_getid(), {'wrap': 1, 'linebreak': 1, 'winbar': '', 'number': 0, 'relativenumber': 0})
+  call misar#window#set_options(win_getid(), g:misar#tables#windows.popup)
   setlocal bufhidden=wipe
-  for l:keys in ['q', '<Esc>', '<C-c>']
-    call misar#keys#map('n', l:keys, 'call misar#popup#close()', 'Misar: close')
-  endfor
+  call misar#keys#map(g:misar#tables#keys.popup)
 endfunction
 
 function! misar#popup#close() abort
-  let [l:window, l:origin] = [win_getid(), b:misar_origin]
+  let l:window = win_getid()
+  let l:origin = b:misar_origin
   call win_gotoid(l:origin.window)
   call misar#window#close(l:window)
-  execute has('nvim') ? '' : l:origin.sizes
+  execute l:origin.sizes
   if l:origin.typing
     call misar#window#start_typing()
   endif
@@ -25,41 +26,34 @@ endfunction
 
 " Calls `OnText` with what the user enters.
 function! misar#popup#ask(title, OnText) abort
-  call s:open(misar#scratch#create(''), a:title, 70, 3)
+  call s:open(misar#scratch#create(''), a:title, g:misar#tables#layout.prompt_height)
   let b:misar_on_text = [a:OnText]
   " Insert mode ends first, or it would move the cursor of the window that is returned to.
-  call misar#input#take_prompts("\<C-\>\<C-n>\<Cmd>call misar#popup#submit()\<CR>")
+  call misar#keys#take_prompts("\<C-\>\<C-n>\<Cmd>call misar#popup#submit()\<CR>", [])
   call misar#window#start_typing()
 endfunction
 
 function! misar#popup#submit() abort
-  let [l:text, l:OnText] = [join(getline(1, '$'), "\n"), b:misar_on_text[0]]
+  let l:text = join(getline(1, '$'), "\n")
+  let l:OnText = b:misar_on_text[0]
   call misar#popup#close()
   if l:text =~# '[^[:space:]]'
     call l:OnText(l:text)
   endif
 endfunction
 
-function! misar#popup#keys() abort
-  let l:lines = [
-        \ ' Input',
-        \ '   Enter    send; during a run, queue',
-        \ '   C-j      new line',
-        \ '   Up Down  earlier prompts',
-        \ '   / @      commands and mentions; Tab picks',
-        \ ' Transcript',
-        \ '   Enter    go to path:line, answer, or unfold',
-        \ '   Tab      open or close the fold',
-        \ '   gy       yank the code block',
-        \ '   ]] [[    next and previous message',
-        \ '   i q      type a message; hide the chat',
-        \ ' Both, in Normal mode',
-        \ '   C-c      stop; again to kill the tool',
-        \ ]
-  call s:open(misar#scratch#create('', l:lines), 'Misar keys (q closes)', 48, len(l:lines))
-  call matchadd('MisarHeading', '^ \S.*')
-  call matchadd('MisarKey', '^   .\{8}')
-  call misar#keys#map('n', 'g?', 'call misar#popup#close()', 'Misar: close')
+function! misar#popup#help() abort
+  let l:help = g:misar#tables#help
+  call s:open(misar#scratch#create('', l:help.lines), l:help.title, len(l:help.lines))
+  for [l:group, l:pattern] in l:help.colours
+    call matchadd(l:group, l:pattern)
+  endfor
+  call misar#keys#map(g:misar#tables#keys.help)
 endfunction
 
-let &cpoptions = s:cpoptions
+" Shows a line in the top right corner until it is replaced; '' removes it.
+function! misar#popup#notice(text) abort
+  call popup_close(s:notice)
+  let l:options = {'line': 1, 'col': &columns, 'pos': 'topright', 'highlight': 'Pmenu', 'tabpage': -1}
+  let s:notice = empty(a:text) ? 0 : popup_create(a:text, l:options)
+endfunction

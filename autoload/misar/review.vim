@@ -10,7 +10,7 @@ let s:typed_in = {}
 " Where the user was before going to a hunk.
 let s:origin = {}
 " As the host has last counted the cursor's moves.
-let misar#review#moves = 0
+let g:misar#review#moves = 0
 " The side-by-side view's buffers.
 let s:pair = []
 
@@ -22,15 +22,16 @@ function! s:canvas(buffer) abort
   " The signs may open a column that is not there yet.
   let l:signs = getwinvar(l:info.winid, '&signcolumn') =~# '^auto' && l:info.textoff < s:bare_offset(l:info) + 2 ? 2 : 0
   " Vim wraps virtual text that reaches the last column.
-  let l:width = l:info.width - l:info.textoff - l:signs - !has('nvim')
+  let l:width = max([0, l:info.width - l:info.textoff - l:signs - 1])
   let l:tabstop = getbufvar(a:buffer, '&tabstop')
-  return {'buffer': a:buffer, 'width': max([0, l:width]), 'height': l:info.height, 'tabstop': l:tabstop, 'scrolls': has('nvim') ? v:true : v:false}
+  return {'buffer': a:buffer, 'width': l:width, 'height': l:info.height, 'tabstop': l:tabstop, 'scrolls': v:false}
 endfunction
 
 " The width of a window's number and fold columns.
 function! s:bare_offset(info) abort
   let l:Option = {name -> getwinvar(a:info.winid, '&' . name)}
-  let l:numbers = l:Option('number') || l:Option('relativenumber') ? max([l:Option('numberwidth'), len(line('$', a:info.winid)) + 1]) : 0
+  let l:digits = max([l:Option('numberwidth'), len(line('$', a:info.winid)) + 1])
+  let l:numbers = l:Option('number') || l:Option('relativenumber') ? l:digits : 0
   return l:numbers + str2nr(l:Option('foldcolumn'))
 endfunction
 
@@ -45,18 +46,20 @@ function! misar#review#load(op) abort
   let l:is_scratch = has_key(a:op, 'lines')
   let l:buffer = l:is_scratch ? misar#scratch#of_file('proposed', a:op.path, a:op.lines) : misar#files#load(a:op.path)
   let s:buffers[l:buffer] = l:is_scratch ? 'scratch' : 'file'
-  call misar#keys#bind(l:buffer, a:op.keys)
+  call misar#answers#bind(l:buffer, a:op.keys)
   call misar#lens#clear(l:buffer)
   let l:report = printf('call misar#host#notify({"type": "changed", "buffer": %d})', l:buffer)
   execute printf('autocmd misar_review TextChanged,InsertLeave,BufWinEnter <buffer=%d>', l:buffer) l:report
-  execute printf('autocmd misar_review TextChanged,TextChangedI <buffer=%d> call s:note_typing(%d)', l:buffer, getbufvar(l:buffer, 'changedtick'))
+  let l:note = printf('call s:note_typing(%d)', getbufvar(l:buffer, 'changedtick'))
+  execute printf('autocmd misar_review TextChanged,TextChangedI <buffer=%d>', l:buffer) l:note
   execute 'autocmd misar_review' exists('##WinResized') ? 'WinResized' : 'VimResized' '*' l:report
   return s:canvas(l:buffer)
 endfunction
 
 function! s:note_typing(tick) abort
   if &modified && b:changedtick != a:tick
-    let [s:typed_in[bufnr()], &l:buflisted] = [1, 1]
+    let s:typed_in[bufnr()] = 1
+    let &l:buflisted = 1
   endif
 endfunction
 
@@ -64,12 +67,13 @@ endfunction
 function! s:take_stage(invited) abort
   let l:window = misar#focus#window()
   let l:pinned = getwinvar(l:window, '&diff') || exists('+winfixbuf') && getwinvar(l:window, '&winfixbuf')
-  if l:window && (a:invited || l:window != win_getid()) && !l:pinned && empty(getbufvar(winbufnr(l:window), '&bufhidden'))
-    call win_execute(l:window, 'let l:view = winsaveview()')
+  let l:is_free = l:window && (a:invited || l:window != win_getid())
+  if l:is_free && !l:pinned && empty(getbufvar(winbufnr(l:window), '&bufhidden'))
+    let l:view = misar#window#evaluate(l:window, 'winsaveview()')
     return {'window': l:window, 'buffer': winbufnr(l:window), 'view': l:view}
   endif
   let l:sizes = winrestcmd()
-  let l:made = l:window ? misar#window#split(l:window, 'belowright split') : misar#window#split(win_getid(), 'topleft vertical split')
+  let l:made = misar#window#split(l:window ? l:window : win_getid(), l:window ? 'belowright split' : 'topleft vsplit')
   return {'window': l:made, 'sizes': l:sizes}
 endfunction
 
@@ -108,7 +112,6 @@ function! misar#review#scroll(op) abort
   if a:op.enter || !l:here
     call win_execute(l:window, 'call s:bring_into_view(a:op.row + 1, a:op.height)')
   endif
-  call win_execute(l:window, 'call misar#native#call("draw", "reveal_top")')
   let l:unseen = l:here && (a:op.row + 1 < line('w0') || a:op.row > line('w$'))
   if a:op.enter
     echo ''
@@ -122,13 +125,14 @@ function! s:bring_into_view(line, height) abort
   call cursor(min([a:line, line('$')]), 1)
   normal! zv
   if winline() + a:height > winheight(0) || line('w0') != l:top || line('.') == l:top
-    call winrestview({'topline': max([1, line('.') - 3])})
+    call winrestview({'topline': max([1, line('.') - g:misar#tables#layout.above_hunk])})
   endif
 endfunction
 
 " Gives whether it was open.
 function! misar#review#close_pair() abort
-  let [l:open, s:pair] = [filter(s:pair, 'bufexists(v:val)'), []]
+  let l:open = filter(s:pair, 'bufexists(v:val)')
+  let s:pair = []
   if !empty(l:open)
     let l:inside = index(l:open, bufnr()) >= 0
     execute 'silent! bwipeout!' join(l:open)
@@ -144,22 +148,28 @@ function! misar#review#side_by_side(op) abort
   endif
   call misar#window#need_normal_mode()
   let s:before_pair = win_getid()
-  let s:pair = [misar#scratch#of_file('now', a:op.path, a:op.before), misar#scratch#of_file('proposed-diff', a:op.path, a:op.after)]
+  let l:now = misar#scratch#of_file('now', a:op.path, a:op.before)
+  let s:pair = [l:now, misar#scratch#of_file('proposed-diff', a:op.path, a:op.after)]
   for [l:buffer, l:command] in [[s:pair[0], 'tab split'], [s:pair[1], 'belowright vertical split']]
     call win_gotoid(misar#window#split(win_getid(), l:command))
     call misar#window#put(win_getid(), l:buffer)
     setlocal bufhidden=wipe nowinfixwidth nowinfixheight
-    call misar#keys#map('n', 'q', 'call misar#review#close_pair()', 'Misar: close')
+    call misar#keys#map(g:misar#tables#keys.comparison)
   endfor
   windo diffthis
   wincmd =
   silent! normal! gg]c[c
   redraw
-  call misar#status#echo('q closes this view.', 'info')
+  call misar#status#echo(g:misar#tables#words.comparing, 'info')
+endfunction
+
+function! s:has_content(buffer) abort
+  return !empty(bufname(a:buffer)) || getbufvar(a:buffer, '&modified')
 endfunction
 
 function! s:give_stage_back() abort
-  let [l:stage, s:stage] = [s:stage, {}]
+  let l:stage = s:stage
+  let s:stage = {}
   let l:kind = empty(l:stage) ? '' : get(s:buffers, winbufnr(l:stage.window), '')
   " A window in which the user has opened something else, or has typed, is theirs now.
   if empty(l:kind) || l:kind ==# 'file' && get(s:typed_in, winbufnr(l:stage.window))
@@ -169,7 +179,7 @@ function! s:give_stage_back() abort
     if misar#window#close(l:stage.window) && !empty(l:others)
       call win_execute(l:others[0], l:stage.sizes, 'silent!')
     endif
-  elseif bufexists(l:stage.buffer) && (l:kind ==# 'scratch' || !empty(bufname(l:stage.buffer)) || getbufvar(l:stage.buffer, '&modified'))
+  elseif bufexists(l:stage.buffer) && (l:kind ==# 'scratch' || s:has_content(l:stage.buffer))
     call misar#window#put(l:stage.window, l:stage.buffer)
     call win_execute(l:stage.window, 'call winrestview(l:stage.view)')
   elseif l:kind ==# 'scratch'
@@ -183,7 +193,8 @@ function! misar#review#close() abort
   endif
   autocmd! misar_review
   call misar#review#close_pair()
-  if !empty(s:origin) && has_key(s:buffers, bufnr()) && !has_key(s:typed_in, bufnr()) && mode() ==# 'n' && win_gotoid(s:origin.window) && s:origin.typing
+  let l:is_only_looking = has_key(s:buffers, bufnr()) && !has_key(s:typed_in, bufnr()) && mode() ==# 'n'
+  if !empty(s:origin) && l:is_only_looking && win_gotoid(s:origin.window) && s:origin.typing
     call misar#window#start_typing()
   endif
   call s:give_stage_back()
@@ -191,10 +202,13 @@ function! misar#review#close() abort
     if l:kind ==# 'scratch'
       execute 'silent! bwipeout!' l:buffer
     elseif bufloaded(+l:buffer)
-      call misar#keys#bind(+l:buffer, [])
-      call misar#native#call('draw', 'clear_review', +l:buffer)
+      call misar#answers#bind(+l:buffer, [])
+      call misar#marks#clear_review(+l:buffer)
       call misar#lens#restore(+l:buffer)
     endif
   endfor
-  let [s:buffers, s:origin, s:typed_in, g:misar#review#moves] = [{}, {}, {}, 0]
+  let s:buffers = {}
+  let s:origin = {}
+  let s:typed_in = {}
+  let g:misar#review#moves = 0
 endfunction

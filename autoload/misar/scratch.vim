@@ -1,5 +1,7 @@
 " Buffers that are no file, and in which no modeline counts.
 
+let s:options = {'buftype': 'nofile', 'bufhidden': 'hide', 'swapfile': 0, 'modeline': 0, 'modifiable': 1}
+
 " With `lines`, the buffer is read-only and has that text.
 function! misar#scratch#create(name, ...) abort
   " A session file or :bdelete may have left a buffer with this name.
@@ -7,7 +9,7 @@ function! misar#scratch#create(name, ...) abort
     execute 'silent! bwipeout!' bufadd(a:name)
   endif
   let l:buffer = bufadd(a:name)
-  for [l:option, l:value] in items({'buftype': 'nofile', 'bufhidden': 'hide', 'swapfile': 0, 'modeline': 0, 'modifiable': 1})
+  for [l:option, l:value] in items(s:options)
     call setbufvar(l:buffer, '&' . l:option, l:value)
   endfor
   silent noautocmd call bufload(l:buffer)
@@ -21,20 +23,25 @@ function! misar#scratch#create(name, ...) abort
   return l:buffer
 endfunction
 
+" Only syntax is wanted: a file type's plugins have no business with text that the user has not accepted.
+function! s:colour_like(buffer) abort
+  if exists('#filetypedetect#BufRead')
+    let l:ignored = &eventignore
+    set eventignore=FileType
+    try
+      call misar#buffers#execute(a:buffer, 'doautocmd <nomodeline> filetypedetect BufRead')
+    finally
+      let &eventignore = l:ignored
+    endtry
+    call setbufvar(a:buffer, '&syntax', getbufvar(a:buffer, '&filetype'))
+  endif
+endfunction
+
 " A read-only copy of some version of a file, coloured like it.
 function! misar#scratch#of_file(label, path, lines) abort
   let l:buffer = misar#scratch#create(printf('misar://%s/%s', a:label, fnamemodify(a:path, ':~:.')), a:lines)
-  call misar#native#call('draw', 'colour_like', l:buffer, a:path)
+  call s:colour_like(l:buffer)
   return l:buffer
-endfunction
-
-" Sets those of the window's options that this editor has.
-function! misar#scratch#set_local(window, options) abort
-  for [l:name, l:value] in items(a:options)
-    if exists('+' . l:name)
-      silent! call setwinvar(a:window, '&' . l:name, l:value)
-    endif
-  endfor
 endfunction
 
 " A session file brings back the chat's windows, but nothing in them.

@@ -6,19 +6,19 @@ let s:kinds = {'v': 'chars', 'V': 'lines', "\<C-v>": 'block', 'char': 'chars', '
 let s:from_map = 0
 
 function! s:between(kind, first, last, exclusive, to_end) abort
-  let [l:first, l:last, l:exclusive] = [a:first, a:last, a:exclusive]
-  if l:exclusive && a:kind ==# 'chars' && l:last[2] == 1 && l:last[1] > l:first[1]
+  let l:last = a:last
+  if a:exclusive && a:kind ==# 'chars' && l:last[2] == 1 && l:last[1] > a:first[1]
     " It ends on a line break, which belongs to the line above.
     let l:last = [0, l:last[1] - 1, col([l:last[1] - 1, '$']), 0]
   endif
   return {
         \ 'kind': a:kind,
         \ 'buffer': bufnr(),
-        \ 'line': l:first[1],
-        \ 'lines': getline(l:first[1], l:last[1]),
-        \ 'columns': [l:first[2] - 1, l:last[2] - 1],
-        \ 'offsets': [l:first[3], l:last[3]],
-        \ 'exclusive': l:exclusive ? v:true : v:false,
+        \ 'line': a:first[1],
+        \ 'lines': getline(a:first[1], l:last[1]),
+        \ 'columns': [a:first[2] - 1, l:last[2] - 1],
+        \ 'offsets': [a:first[3], l:last[3]],
+        \ 'exclusive': a:exclusive ? v:true : v:false,
         \ 'to_end': a:to_end ? v:true : v:false,
         \ 'tabstop': &tabstop,
         \ }
@@ -29,7 +29,10 @@ function! misar#selection#last() abort
   if line("'<") == 0 || empty(visualmode())
     return {}
   endif
-  let [l:kind, l:first, l:last, l:to_end] = [s:kinds[visualmode()], getpos("'<"), getpos("'>"), 0]
+  let l:kind = s:kinds[visualmode()]
+  let l:first = getpos("'<")
+  let l:last = getpos("'>")
+  let l:to_end = 0
   if l:kind ==# 'block'
     " Only reselecting shows whether `$` was used.
     let l:view = winsaveview()
@@ -46,7 +49,7 @@ function! misar#selection#of_range(given, first, last) abort
   if !a:given
     return {}
   endif
-  let l:visual = s:from_map || histget(':') !~# '^\s*[-+0-9.,;$%]*\s*Misar'
+  let l:visual = s:from_map || histget(':') !~# g:misar#tables#patterns.numbered_range
   if l:visual && [a:first, a:last] == [line("'<"), line("'>")] && !empty(visualmode())
     return misar#selection#last()
   endif
@@ -65,7 +68,7 @@ function! misar#selection#command(name) abort
 endfunction
 
 function! misar#selection#operate(kind) abort
-  call misar#edit('', s:between(s:kinds[a:kind], getpos("'["), getpos("']"), 0, 0))
+  call misar#commands#edit('', s:between(s:kinds[a:kind], getpos("'["), getpos("']"), 0, 0))
 endfunction
 
 " The fixed end of the selection that is being made in this buffer, or [].
@@ -76,7 +79,8 @@ endfunction
 " An edit moves the cursor along with its text, but not the selection's other end.
 function! misar#selection#move_anchor(anchor, splices) abort
   if !empty(a:anchor) && has_key(s:kinds, mode())
-    let [l:anchor, l:cursor] = [copy(a:anchor), getcurpos()]
+    let l:anchor = copy(a:anchor)
+    let l:cursor = getcurpos()
     for l:splice in filter(copy(a:splices), 'v:val.to < a:anchor[1]')
       let l:anchor[1] += len(l:splice.lines) - (l:splice.to - l:splice.from)
     endfor

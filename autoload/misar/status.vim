@@ -1,10 +1,10 @@
 " The host's state as last reported, so that status lines cost no RPC; and one-line messages.
 scriptencoding utf-8
 
-let misar#status#current = {'state': 'idle', 'mode': 'default', 'model': '', 'tokens': 0, 'cached': 0}
+let g:misar#status#current = copy(g:misar#tables#status)
 " The question on screen, or 0.
-let misar#status#question = 0
-let misar#status#chat = ''
+let g:misar#status#question = 0
+let g:misar#status#chat = ''
 let s:submitted = 0
 " What has been sent, by number, until the host has stored it.
 let s:unstored = {}
@@ -22,9 +22,10 @@ endfunction
 
 " A fault in the user's handler must not cost the rest of a frame.
 function! misar#status#fire(event, data) abort
-  if exists('#User')
+  if exists('#User#' . a:event) || exists('#User#Misar*')
     try
-      call misar#native#call('draw', 'fire', a:event, a:data)
+      let g:misar_event = a:data
+      execute 'doautocmd <nomodeline> User' a:event
     catch
       call misar#status#echo(a:event . ': ' . v:exception, 'error')
     endtry
@@ -58,7 +59,10 @@ function! misar#status#update(report) abort
 endfunction
 
 function! misar#status#host_gone() abort
-  call map(reverse(sort(keys(s:unstored), 'N')), 'misar#input#restore(remove(s:unstored, v:val))')
-  let [s:submitted, g:misar#status#question] = [0, 0]
+  for l:number in reverse(sort(keys(s:unstored), 'N'))
+    call misar#input#restore(remove(s:unstored, l:number))
+  endfor
+  let s:submitted = 0
+  let g:misar#status#question = 0
   call s:change({'state': 'idle'})
 endfunction

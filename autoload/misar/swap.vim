@@ -39,10 +39,12 @@ function! s:others(buffer) abort
   if l:own !~# '\.sw[a-o]$'
     return []
   endif
-  let l:found = map(range(char2nr(l:own[-1:]) + 1, char2nr('p')), {_, letter -> swapinfo(l:own[:-2] . nr2char(letter))})
+  let l:letters = range(char2nr(l:own[-1:]) + 1, char2nr('p'))
+  let l:found = map(l:letters, {_, letter -> swapinfo(l:own[:-2] . nr2char(letter))})
   " A folder of swap files may hold one for another file of the same name.
   let l:file = get(swapinfo(l:own), 'fname', '')
-  return filter(l:found, {_, swap -> has_key(swap, 'fname') && (swap.fname ==# l:file || l:own =~# '%' || s:is_beside(l:own, a:buffer))})
+  let l:is_unambiguous = l:own =~# '%' || s:is_beside(l:own, a:buffer)
+  return filter(l:found, {_, swap -> has_key(swap, 'fname') && (l:is_unambiguous || swap.fname ==# l:file)})
 endfunction
 
 function! s:is_beside(swap, buffer) abort

@@ -1,6 +1,4 @@
 " The transcript's buffer: its keys, its folds, and windows that follow its end.
-let s:cpoptions = &cpoptions
-set cpoptions&vim
 
 let s:buffer = -1
 " The first and last line of each fold, kept for windows that open later. They count from below the
@@ -15,27 +13,17 @@ endfunction
 
 function! misar#transcript#buffer() abort
   if !bufloaded(s:buffer)
-    let [s:buffer, s:folds] = [misar#scratch#create('misar://chat', []), []]
-    call misar#native#call('buffers', 'execute', s:buffer, 'call misar#transcript#furnish()')
+    let s:buffer = misar#scratch#create('misar://chat', [])
+    let s:folds = []
+    call misar#buffers#execute(s:buffer, 'call misar#transcript#furnish()')
     call misar#host#notify({'type': 'redraw'})
   endif
   return s:buffer
 endfunction
 
 function! misar#transcript#furnish() abort
-  call misar#panel#map([
-        \ ['<CR>', 'call misar#transcript#report("activate")', 'go to the path, pick the answer or open the fold'],
-        \ ['gf', 'call misar#transcript#report("activate")', 'go to the path'],
-        \ ['gy', 'call misar#transcript#report("yank")', 'yank the code block'],
-        \ ['<Tab>', 'silent! normal! za', 'open or close the fold'],
-        \ [']]', 'call search("^## You$", "W")', 'next message'],
-        \ ['[[', 'call search("^## You$", "bW")', 'previous message'],
-        \ ['i', 'Misar', 'type a message'],
-        \ ['a', 'Misar', 'type a message'],
-        \ ['q', 'MisarToggle', 'hide the chat'],
-        \ ])
-  " Wrapped list items hang under their text.
-  let &l:formatlistpat = '^\s*\%([-*+]\|\d\+\.\) '
+  call misar#keys#map(g:misar#tables#keys.transcript + g:misar#tables#keys.chat)
+  let &l:formatlistpat = g:misar#tables#patterns.list_item
   setlocal filetype=misar
 endfunction
 
@@ -53,7 +41,9 @@ function! s:scroll_to_end(window) abort
 endfunction
 
 function! misar#transcript#follow() abort
-  call map(misar#transcript#windows(), 's:scroll_to_end(v:val)')
+  for l:window in misar#transcript#windows()
+    call s:scroll_to_end(l:window)
+  endfor
 endfunction
 
 " Makes some of the folds. All of them replace the window's own.
@@ -71,15 +61,15 @@ function! misar#transcript#adopt(window) abort
   call s:scroll_to_end(a:window)
 endfunction
 
-" Neovim's getbufinfo() walks every extmark.
 function! s:line_count() abort
-  return has('nvim') ? nvim_buf_line_count(s:buffer) : getbufinfo(s:buffer)[0].linecount
+  return getbufinfo(s:buffer)[0].linecount
 endfunction
 
 " For what the shim must say while there is no host.
 function! misar#transcript#append(lines) abort
   if bufloaded(s:buffer)
-    call misar#transcript#splice({'from': s:line_count(), 'above': v:false, 'lines': a:lines, 'marks': [], 'bands': [], 'folds': []})
+    let l:plain = {'above': v:false, 'marks': [], 'bands': [], 'folds': []}
+    call misar#transcript#splice(extend(l:plain, {'from': s:line_count(), 'lines': a:lines}))
   endif
 endfunction
 
@@ -93,6 +83,21 @@ function! s:placed(op) abort
   return map(copy(a:op.folds), '[l:first + v:val[0], l:first + v:val[1]]')
 endfunction
 
+" Replaces a modifiable buffer's lines from a row on, or puts lines above its first.
+" Bands are left out: signs grow slower with their number.
+function! s:draw(buffer, op) abort
+  let l:end = a:op.from + len(a:op.lines)
+  if a:op.above
+    call appendbufline(a:buffer, 0, a:op.lines)
+  elseif !empty(a:op.lines)
+    call setbufline(a:buffer, a:op.from + 1, a:op.lines)
+  endif
+  if !a:op.above && !empty(getbufline(a:buffer, l:end + 1))
+    silent call deletebufline(a:buffer, l:end + 1, '$')
+  endif
+  call misar#marks#paint(a:buffer, a:op.from, a:op.marks)
+endfunction
+
 function! misar#transcript#splice(op) abort
   let l:count = bufloaded(s:buffer) ? s:line_count() : -1
   " A buffer that is gone, or new, gets everything again once the host has heard of it.
@@ -103,7 +108,7 @@ function! misar#transcript#splice(op) abort
   let l:following = filter(copy(l:windows), 's:follows(v:val, l:count)')
   noautocmd call setbufvar(s:buffer, '&modifiable', 1)
   try
-    call misar#native#call('draw', 'lines', s:buffer, a:op)
+    call s:draw(s:buffer, a:op)
   finally
     noautocmd call setbufvar(s:buffer, '&modifiable', 0)
   endtry
@@ -111,7 +116,10 @@ function! misar#transcript#splice(op) abort
   if a:op.above
     let s:above += len(a:op.lines)
     call extend(s:folds, s:placed(a:op), 0)
-    return map(empty(a:op.folds) ? [] : l:windows, 's:add_folds(v:val, 0, len(a:op.folds) - 1)')
+    for l:window in empty(a:op.folds) ? [] : l:windows
+      call s:add_folds(l:window, 0, len(a:op.folds) - 1)
+    endfor
+    return
   endif
   let l:had = len(s:folds)
   while !empty(s:folds) && s:above + s:folds[-1][1] > a:op.from
@@ -120,7 +128,9 @@ function! misar#transcript#splice(op) abort
   let l:kept = len(s:folds)
   call extend(s:folds, s:placed(a:op))
   if l:kept < max([l:had, len(s:folds)])
-    call map(l:windows, 's:add_folds(v:val, l:kept < l:had ? 0 : l:kept, -1)')
+    for l:window in l:windows
+      call s:add_folds(l:window, l:kept < l:had ? 0 : l:kept, -1)
+    endfor
   endif
   for l:window in l:following
     call s:scroll_to_end(l:window)
@@ -130,5 +140,3 @@ function! misar#transcript#splice(op) abort
     endif
   endfor
 endfunction
-
-let &cpoptions = s:cpoptions

@@ -1,14 +1,36 @@
 " Window moves that leave the user's cursor and mode alone unless asked.
 
+" The value of an expression in another window.
+function! misar#window#evaluate(window, expression) abort
+  let l:values = []
+  call win_execute(a:window, 'call add(l:values, eval(a:expression))')
+  return get(l:values, 0)
+endfunction
+
+function! s:split_here(command) abort
+  execute 'silent noautocmd keepalt' a:command
+  if &diff
+    diffoff
+  endif
+  call misar#window#set_options(win_getid(), {'winfixbuf': 0})
+  return win_getid()
+endfunction
+
 " Splits `parent` and gives the new window. The cursor stays, unless the command makes a tab.
 function! misar#window#split(parent, command) abort
-  let l:commands = ['noautocmd keepalt ' . a:command, 'let l:made = win_getid()', 'if &diff | diffoff | endif', exists('+winfixbuf') ? 'setlocal nowinfixbuf' : '']
   if a:command =~# '\<tab\>'
-    call execute(l:commands)
-  else
-    call win_execute(a:parent, l:commands)
+    return s:split_here(a:command)
   endif
-  return l:made
+  return misar#window#evaluate(a:parent, printf('s:split_here(%s)', string(a:command)))
+endfunction
+
+" Sets those of the window's options that this editor has.
+function! misar#window#set_options(window, options) abort
+  for [l:name, l:value] in items(a:options)
+    if exists('+' . l:name)
+      silent! call setwinvar(a:window, '&' . l:name, l:value)
+    endif
+  endfor
 endfunction
 
 function! misar#window#put(window, buffer) abort
@@ -41,12 +63,21 @@ function! misar#window#for_files() abort
   return l:window
 endfunction
 
+" Runs :startinsert or :stopinsert. From a callback they would wait for the next key, so keys do it.
+function! s:switch_mode(command) abort
+  if empty(state('c'))
+    execute a:command
+  elseif a:command ==# 'stopinsert' ? mode() =~# '[iR]' : mode(1) ==# 'n'
+    call feedkeys({'stopinsert': "\<C-\>\<C-n>", 'startinsert': 'i', 'startinsert!': 'A'}[a:command], 'in')
+  endif
+endfunction
+
 function! misar#window#start_typing() abort
-  call misar#native#call('draw', 'switch_mode', col('.') >= col('$') - 1 ? 'startinsert!' : 'startinsert')
+  call s:switch_mode(col('.') >= col('$') - 1 ? 'startinsert!' : 'startinsert')
 endfunction
 
 function! misar#window#stop_typing() abort
-  call misar#native#call('draw', 'switch_mode', 'stopinsert')
+  call s:switch_mode('stopinsert')
 endfunction
 
 " The host tries an operation again later if it fails with this.

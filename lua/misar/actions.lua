@@ -2,14 +2,13 @@
 local M = {}
 
 local OTHERS_FIRST_MS = 1000
-local ACTIONS = { "Explain", "Fix", "Refactor", "Tests" }
 
 ---@param range lsp.Range
 ---@return lsp.Command[]
 local function actions(range)
-  return vim.tbl_map(function(name)
-    return { title = "Misar: " .. name, command = "misar.act", arguments = { name, range } }
-  end, ACTIONS)
+  return vim.tbl_map(function(lens)
+    return { title = "Misar: " .. lens.name, command = "misar.act", arguments = { lens.name, range } }
+  end, require("misar.tables").lenses)
 end
 
 ---@param command lsp.Command
@@ -17,7 +16,7 @@ local function act(command)
   local name = command.arguments[1] --[[@as string]]
   local range = command.arguments[2] --[[@as lsp.Range]]
   if vim.deep_equal(range.start, range["end"]) then
-    vim.fn["misar#lens#run"](name == "Tests" and "/unit-tests" or "/" .. name:lower())
+    require("misar.chat").on_definition(name)
   else
     vim.cmd({ cmd = "Misar" .. name, range = { range.start.line + 1, range["end"].line + 1 } })
   end
@@ -26,7 +25,8 @@ end
 ---@param dispatchers vim.lsp.rpc.Dispatchers
 ---@return table
 local function server(dispatchers)
-  local requests, closed = 0, false
+  local requests = 0
+  local closed = false
   local function close()
     closed = true
     dispatchers.on_exit(0, 0)
@@ -34,7 +34,8 @@ local function server(dispatchers)
   return {
     request = function(method, params, answer, answered)
       requests = requests + 1
-      local id, result = requests, nil
+      local id = requests
+      local result
       if method == "initialize" then
         result = { capabilities = { codeActionProvider = true } }
       elseif method == "textDocument/codeAction" and not params.context.only then

@@ -1,36 +1,11 @@
--- Buffer primitives. The host decides what to read and change.
+-- Reading and editing buffers. The host decides what to read and change.
+local buf = require("misar.buffer")
+local files = require("misar.files")
+local selection = require("misar.selection")
+
 local api = vim.api
 
-local M = { ops = {} }
-
-local MOST_DIAGNOSTICS = 300
-
----@param buffer integer
----@return boolean
-local function is_empty(buffer)
-  -- One empty line and no line at all look alike, except in size.
-  return api.nvim_buf_line_count(buffer) == 1
-    and api.nvim_buf_get_lines(buffer, 0, 1, true)[1] == ""
-    and api.nvim_buf_call(buffer, function()
-      return vim.fn.wordcount().chars == 0 or vim.fn.line2byte(1) == -1 and vim.fn.getfsize(vim.fn.expand("%")) <= 0
-    end)
-end
-
----Runs `action` in the buffer, and raises its error as it is.
----@param buffer integer
----@param action fun()
-local function inside(buffer, action)
-  local directory = buffer ~= api.nvim_get_current_buf() and vim.bo[buffer].buftype == "" and vim.fn.getcwd()
-  local failure = api.nvim_buf_call(buffer, function()
-    return select(2, pcall(action))
-  end)
-  if directory then
-    vim.fn["misar#files#stay_in"](directory, buffer)
-  end
-  if failure then
-    error(failure, 0)
-  end
-end
+local M = {}
 
 ---@param buffer integer
 ---@return boolean
@@ -38,9 +13,9 @@ local function is_opened(buffer)
   return vim.bo[buffer].buflisted and not vim.b[buffer].misar_listed
 end
 
----@param request { unsaved_only: boolean }
----@return { id: integer, name: string, unsaved: boolean, swap: string, encoding: string, opened: boolean }[]
-function M.ops.buffers(request)
+---@param request misar.wire.EditorRequest.buffers
+---@return misar.wire.Buffer[]
+function M.list(request)
   local found = {}
   for _, buffer in ipairs(api.nvim_list_bufs()) do
     if api.nvim_buf_is_loaded(buffer) and (vim.bo[buffer].modified or not request.unsaved_only) then
@@ -61,14 +36,15 @@ function M.ops.buffers(request)
   return found
 end
 
----@param request { buffer: integer, from: integer, count: integer }
----@return { text: string, total: integer, tick: integer, unsaved: boolean, final_break: boolean, encoding: string, opened: boolean, ending: string, marked: boolean, read_only: boolean }
-function M.ops.lines(request)
-  local buffer, options = request.buffer, vim.bo[request.buffer]
+---@param request misar.wire.EditorRequest.lines
+---@return misar.wire.Slice
+function M.lines(request)
+  local buffer = request.buffer
   assert(api.nvim_buf_is_loaded(buffer), "its buffer was closed")
+  local options = vim.bo[buffer]
   return {
     text = table.concat(api.nvim_buf_get_lines(buffer, request.from, request.from + request.count, false), "\n"),
-    total = is_empty(buffer) and 0 or api.nvim_buf_line_count(buffer),
+    total = buf.is_empty(buffer) and 0 or api.nvim_buf_line_count(buffer),
     tick = api.nvim_buf_get_changedtick(buffer),
     unsaved = options.modified,
     final_break = options.endofline,
@@ -80,26 +56,7 @@ function M.ops.lines(request)
   }
 end
 
----@param request { buffers: integer[] }
-function M.ops.reload(request)
-  for _, buffer in ipairs(request.buffers) do
-    if api.nvim_buf_is_loaded(buffer) and not vim.bo[buffer].modified then
-      inside(buffer, function()
-        if is_empty(buffer) then
-          vim.fn["misar#files#reload_empty"]()
-        else
-          local autoread = vim.o.autoread
-          vim.cmd("setlocal autoread | silent checktime " .. buffer)
-          vim.cmd(
-            autoread == vim.go.autoread and "set autoread<" or "setlocal " .. (autoread and "" or "no") .. "autoread"
-          )
-        end
-      end)
-    end
-  end
-end
-
----@param splice { from: integer, to: integer, lines: string[] }
+---@param splice misar.wire.Splice
 local function replace(splice)
   -- Lines that are rewritten in place keep their marks.
   local shared = math.min(splice.to - splice.from, #splice.lines)
@@ -115,59 +72,42 @@ local function end_undo_step()
   vim.cmd("let &g:undolevels = &g:undolevels")
 end
 
----@param request { buffer: integer, tick: integer, splices: table[], final_break: boolean, save_over?: string }
----@return { stale: boolean, tick?: integer, save_error?: string }
-function M.ops.edit(request)
-  local buffer, outcome = request.buffer, { stale = false }
+---@param request misar.wire.EditorRequest.edit
+---@return misar.wire.Edited
+local function edit_here(request)
+  if request.save_over and not files.claim(request.save_over) then
+    return { stale = true }
+  end
+  end_undo_step()
+  for _, splice in ipairs(request.splices) do
+    replace(splice)
+  end
+  vim.bo.endofline = request.final_break
+  if not vim.bo.buflisted then
+    -- This does not count as the user opening it.
+    vim.b.misar_listed = true
+    vim.bo.buflisted = true
+  end
+  local save_error = request.save_over and files.save()
+  end_undo_step()
+  return { stale = false, tick = api.nvim_buf_get_changedtick(request.buffer), save_error = save_error }
+end
+
+---@param request misar.wire.EditorRequest.edit
+---@return misar.wire.Edited
+function M.edit(request)
+  local buffer = request.buffer
   if not api.nvim_buf_is_loaded(buffer) or api.nvim_buf_get_changedtick(buffer) ~= request.tick then
     return { stale = true }
   end
-  local options, anchor = vim.bo[buffer], vim.fn["misar#selection#anchor"](buffer)
-  inside(buffer, function()
-    if request.save_over and vim.fn["misar#files#claim"](request.save_over) == 0 then
-      outcome.stale = true
-      return
-    end
-    end_undo_step()
-    vim.iter(request.splices):each(replace)
-    options.endofline = request.final_break
-    vim.fn["misar#files#list"]()
-    if request.save_over then
-      outcome.save_error = vim.fn["misar#files#save"]()
-    end
-    end_undo_step()
-    outcome.tick = api.nvim_buf_get_changedtick(buffer)
+  local anchor = selection.anchor(buffer)
+  local outcome = buf.inside(buffer, function()
+    return edit_here(request)
   end)
-  if #anchor > 0 and not outcome.stale then
-    vim.fn["misar#selection#move_anchor"](anchor, request.splices)
+  if anchor and not outcome.stale then
+    selection.move_anchor(anchor, request.splices)
   end
   return outcome
 end
-
----Runs an Ex command in a buffer, shown or not.
----@param buffer integer
----@param command string
-function M.execute(buffer, command)
-  inside(buffer, function()
-    api.nvim_command(command)
-  end)
-end
-
----Errors and warnings, worst first.
----@param request { buffer?: integer }
----@return { file: string, line: integer, text: string }[]
-function M.ops.diagnostics(request)
-  -- Loading the module takes milliseconds, and there are no diagnostics until something has.
-  local all = package.loaded["vim.diagnostic"] and vim.diagnostic.get(request.buffer, { severity = { min = 2 } }) or {}
-  table.sort(all, function(a, b)
-    return a.severity < b.severity or (a.severity == b.severity and a.lnum < b.lnum)
-  end)
-  return vim.tbl_map(function(item)
-    local text = (item.severity == 1 and "error: " or "warning: ") .. item.message
-    return { file = api.nvim_buf_get_name(item.bufnr), line = item.lnum + 1, text = text }
-  end, vim.list_slice(all, 1, MOST_DIAGNOSTICS))
-end
-
-M.lines, M.diagnostics = M.ops.lines, M.ops.diagnostics
 
 return M

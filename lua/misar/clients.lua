@@ -1,5 +1,6 @@
 -- Requests to the user's language servers and debugger. They return at once, and report their answer later by ticket.
 local diagnostics = require("misar.diagnostics")
+local files = require("misar.files")
 
 local M = {}
 
@@ -13,7 +14,8 @@ local PUBLISH_MS = 2000
 -- The pause before a request that was turned down is made again.
 local RETRY_MS = 200
 -- A server that has just started answers with placeholders while it reads the project.
-local STARTED_MS, LONGEST_START_MS = 500, 10000
+local STARTED_MS = 500
+local LONGEST_START_MS = 10000
 
 ---The user's own clients, also those that are still starting.
 ---@param buffer? integer
@@ -26,7 +28,7 @@ function M.clients(buffer)
 end
 
 ---Calls `step` with the milliseconds so far, until it gives true or the time is up. Then reports the answer.
----@param op { ticket: integer, wait: integer }
+---@param op { ticket?: integer, wait: integer } # the host adds the ticket to the request
 ---@param step fun(elapsed: number): boolean?
 ---@param answer? fun(): any
 local function pursue(op, step, answer)
@@ -45,7 +47,8 @@ end
 ---Gives a test for whether a buffer's servers are ready. Call it before the buffer is loaded.
 ---@return fun(buffer: integer?, elapsed: number): boolean
 local function readiness()
-  local warm, busy_at = {}, nil
+  local warm = {}
+  local busy_at
   for _, client in ipairs(M.clients()) do
     warm[client.id] = client.initialized
   end
@@ -84,21 +87,26 @@ local function offers(client, method, buffer)
   return client.initialized and invoke(client, "supports_method", method, scope) or false
 end
 
----@param op { ticket: integer, wait: integer, method: string, path?: string, positions?: table, params: table }
+---@param op misar.wire.EditorRequest.lsp
 function M.lsp(op)
   local is_ready = readiness()
-  local buffer = op.path and vim.fn["misar#files#load"](op.path)
-  local answers, asked = {}, {}
+  local buffer = op.path and files.load(op.path)
+  local answers = {}
+  local asked = {}
+  ---@param client vim.lsp.Client
   local function ask(client)
     local params = vim.deepcopy(op.params)
     if buffer then
-      params.textDocument, params.position = { uri = vim.uri_from_bufnr(buffer) }, op.positions[client.offset_encoding]
+      params.textDocument = { uri = vim.uri_from_bufnr(buffer) }
+      params.position = op.positions[client.offset_encoding]
     end
     local answer =
       { encoding = client.offset_encoding, error = client.name .. " did not answer in time", pending = true }
     answers[#answers + 1] = answer
     invoke(client, "request", op.method, params, function(failure, result)
-      answer.pending, answer.error, answer.result = nil, failure and failure.message, result
+      answer.pending = nil
+      answer.error = failure and failure.message
+      answer.result = result
     end, buffer)
   end
   pursue(op, function(elapsed)
@@ -119,10 +127,10 @@ function M.lsp(op)
   end)
 end
 
----@param op { ticket: integer, wait: integer, path: string }
+---@param op misar.wire.EditorRequest.open
 function M.open(op)
   local is_ready = readiness()
-  local buffer = vim.fn["misar#files#load"](op.path)
+  local buffer = files.load(op.path)
   pursue(op, function(elapsed)
     return is_ready(buffer, elapsed)
   end, function()
@@ -139,6 +147,9 @@ local function pull(client, buffer, params)
   local is_answered = false
   local request
   local asked_at = -RETRY_MS
+  ---@param failure? lsp.ResponseError
+  ---@param result any
+  ---@param ... any
   local function receive(failure, result, ...)
     if not failure and result then
       is_answered = pcall(client.handlers[diagnostics.PULL] or vim.lsp.handlers[diagnostics.PULL], nil, result, ...)
@@ -182,14 +193,14 @@ end
 local function served_buffers(paths)
   local buffers = {}
   for _, path in ipairs(#M.clients() > 0 and paths or {}) do
-    local buffer = vim.fn["misar#files#loaded"](path)
-    if buffer == 0 then
+    local buffer = files.loaded(path)
+    if not buffer then
       local filetype = vim.filetype.match({ filename = path })
       local is_served = vim.iter(M.clients()):any(function(client)
         return vim.list_contains(vim.tbl_get(client.config, "filetypes") or {}, filetype)
       end)
       if is_served then
-        buffers[vim.fn["misar#files#load"](path)] = path
+        buffers[files.load(path)] = path
       end
     elseif #M.clients(buffer) > 0 then
       buffers[buffer] = path
@@ -198,7 +209,7 @@ local function served_buffers(paths)
   return buffers
 end
 
----@param op { ticket: integer, wait: integer, paths: string[] }
+---@param op misar.wire.EditorRequest.await_diagnostics
 function M.await_diagnostics(op)
   local buffers = served_buffers(op.paths)
   local hear = hearing()
@@ -226,21 +237,24 @@ function M.await_diagnostics(op)
     local found = {}
     for buffer in pairs(buffers) do
       if vim.api.nvim_buf_is_loaded(buffer) then
-        vim.list_extend(found, require("misar.buffers").diagnostics({ buffer = buffer }))
+        vim.list_extend(found, require("misar.focus").diagnostics(buffer))
       end
     end
     return { checks = checks, found = found }
   end)
 end
 
----@param op { ticket: integer, wait: integer, command?: string, arguments?: table }
+---@param op misar.wire.EditorRequest.dap
 function M.dap(op)
   local session = package.loaded.dap and package.loaded.dap.session()
-  local answer, pending = session and session.stopped_thread_id, false
+  local answer = session and session.stopped_thread_id
+  local pending = false
   if answer and op.command then
-    answer, pending = nil, true
+    answer = nil
+    pending = true
     session:request(op.command, op.arguments, function(_, body)
-      answer, pending = body, false
+      answer = body
+      pending = false
     end)
   end
   pursue(op, function()

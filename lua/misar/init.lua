@@ -5,28 +5,28 @@ local M = {}
 function M.setup(opts)
   vim.g.misar_setup = opts
   if opts and opts.keymaps == false then
-    vim.fn["misar#unmap"]()
+    require("misar.keys").remove_defaults()
   end
 end
 
 ---Opens the chat, with the cursor in its input.
 function M.open()
-  vim.fn["misar#open"]()
+  require("misar.chat").open("")
 end
 
 function M.toggle()
-  vim.fn["misar#toggle"]()
+  require("misar.chat").toggle()
 end
 
 ---Sends a message or a slash command. The chat opens, and the cursor stays where it is.
 ---@param text string
 function M.send(text)
-  vim.fn["misar#send"](text)
+  require("misar.chat").send(text)
 end
 
 ---Stops the run; a second call kills the running tool.
 function M.stop()
-  vim.fn["misar#stop"]()
+  require("misar.channel").notify({ type = "stop" })
 end
 
 ---@class misar.Status
@@ -40,7 +40,7 @@ end
 ---Cached, so it costs no RPC.
 ---@return misar.Status
 function M.status()
-  return vim.fn["misar#status"]()
+  return vim.deepcopy(require("misar.status").current)
 end
 
 return M

@@ -8,15 +8,21 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// It runs after the user's config, which may reset 'runtimepath'. Paths come by variable, never as Ex text.
-const START_UP: &str = "let &rtp = escape($MISAR_PLUGIN, ',') . ',' . &rtp | call misar#launch()";
+/// These run after the user's config, which may reset 'runtimepath'. Paths come by variable, never as Ex text.
+const IN_NEOVIM: &str = "lua vim.o.rtp = vim.fn.escape(vim.env.MISAR_PLUGIN, ',') .. ',' .. vim.o.rtp; require('misar.launch').run()";
+const IN_VIM: &str = "let &rtp = escape($MISAR_PLUGIN, ',') . ',' . &rtp | call misar#commands#launch()";
+
+/// The editor chooses, because a program named `vim` may be Neovim.
+fn start_up() -> String {
+    format!("execute has('nvim') ? {IN_NEOVIM:?} : {IN_VIM:?}")
+}
 
 pub fn editor(sources: &Sources, files: &[PathBuf], launch: &Launch) -> Result<()> {
     // Broken settings are reported in the editor, where they can be mended.
     let setting = Config::load(sources).ok().and_then(|config| config.settings.editor);
     let argv = find(setting.as_deref())?;
     let mut command = Command::new(&argv[0]);
-    command.args(&argv[1..]).args(["-c", START_UP, "--"]).args(files);
+    command.args(&argv[1..]).args(["-c", &start_up(), "--"]).args(files);
     command.env(
         "MISAR_PLUGIN",
         crate::frontend::editor::plugin::unpack(&sources.state).context("cannot unpack the plugin")?,

@@ -23,6 +23,7 @@ impl dyn Editor {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum EditorRequest {
     /// Loaded file buffers, as [`Buffer`]s.
@@ -53,6 +54,7 @@ pub enum EditorRequest {
     Follow {
         buffer: u64,
         #[serde(with = "strays::path")]
+        #[cfg_attr(test, schemars(with = "String"))]
         to: PathBuf,
     },
     /// Unloads the buffer of a removed file.
@@ -64,6 +66,7 @@ pub enum EditorRequest {
     Lsp {
         method: String,
         #[serde(serialize_with = "optional_name")]
+        #[cfg_attr(test, schemars(with = "Option<String>"))]
         path: Option<PathBuf>,
         positions: Value,
         params: Value,
@@ -72,12 +75,14 @@ pub enum EditorRequest {
     /// Loads a file, and waits up to `wait` milliseconds for its servers to start. Gives whether it has any.
     Open {
         #[serde(with = "strays::path")]
+        #[cfg_attr(test, schemars(with = "String"))]
         path: PathBuf,
         wait: u64,
     },
     /// Returns once servers have had their say on these files, or after `wait` milliseconds.
     AwaitDiagnostics {
         #[serde(serialize_with = "names")]
+        #[cfg_attr(test, schemars(with = "Vec<String>"))]
         paths: Vec<PathBuf>,
         wait: u64,
     },
@@ -92,13 +97,16 @@ pub enum EditorRequest {
 }
 
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Buffer {
     pub id: u64,
     #[serde(with = "strays::path")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub name: PathBuf,
     pub unsaved: bool,
     /// Its swap file, or empty.
     #[serde(with = "strays::path")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub swap: PathBuf,
     #[serde(flatten)]
     pub reading: Reading,
@@ -106,6 +114,7 @@ pub struct Buffer {
 
 /// How the editor has read a buffer's file.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Reading {
     /// Vim's name for it; empty where the editor has not said.
     pub encoding: String,
@@ -114,6 +123,7 @@ pub struct Reading {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Slice {
     /// The lines, joined by line breaks.
     pub text: String,
@@ -136,6 +146,7 @@ pub struct Slice {
 
 /// Vim's 'fileformat'.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Unix,
@@ -144,6 +155,7 @@ pub enum Ending {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Edited {
     /// The buffer's, afterwards.
@@ -156,6 +168,7 @@ pub struct Edited {
 
 /// Replaces the lines `from..to`, counted from 0.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Splice {
     pub from: usize,
     pub to: usize,

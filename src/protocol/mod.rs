@@ -69,9 +69,11 @@ pub struct Focus {
 
 /// A place in a file with a remark: a diagnostic, or an item of the quickfix list.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Location {
     #[serde(with = "crate::text::document::strays::path")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub file: PathBuf,
     pub line: usize,
     pub text: String,

@@ -15,6 +15,7 @@ const LEAD_IN: usize = 20;
 const LARGEST_WORD_DIFF: usize = 20_000;
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Decorations {
     /// Whole rows: from, to, style and sign.
     pub bands: Vec<(usize, usize, Style, &'static str)>,
@@ -25,6 +26,7 @@ pub struct Decorations {
 
 /// Rows that are shown but are not in the buffer.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Ghost {
     pub row: usize,
     pub above: bool,
@@ -33,6 +35,7 @@ pub struct Ghost {
 
 /// How a buffer is shown.
 #[derive(Clone, Copy, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Canvas {
     pub buffer: u64,
     pub width: usize,

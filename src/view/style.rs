@@ -3,6 +3,7 @@
 macro_rules! styles {
     ($($name:ident => $link:literal,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq)]
+        #[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String"))]
         #[allow(dead_code, reason = "the shims use some groups by name")]
         pub enum Style { $($name,)* }
 

@@ -320,14 +320,28 @@ fn a_frame_that_ctrl_c_interrupts_is_drawn_again() {
     let mut editor = Editor::open(&project, &[]);
     editor.ask("/cost");
     editor.ex("let g:struck = 0");
-    project.write(
-        "../autoload/misar/ops.vim",
-        "function! misar#ops#splice(op)
+    if is_neovim() {
+        editor.lua(
+            "local ops = require('misar.ops')
+            local splice = ops.splice
+            function ops.splice(op)
+              if vim.g.struck == 0 and vim.list_contains(op.lines, 'line 1') then
+                vim.g.struck = 1
+                vim.fn.interrupt()
+              end
+              splice(op)
+            end",
+        );
+    } else {
+        project.write(
+            "../autoload/misar/ops.vim",
+            "function! misar#ops#splice(op)
         if !g:struck && index(a:op.lines, 'line 1') >= 0 | let g:struck = 1 | call interrupt() | endif
         call misar#transcript#splice(a:op)
         endfunction",
-    );
-    editor.ex("source ../autoload/misar/ops.vim");
+        );
+        editor.ex("source ../autoload/misar/ops.vim");
+    }
     editor.ask("go");
     assert_eq!(editor.eval("g:struck"), 1);
     has(editor.transcript(), &reply);

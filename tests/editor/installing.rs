@@ -45,7 +45,8 @@ fn a_missing_or_stale_host_is_built_in_the_background() {
     update(2020);
     editor.ex("MisarInstall");
     editor.until("execute('messages') =~# 'is built.*is built'");
-    editor.until("misar#host#examine()[0].text =~# 'starts on first use'");
+    let examine = shim(if is_neovim() { "health" } else { "host" }, "examine");
+    editor.until(&format!("{examine}()[0].text =~# 'starts on first use'"));
     editor.ask("second");
     editor.until_said("before the plugin's last update. :MisarInstall");
     assert_eq!(project.model.said_by("user"), ["first", "second"]);

@@ -16,6 +16,7 @@ mod models;
 mod review;
 mod safe_writes;
 mod selections;
+mod shims;
 mod simulation;
 mod swap_files;
 mod volunteering;

@@ -6,6 +6,16 @@ use crate::support::*;
 const SLOTS: usize = 4;
 const MODES: [&str; 5] = ["default", "acceptEdits", "bypassPermissions", "explore", "plan"];
 
+/// The expression that gives the open question, or 0.
+fn question() -> &'static str {
+    if is_neovim() { "luaeval('require(\"misar.status\").question or 0')" } else { "g:misar#status#question" }
+}
+
+/// The function that sends the host a message, if one runs.
+fn notify() -> String {
+    shim(if is_neovim() { "channel" } else { "host" }, "notify")
+}
+
 struct Simulation<'a> {
     project: &'a Project,
     editor: Editor,
@@ -57,7 +67,7 @@ impl Simulation<'_> {
     }
 
     fn state(&mut self) -> String {
-        self.editor.eval("misar#status().state").as_str().unwrap().to_owned()
+        self.editor.eval(shim_status())["state"].as_str().unwrap().to_owned()
     }
 
     fn send(&mut self) {
@@ -70,7 +80,11 @@ impl Simulation<'_> {
         let (text, line) = (self.mark("typed"), self.random.usize(..SLOTS * 2));
         self.editor.ex(&format!("call appendbufline(g:file, {line}, '{text}')"));
         if self.random.bool() {
-            self.editor.ex("call misar#native#call('buffers', 'execute', g:file, 'silent write')");
+            self.editor.ex(if is_neovim() {
+                "lua require('misar.buffer').inside(vim.g.file, function() vim.cmd('silent write') end)"
+            } else {
+                "call misar#buffers#execute(g:file, 'silent write')"
+            });
         }
         self.typed.push(text);
     }
@@ -86,11 +100,14 @@ impl Simulation<'_> {
     fn decide_a_hunk(&mut self) {
         let (key, row) =
             (self.random.choice(["accept_hunk", "reject_hunk", "next"]).unwrap(), self.random.usize(..20));
+        let question = question();
+        let moves =
+            if is_neovim() { "luaeval('require(\"misar.answers\").moves')" } else { "g:misar#review#moves" };
         let press = format!(
-            "{{'type': 'press', 'question': g:misar#status#question, 'key': '{key}', 'buffer': g:file, 'row': {row}, 'visible': [0, 99], 'moves': g:misar#review#moves}}"
+            "{{'type': 'press', 'question': {question}, 'key': '{key}', 'buffer': g:file, 'row': {row}, 'visible': [0, 99], 'moves': {moves}}}"
         );
-        self.agreed |=
-            self.editor.eval(&format!("misar#review#has(g:file) && misar#host#notify({press})")) == 1;
+        let sent = format!("{}(g:file) && {}({press})", shim("review", "has"), notify());
+        self.agreed |= self.editor.eval(&sent) == 1;
     }
 
     /// Interferes with a run until it is over.
@@ -128,7 +145,8 @@ impl Simulation<'_> {
         }
         // The first answer to "You changed this too" keeps the user's text.
         assert!(eventually(|| {
-            self.editor.ex("call misar#host#notify({'type': 'picked', 'question': g:misar#status#question, 'choice': 0})");
+            let pick = format!("{{'type': 'picked', 'question': {}, 'choice': 0}}", question());
+            self.editor.ex(&format!("call {}({pick})", notify()));
             self.state() == "idle"
         }));
         self.editor.ex(if is_neovim() { "echo" } else { "call popup_clear()" });
@@ -192,7 +210,7 @@ impl Simulation<'_> {
             .filter(|line| line.starts_with(['✓', '−']) || line.starts_with("sent-"))
             .map(String::from)
             .collect();
-        let totals = self.editor.eval("[misar#status().tokens, misar#status().mode]").to_string();
+        let totals = self.editor.eval(&format!("[{0}.tokens, {0}.mode]", shim_status())).to_string();
         (self.project.read("~/.local/state/misar/request.json"), shown, totals)
     }
 }

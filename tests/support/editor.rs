@@ -32,6 +32,20 @@ pub fn is_neovim() -> bool {
     editor_program().ends_with("nvim")
 }
 
+/// The expression that gives the shim's status.
+pub fn shim_status() -> &'static str {
+    if is_neovim() { "v:lua.require'misar'.status()" } else { "misar#status()" }
+}
+
+/// The start of a call to a function that both shims have in the same module.
+pub fn shim(module: &str, function: &str) -> String {
+    if is_neovim() {
+        format!("v:lua.require'misar.{module}'.{function}")
+    } else {
+        format!("misar#{module}#{function}")
+    }
+}
+
 impl Editor {
     pub fn open(project: &Project, files: &[&str]) -> Self {
         Self::with(project, files, "")
@@ -100,7 +114,7 @@ impl Editor {
 
     #[track_caller]
     pub fn until_state(&mut self, state: &str) {
-        self.until(&format!("misar#status().state ==# '{state}'"));
+        self.until(&format!("{}.state ==# '{state}'", shim_status()));
     }
 
     #[track_caller]
@@ -124,7 +138,8 @@ impl Editor {
 
     /// Sends a message without moving the cursor.
     pub fn send(&mut self, text: &str) {
-        self.ex(&format!("call misar#send({})", json!(text)));
+        let send = if is_neovim() { "v:lua.require'misar'.send" } else { "misar#send" };
+        self.ex(&format!("call {send}({})", json!(text)));
     }
 
     /// Sends a message, and waits for the run's end.

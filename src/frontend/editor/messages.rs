@@ -104,9 +104,11 @@ pub enum Report {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Typing {
     pub buffer: u64,
     #[serde(with = "strays::path")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub file: PathBuf,
     pub filetype: String,
     pub row: usize,
@@ -148,6 +150,7 @@ pub struct Press {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Op {
     Highlights {
@@ -174,6 +177,7 @@ pub enum Op {
     /// One line for a user who cannot see the chat or, with `always`, for any.
     Notify {
         text: String,
+        #[cfg_attr(test, schemars(with = "String"))]
         level: Level,
         always: bool,
     },
@@ -209,6 +213,7 @@ pub enum Op {
     },
     Jump {
         #[serde(with = "strays::path")]
+        #[cfg_attr(test, schemars(with = "String"))]
         path: PathBuf,
         line: usize,
         column: usize,
@@ -251,6 +256,7 @@ pub enum Op {
     /// Gets a file ready for review; `lines` makes it a scratch buffer, and `buffer` is the one it had. Gives a `Canvas`.
     ReviewLoad {
         #[serde(with = "strays::path")]
+        #[cfg_attr(test, schemars(with = "String"))]
         path: PathBuf,
         lines: Option<Vec<String>>,
         keys: Vec<Map>,
@@ -281,6 +287,7 @@ pub enum Op {
     },
     SideBySide {
         #[serde(with = "strays::path")]
+        #[cfg_attr(test, schemars(with = "String"))]
         path: PathBuf,
         before: Vec<String>,
         after: Vec<String>,
@@ -289,6 +296,7 @@ pub enum Op {
 }
 
 #[derive(Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Status {
     pub state: Activity,
     pub mode: Mode,
@@ -305,6 +313,7 @@ pub struct Status {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Map {
     pub keys: String,
     /// The start of `keys` that waits for the rest however long it takes; may be empty.
@@ -317,6 +326,7 @@ pub struct Map {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Menu {
     /// How many bytes before the cursor the items replace.
     pub replaces: usize,
@@ -324,6 +334,7 @@ pub struct Menu {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct MenuItem {
     pub word: String,
     pub menu: String,

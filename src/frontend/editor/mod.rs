@@ -1,6 +1,8 @@
 //! The editor frontend: everything between the engine and a shim that only draws and reports.
 
 mod assist;
+#[cfg(test)]
+mod generated;
 mod inline_completion;
 mod lenses;
 mod menu;
@@ -11,6 +13,8 @@ pub mod plugin;
 mod presenter;
 mod reviewer;
 mod shim;
+#[cfg(test)]
+mod tables;
 pub mod vim;
 
 pub use messages::Launch;

@@ -2,12 +2,28 @@
 let s:cpoptions = &cpoptions
 set cpoptions&vim
 
-let s:own = {
-      \ 'buffers': 'buffers', 'lines': 'buffers', 'reload': 'buffers', 'edit': 'buffers', 'diagnostics': 'buffers',
-      \ 'highlights': 'draw', 'review_marks': 'draw', 'pick': 'draw',
+" The operations that have no function in ops.vim.
+let s:handlers = {
+      \ 'buffers': 'misar#buffers#buffers',
+      \ 'lines': 'misar#buffers#lines',
+      \ 'reload': 'misar#buffers#reload',
+      \ 'edit': 'misar#buffers#edit',
+      \ 'status': 'misar#status#update',
+      \ 'highlights': 'misar#marks#define',
+      \ 'pick': 'misar#picker#open',
+      \ 'menu': 'misar#menu#show',
+      \ 'completions': 'misar#suggestion#configure',
+      \ 'suggestion': 'misar#suggestion#show',
+      \ 'lensing': 'misar#lens#configure',
+      \ 'lenses': 'misar#lens#show',
+      \ 'review_load': 'misar#review#load',
+      \ 'review_show': 'misar#review#show',
+      \ 'review_marks': 'misar#marks#review',
+      \ 'review_scroll': 'misar#review#scroll',
+      \ 'side_by_side': 'misar#review#side_by_side',
       \ }
 
-function! misar#vim#channel#start(argv) abort
+function! misar#channel#start(argv) abort
   let l:stderr = []
   let s:job = job_start(a:argv, {
         \ 'mode': 'json', 'err_mode': 'nl', 'noblock': 1,
@@ -15,20 +31,21 @@ function! misar#vim#channel#start(argv) abort
         \ 'err_cb': {_, line -> len(l:stderr) < 10 ? add(l:stderr, line) : 0},
         \ 'close_cb': {_ -> misar#host#exited(join(l:stderr, "\n"))},
         \ })
-  if misar#vim#channel#is_bytewise()
+  if misar#channel#is_bytewise()
     silent! call ch_sendexpr(s:job, 'bytewise')
   endif
   return job_status(s:job) !=# 'fail'
 endfunction
 
 " Without a locale Vim calls its text Latin-1, though it is whatever bytes the files and the terminal give.
-function! misar#vim#channel#is_bytewise() abort
+function! misar#channel#is_bytewise() abort
   return &encoding ==# 'latin1' && v:ctype !~? '8859' && has('iconv')
 endfunction
 
 " JSON would lose a byte that is not UTF-8, so it goes as its stand-in: see src/text/document/strays.rs.
 function! s:escaped(value) abort
-  return s:substituted(a:value, '[\x80-\xff]', '\=len(submatch(0)) == 1 ? nr2char(0x10fe00 + char2nr(submatch(0))) : submatch(0)')
+  let l:stand_in = '\=len(submatch(0)) == 1 ? nr2char(0x10fe00 + char2nr(submatch(0))) : submatch(0)'
+  return s:substituted(a:value, '[\x80-\xff]', l:stand_in)
 endfunction
 
 function! s:unescaped(value) abort
@@ -46,7 +63,7 @@ function! s:substituted(value, pattern, replacement) abort
   return a:value
 endfunction
 
-function! misar#vim#channel#notify(message) abort
+function! misar#channel#notify(message) abort
   try
     call ch_sendexpr(s:job, {'input': s:escaped(a:message)})
     return 1
@@ -56,7 +73,7 @@ function! misar#vim#channel#notify(message) abort
 endfunction
 
 " Waits for the answer, which the host gives within a fixed short time.
-function! misar#vim#channel#request(message) abort
+function! misar#channel#request(message) abort
   return ch_evalexpr(s:job, {'request': s:escaped(a:message)}, {'timeout': 500})
 endfunction
 
@@ -65,7 +82,7 @@ function! s:receive(channel, batch) abort
   let l:outcome = {'done': 0}
   try
     for l:op in a:batch.has_strays ? s:unescaped(a:batch.operations) : a:batch.operations
-      let l:name = has_key(s:own, l:op.op) ? 'misar#vim#' . s:own[l:op.op] . '#' . l:op.op : 'misar#ops#' . l:op.op
+      let l:name = get(s:handlers, l:op.op, 'misar#ops#' . l:op.op)
       let l:outcome = {'done': l:outcome.done + 1, 'result': call(l:name, [l:op])}
     endfor
   catch

@@ -7,7 +7,7 @@ function! s:boolean(value) abort
 endfunction
 
 " Runs an Ex command in a buffer, shown or not.
-function! misar#vim#buffers#execute(buffer, command) abort
+function! misar#buffers#execute(buffer, command) abort
   if bufnr() == a:buffer
     return win_execute(win_getid(), a:command)
   endif
@@ -25,7 +25,10 @@ function! s:execute_elsewhere(buffer, command) abort
     return win_execute(l:windows[0], a:command)
   endif
   " Only autocommands can enter a hidden buffer without touching a window of the user's.
-  let [s:command, s:failure, s:ignored, &eventignore] = [a:command, '', &eventignore, '']
+  let s:command = a:command
+  let s:failure = ''
+  let s:ignored = &eventignore
+  set eventignore=
   augroup misar_inside
     execute printf('autocmd User <buffer=%d> ++nested call s:inside()', a:buffer)
     doautoall <nomodeline> misar_inside User
@@ -53,11 +56,12 @@ function! s:is_empty(buffer) abort
   if getbufline(a:buffer, 1, 2) !=# ['']
     return 0
   endif
-  call misar#vim#buffers#execute(a:buffer, 'let s:bytes = wordcount().bytes')
+  let s:bytes = 0
+  call misar#buffers#execute(a:buffer, 'let s:bytes = wordcount().bytes')
   return s:bytes == 0
 endfunction
 
-function! misar#vim#buffers#buffers(request) abort
+function! misar#buffers#buffers(request) abort
   let l:loaded = getbufinfo(a:request.unsaved_only ? {'bufloaded': 1, 'bufmodified': 1} : {'bufloaded': 1})
   call filter(l:loaded, 'v:val.name[0] ==# "/" && empty(getbufvar(v:val.bufnr, "&buftype"))')
   return map(l:loaded, {_, info -> extend(s:reading(info.bufnr), {
@@ -71,17 +75,18 @@ endfunction
 function! s:reading(buffer) abort
   let l:own = getbufvar(a:buffer, '&fileencoding')
   return {
-        \ 'encoding': empty(l:own) && !misar#vim#channel#is_bytewise() ? &encoding : l:own,
+        \ 'encoding': empty(l:own) && !misar#channel#is_bytewise() ? &encoding : l:own,
         \ 'opened': s:boolean(buflisted(a:buffer) && !getbufvar(a:buffer, 'misar_listed', 0)),
         \ }
 endfunction
 
-function! misar#vim#buffers#lines(request) abort
+function! misar#buffers#lines(request) abort
   let l:buffer = a:request.buffer
   if !bufloaded(l:buffer)
     throw 'its buffer was closed'
   endif
-  let [l:info, l:lines] = [getbufinfo(l:buffer)[0], getbufline(l:buffer, a:request.from + 1, a:request.from + a:request.count)]
+  let l:info = getbufinfo(l:buffer)[0]
+  let l:lines = getbufline(l:buffer, a:request.from + 1, a:request.from + a:request.count)
   " Vim gives a NUL as a line break.
   if match(l:lines, "\n") >= 0
     throw 'it is a binary file'
@@ -100,9 +105,10 @@ function! misar#vim#buffers#lines(request) abort
         \ })
 endfunction
 
-function! misar#vim#buffers#reload(request) abort
+function! misar#buffers#reload(request) abort
   for l:buffer in filter(a:request.buffers, 'bufloaded(v:val) && !getbufvar(v:val, "&modified")')
-    call misar#vim#buffers#execute(l:buffer, s:is_empty(l:buffer) ? 'call misar#files#reload_empty()' : 'call s:check_time()')
+    let l:command = s:is_empty(l:buffer) ? 'call misar#files#reload_empty()' : 'call s:check_time()'
+    call misar#buffers#execute(l:buffer, l:command)
   endfor
 endfunction
 
@@ -113,14 +119,15 @@ function! s:check_time() abort
   execute l:autoread == &g:autoread ? 'set autoread<' : 'let &l:autoread = l:autoread'
 endfunction
 
-function! misar#vim#buffers#edit(request) abort
+function! misar#buffers#edit(request) abort
   if !bufloaded(a:request.buffer) || getbufvar(a:request.buffer, 'changedtick') != a:request.tick
     return {'stale': v:true}
   endif
-  let [s:request, s:outcome] = [a:request, {'stale': v:false}]
+  let s:request = a:request
+  let s:outcome = {'stale': v:false}
   call misar#files#stay_in(getcwd(), a:request.buffer)
   let l:anchor = misar#selection#anchor(a:request.buffer)
-  call misar#vim#buffers#execute(a:request.buffer, 'call s:edit_here()')
+  call misar#buffers#execute(a:request.buffer, 'call s:edit_here()')
   if s:outcome.stale
     return s:outcome
   endif
@@ -158,10 +165,6 @@ function! s:edit_here() abort
   endif
   let &g:undolevels = &g:undolevels
   let s:outcome.tick = b:changedtick
-endfunction
-
-function! misar#vim#buffers#diagnostics(_) abort
-  return []
 endfunction
 
 let &cpoptions = s:cpoptions
