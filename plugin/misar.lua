@@ -19,6 +19,7 @@ local COMMANDS = {
   Quick = { bar = true, range = true },
   Reject = { nargs = "*" },
   Toggle = BARE,
+  Chats = BARE,
   Accept = BARE,
   Stop = BARE,
   Log = BARE,

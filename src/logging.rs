@@ -13,7 +13,7 @@ pub fn file(state: &Path) -> PathBuf {
 pub fn start(state: &Path, verbose: bool) {
     use tracing_subscriber::prelude::*;
     let path = file(state);
-    let _ = crate::log::private_folder(state);
+    let _ = crate::platform::private_folder(state);
     if path.metadata().is_ok_and(|log| log.len() > LARGEST) {
         let _ = std::fs::rename(&path, path.with_extension("old"));
     }

@@ -1,10 +1,11 @@
 //! The MCP servers over HTTP, on loopback. The token stands for the user's approval, and nothing more.
 
+use crate::chat::{Roster, Run};
 use crate::config::SERVE_TOKEN;
-use crate::gate::{CallMode, Gate};
+use crate::gate::{self, CallMode, Origin};
 use crate::mcp::{State, entry};
 use crate::policy::Verdict;
-use crate::protocol::ToolState;
+use crate::protocol::{Signals, ToolState};
 use crate::text::digest;
 use crate::tools::External;
 use anyhow::{Context, Result};
@@ -18,16 +19,15 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use std::path::PathBuf;
 use std::sync::Arc;
-use tokio::sync::{mpsc, oneshot};
 
 const LARGEST_BODY: usize = 4 << 20;
 
-/// Asks the engine for a gate with the settings and the mode as they are now.
-pub type Gates = mpsc::UnboundedSender<oneshot::Sender<Result<Gate>>>;
-
 struct Api {
-    gates: Gates,
+    roster: Arc<Roster>,
+    /// That of the project whose servers are offered.
+    root: PathBuf,
     port: u16,
     token: String,
 }
@@ -44,7 +44,7 @@ impl IntoResponse for Problem {
 }
 
 /// Serves until the host ends, and gives the words that say where. Port 0 picks a free one.
-pub async fn serve(gates: Gates, port: u16) -> Result<String> {
+pub async fn serve(roster: Arc<Roster>, root: PathBuf, port: u16) -> Result<String> {
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
         .await
         .with_context(|| format!("Cannot listen on port {port}"))?;
@@ -55,7 +55,7 @@ pub async fn serve(gates: Gates, port: u16) -> Result<String> {
         "Serving the MCP API at http://127.0.0.1:{port}\nBearer token: {}",
         if given.is_some() { SERVE_TOKEN } else { &token }
     );
-    let api = Arc::new(Api { gates, port, token });
+    let api = Arc::new(Api { roster, root, port, token });
     let router = Router::new()
         .route("/mcp/configure", post(configure))
         .route("/mcp/servers", get(servers))
@@ -114,17 +114,13 @@ fn parsed<T: serde::de::DeserializeOwned>(body: Body) -> Result<T, Problem> {
 }
 
 impl Api {
-    /// With the servers given time to start.
-    async fn gate(&self) -> Result<Gate, Problem> {
-        let (reply, gate) = oneshot::channel();
-        let _ = self.gates.send(reply);
-        let gate = gate
-            .await
-            .context("the host is ending")
-            .flatten()
-            .map_err(problem(StatusCode::SERVICE_UNAVAILABLE))?;
-        gate.await_servers().await;
-        Ok(gate)
+    /// Under the settings as they are now and the mode of the project's current chat, with the servers given time to start.
+    async fn run(&self) -> Result<Run, Problem> {
+        let unavailable = problem(StatusCode::SERVICE_UNAVAILABLE);
+        let chat = self.roster.current_in(&self.root).context("the host is ending").map_err(&unavailable)?;
+        let run = chat.start_run(Signals::default()).await.map_err(unavailable)?.unheard();
+        run.await_servers().await;
+        Ok(run)
     }
 }
 
@@ -138,22 +134,22 @@ async fn servers(Shared(api): Shared<Arc<Api>>) -> Answer {
         State::Disabled => None,
     };
     Ok(Json(
-        json!({"servers": api.gate().await?.hub.states().into_iter().filter_map(row).collect::<Value>()}),
+        json!({"servers": api.run().await?.mcp().states().into_iter().filter_map(row).collect::<Value>()}),
     ))
 }
 
 async fn configure(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
     let entries =
         entry::listed(&parsed(body)?).and_then(|entries| entries.into_iter().collect::<Result<Vec<_>>>());
-    let (entries, gate) = (entries.map_err(problem(StatusCode::BAD_REQUEST))?, api.gate().await?);
+    let (entries, run) = (entries.map_err(problem(StatusCode::BAD_REQUEST))?, api.run().await?);
     for entry in &entries {
         // Starting a server is running a command.
         let words = [std::slice::from_ref(&entry.command), &entry.args].concat();
-        if let Verdict::Deny(reason) = gate.policy().decide_on_command(&words) {
+        if let Verdict::Deny(reason) = run.policy().decide_on_command(&words) {
             return Err(Problem(StatusCode::FORBIDDEN, format!("{} is not started: {reason}", entry.name)));
         }
     }
-    entries.into_iter().for_each(|entry| gate.hub.add(entry, gate.environment.clone()));
+    entries.into_iter().for_each(|entry| run.mcp().add(entry, run.environment().clone()));
     servers(Shared(api)).await
 }
 
@@ -163,7 +159,7 @@ async fn tools(Shared(api): Shared<Arc<Api>>) -> Answer {
         listing["server"] = route.server.into();
         listing
     };
-    Ok(Json(json!({"tools": api.gate().await?.hub.tools().into_iter().map(row).collect::<Value>()})))
+    Ok(Json(json!({"tools": api.run().await?.mcp().tools().into_iter().map(row).collect::<Value>()})))
 }
 
 async fn call(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
@@ -175,19 +171,20 @@ async fn call(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
         #[serde(default)]
         arguments: Map<String, Value>,
     }
-    let (Wanted { server, tool, arguments }, gate) = (parsed(body)?, api.gate().await?);
+    let (Wanted { server, tool, arguments }, run) = (parsed(body)?, api.run().await?);
     let is_listed = |(name, state): &(String, State)| *name == server && !matches!(state, State::Disabled);
-    let status = if gate.hub.states().iter().any(is_listed) {
+    let status = if run.mcp().states().iter().any(is_listed) {
         StatusCode::SERVICE_UNAVAILABLE
     } else {
         StatusCode::NOT_FOUND
     };
-    gate.hub.running(&server).map_err(problem(status))?;
+    run.mcp().running(&server).map_err(problem(status))?;
     let route =
-        gate.hub.tools().into_iter().find(|route| route.server == server && route.listing["name"] == tool);
+        run.mcp().tools().into_iter().find(|route| route.server == server && route.listing["name"] == tool);
     let route =
         route.ok_or_else(|| Problem(StatusCode::NOT_FOUND, format!("{server} has no tool `{tool}`")))?;
-    let result = gate.pass("", Box::new(External { route, arguments }), CallMode::Approved).await;
+    let result =
+        gate::call(&run, Origin::Rest, Box::new(External { route, arguments }), CallMode::Approved).await;
     match result.state {
         ToolState::Declined => Err(Problem(StatusCode::FORBIDDEN, result.output)),
         _ if result.answer.is_null() => Err(Problem(StatusCode::BAD_GATEWAY, result.output)),
@@ -201,6 +198,6 @@ async fn remove(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
         name: String,
     }
     let Wanted { name } = parsed(body)?;
-    api.gate().await?.hub.reset(&name, true).map_err(problem(StatusCode::NOT_FOUND))?;
+    api.run().await?.mcp().reset(&name, true).map_err(problem(StatusCode::NOT_FOUND))?;
     servers(Shared(api)).await
 }

@@ -105,7 +105,7 @@ function! misar#commands#send_with(text, focus, mods) abort
 endfunction
 
 function! misar#commands#edit(instruction, selection) abort
-  if !misar#commands#is_supported() || !misar#host#start()
+  if !misar#commands#is_supported() || !misar#host#start(1)
     return
   endif
   let l:focus = misar#focus#with_snapshot(a:selection)
@@ -118,7 +118,7 @@ function! misar#commands#edit(instruction, selection) abort
 endfunction
 
 function! s:edit(focus, instruction) abort
-  if misar#host#submit('/inline-edit ' . a:instruction, a:focus) && !misar#panel#is_visible()
+  if misar#host#submit('/inline-edit ' . a:instruction, a:focus, 1) && !misar#panel#is_visible()
     call misar#status#echo(printf(g:misar#tables#words.editing, misar#focus#describe(a:focus)), 'info')
   endif
 endfunction

@@ -44,7 +44,7 @@ endfunction
 
 function! misar#host#exited(stderr) abort
   let s:running = 0
-  if empty(s:configured)
+  if !s:is_used
     return
   elseif s:is_replaced
     return misar#status#host_gone()
@@ -52,6 +52,7 @@ function! misar#host#exited(stderr) abort
   silent! call misar#review#close()
   call misar#ops#paused({})
   call misar#panel#set_question([], '')
+  call misar#panel#set_elsewhere('')
   call misar#panel#set_bar(s:words.stopped_bar)
   call misar#status#host_gone()
   if !empty(g:misar#status#chat)
@@ -69,11 +70,11 @@ function! s:start() abort
     endif
     let s:running = 1
     let s:reported = ''
-    let s:configured = ''
+    let s:is_used = 0
     let s:is_replaced = 0
     let l:launch = get(g:, 'misar_launch', {'arguments': '{}'}).arguments
     let l:hello = {'type': 'hello', 'launch': l:launch, 'plugin': g:misar#tables#folder, 'chat': g:misar#status#chat}
-    call misar#host#notify(l:hello)
+    call misar#host#notify(extend(l:hello, {'directory': misar#directory#take()}))
   endif
   try
     let l:encoded = json_encode(s:options())
@@ -87,15 +88,18 @@ function! s:start() abort
   return ''
 endfunction
 
-" Starts the host with its chat. Gives whether that worked.
-function! misar#host#start() abort
+" Starts the host for a command, and tells it where the user is. Gives whether that worked.
+" With a true argument, the command needs no chat.
+function! misar#host#start(...) abort
   let l:problem = s:start()
   if !empty(l:problem)
     return s:complain(l:problem)
-  elseif s:configured !=# s:reported
-    let s:configured = s:reported
-    call misar#host#notify({'type': 'configure', 'options': s:reported})
   endif
+  let s:is_used = 1
+  let l:message = {'type': 'used', 'directory': misar#directory#take()}
+  let l:message.in_chat = get(w:, 'misar_buffer') ? v:true : v:false
+  let l:message.opens = get(a:000, 0) ? v:false : v:true
+  call misar#host#notify(l:message)
   return 1
 endfunction
 
@@ -103,7 +107,11 @@ endfunction
 function! misar#host#start_quietly() abort
   let l:may_start = s:running || !exists('s:tried')
   let s:tried = 1
-  return l:may_start && empty(s:start())
+  if !l:may_start || !empty(s:start())
+    return 0
+  endif
+  call misar#directory#report()
+  return 1
 endfunction
 
 " Goes over to a host that has just been built. Gives 0 if the old one is at work, or this editor runs an older shim.
@@ -130,8 +138,9 @@ function! misar#host#request(message) abort
   return s:running ? misar#channel#request(a:message) : 0
 endfunction
 
-function! misar#host#submit(text, focus) abort
-  if !misar#host#start()
+" Any further argument is that of misar#host#start().
+function! misar#host#submit(text, focus, ...) abort
+  if !misar#host#start(get(a:000, 0))
     return 0
   endif
   let l:message = {'type': 'submit', 'text': a:text, 'focus': a:focus, 'picked': misar#menu#take_picks()}

@@ -38,7 +38,7 @@ endfunction
 
 " A hidden question has the corner first.
 function! s:show(text) abort
-  if !misar#panel#hides_question()
+  if empty(misar#panel#corner_text())
     silent! call misar#popup#notice(a:text)
   endif
 endfunction

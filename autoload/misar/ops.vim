@@ -18,6 +18,10 @@ function! misar#ops#notify(op) abort
   endif
 endfunction
 
+function! misar#ops#elsewhere(op) abort
+  call misar#panel#set_elsewhere(a:op.notice)
+endfunction
+
 function! misar#ops#question(op) abort
   call misar#panel#set_question(a:op.keys, a:op.notice)
 endfunction

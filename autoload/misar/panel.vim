@@ -7,6 +7,8 @@ let s:hints = g:misar#tables#hints
 let s:bar = ' '
 " Says that a question is open, for as long as the chat is out of view.
 let s:notice = ''
+" Says that another chat is asking.
+let s:elsewhere = ''
 
 function! misar#panel#hints() abort
   if &paste
@@ -33,16 +35,26 @@ endfunction
 function! misar#panel#set_question(keys, notice) abort
   let s:notice = a:notice
   call misar#answers#bind(0, a:keys)
-  call misar#popup#notice(misar#panel#hides_question() ? s:notice : '')
+  call misar#popup#notice(misar#panel#corner_text())
 endfunction
 
 function! misar#panel#hides_question() abort
   return !empty(s:notice) && !misar#panel#is_visible()
 endfunction
 
+function! misar#panel#set_elsewhere(notice) abort
+  let s:elsewhere = a:notice
+  call misar#popup#notice(misar#panel#corner_text())
+endfunction
+
+" Empty if no question needs the corner.
+function! misar#panel#corner_text() abort
+  return misar#panel#hides_question() ? s:notice : s:elsewhere
+endfunction
+
 function! s:update_notice(...) abort
-  if !empty(s:notice)
-    call misar#popup#notice(misar#panel#hides_question() ? s:notice : '')
+  if !empty(s:notice . s:elsewhere)
+    call misar#popup#notice(misar#panel#corner_text())
   endif
 endfunction
 

@@ -54,8 +54,11 @@ function! misar#status#update(report) abort
   call filter(s:unstored, {number -> +number > a:report.submitted || index(a:report.unstored, +number) >= 0})
   " A report can cross a submission on the wire.
   let l:state = a:report.state ==# 'idle' && a:report.submitted < s:submitted ? 'running' : a:report.state
-  let l:figures = {'tokens': a:report.tokens, 'cached': a:report.cached, 'cost': get(a:report, 'cost', v:null)}
-  call s:change(extend(l:figures, {'state': l:state, 'mode': a:report.mode, 'model': a:report.model}))
+  let l:changes = {'state': l:state, 'cost': get(a:report, 'cost', v:null)}
+  for l:name in ['mode', 'model', 'tokens', 'cached', 'running', 'waiting', 'chat']
+    let l:changes[l:name] = a:report[l:name]
+  endfor
+  call s:change(l:changes)
 endfunction
 
 function! misar#status#host_gone() abort
@@ -64,5 +67,5 @@ function! misar#status#host_gone() abort
   endfor
   let s:submitted = 0
   let g:misar#status#question = 0
-  call s:change({'state': 'idle'})
+  call s:change({'state': 'idle', 'running': 0, 'waiting': 0})
 endfunction

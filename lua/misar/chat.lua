@@ -58,13 +58,13 @@ end
 ---@param instruction string # asked for if it is blank
 ---@param selection misar.Selection
 function M.edit(instruction, selection)
-  if not host.start() then
+  if not host.start(true) then
     return
   end
   local about = focus.with_snapshot(selection)
   ---@param text string
   local function submit(text)
-    if host.submit("/inline-edit " .. text, about) and not panel.is_visible() then
+    if host.submit("/inline-edit " .. text, about, true) and not panel.is_visible() then
       util.echo(tables.words.editing:format(focus.describe(about)))
     end
   end

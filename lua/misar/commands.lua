@@ -41,6 +41,10 @@ function M.MisarQuick(command)
   chat.quick(given_range(command))
 end
 
+function M.MisarChats()
+  chat.send("/chats")
+end
+
 function M.MisarAccept()
   answers.give({ choose = 0 }, "")
 end

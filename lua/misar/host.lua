@@ -1,5 +1,6 @@
 -- Finds the host, starts it, and keeps its options up to date.
 local channel = require("misar.channel")
+local directory = require("misar.directory")
 local status = require("misar.status")
 local tables = require("misar.tables")
 local util = require("misar.util")
@@ -16,8 +17,8 @@ local M = {
 
 local loaded_at = os.time()
 local has_tried_quietly = false
----What the running host has been told: the options, the options for its chat, and to make way for a new one.
----@type { reported?: string, configured?: string, is_replaced?: boolean }
+---What the running host has been told: the options, that a command is in use, and to make way for a new one.
+---@type { reported?: string, is_used?: boolean, is_replaced?: boolean }
 local told = {}
 
 ---One of the editor's own options, in either spelling.
@@ -69,7 +70,7 @@ end
 
 ---@param stderr string
 local function on_exit(stderr)
-  if not told.configured then
+  if not told.is_used then
     return
   elseif told.is_replaced then
     return status.host_gone(require("misar.input").restore)
@@ -77,6 +78,7 @@ local function on_exit(stderr)
   pcall(require("misar.review").close)
   require("misar.places").show_pause(nil)
   require("misar.answers").set_question({}, "")
+  require("misar.panel").set_elsewhere("")
   require("misar.panel").set_bar(words.stopped_bar)
   status.host_gone(require("misar.input").restore)
   complain(
@@ -95,7 +97,13 @@ local function connect()
       return words.cannot_run:format(path, M.remedy)
     end
     told = {}
-    channel.notify({ type = "hello", launch = M.launch.arguments, plugin = tables.folder, chat = status.chat })
+    channel.notify({
+      type = "hello",
+      launch = M.launch.arguments,
+      plugin = tables.folder,
+      chat = status.chat,
+      directory = directory.take(),
+    })
   end
   local ok, options = pcall(M.encoded_options)
   if not ok then
@@ -106,17 +114,19 @@ local function connect()
   end
 end
 
----Starts the host with its chat.
+---Starts the host for a command, and tells it where the user is.
+---@param chatless? boolean # the command needs no chat
 ---@return boolean started
-function M.start()
+function M.start(chatless)
   local problem = connect()
   if problem then
     complain(problem)
-  elseif told.configured ~= told.reported then
-    told.configured = told.reported
-    channel.notify({ type = "configure", options = told.reported })
+    return false
   end
-  return not problem
+  told.is_used = true
+  local in_chat = vim.w.misar_buffer ~= nil
+  channel.notify({ type = "used", directory = directory.take(), in_chat = in_chat, opens = not chatless })
+  return true
 end
 
 ---Starts it for completions: with no chat, only once, and without a word if it cannot.
@@ -124,7 +134,11 @@ end
 function M.start_quietly()
   local may_start = channel.is_open() or not has_tried_quietly
   has_tried_quietly = true
-  return may_start and not connect()
+  if not may_start or connect() then
+    return false
+  end
+  directory.report()
+  return true
 end
 
 ---Goes over to a host that has just been built.
@@ -147,9 +161,10 @@ end
 
 ---@param text string
 ---@param focus? misar.Focus
+---@param chatless? boolean
 ---@return boolean sent
-function M.submit(text, focus)
-  local sent = M.start()
+function M.submit(text, focus, chatless)
+  local sent = M.start(chatless)
     and channel.notify({ type = "submit", text = text, focus = focus, picked = require("misar.menu").take_picks() })
   if sent then
     status.count_submission(text)

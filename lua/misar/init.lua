@@ -36,6 +36,9 @@ end
 ---@field tokens integer # the size of the last request and its reply
 ---@field cached integer # the chat's tokens that came from the provider's cache
 ---@field cost? number # US dollars; nil while the price is unknown
+---@field running integer # how many chats are running
+---@field waiting integer # how many chats are asking
+---@field chat string # the current chat's id; empty while there is none
 
 ---Cached, so it costs no RPC.
 ---@return misar.Status

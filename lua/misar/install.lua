@@ -21,7 +21,7 @@ local M = {}
 ---A hidden question has the corner first.
 ---@param text string
 local function show(text)
-  if not panel.hides_question() then
+  if panel.corner_text() == "" then
     pcall(notice.show, text)
   end
 end

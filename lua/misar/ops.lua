@@ -19,6 +19,9 @@ return {
   question = function(op)
     require("misar.answers").set_question(op.keys, op.notice)
   end,
+  elsewhere = function(op)
+    require("misar.panel").set_elsewhere(op.notice)
+  end,
   notify = function(op)
     if op.always or not require("misar.panel").is_visible() then
       require("misar.util").echo(op.text, op.level)

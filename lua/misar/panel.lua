@@ -16,6 +16,8 @@ local M = {}
 local bar = " "
 ---Says that a question is open, for as long as the chat is out of view.
 local notice = ""
+---Says that another chat is asking.
+local elsewhere = ""
 
 ---@return string # the input's status line
 function M.hints()
@@ -51,15 +53,26 @@ function M.hides_question()
   return notice ~= "" and not M.is_visible()
 end
 
+---@return string # "" if no question needs the corner
+function M.corner_text()
+  return M.hides_question() and notice or elsewhere
+end
+
 ---@param text string
 function M.set_notice(text)
   notice = text
-  corner.show(M.hides_question() and notice or "")
+  corner.show(M.corner_text())
+end
+
+---@param text string
+function M.set_elsewhere(text)
+  elsewhere = text
+  corner.show(M.corner_text())
 end
 
 local function update_notice()
-  if notice ~= "" then
-    M.set_notice(notice)
+  if notice ~= "" or elsewhere ~= "" then
+    corner.show(M.corner_text())
   end
 end
 

@@ -60,6 +60,9 @@ function M.update(report)
     tokens = report.tokens,
     cached = report.cached,
     cost = report.cost,
+    running = report.running,
+    waiting = report.waiting,
+    chat = report.chat,
   })
 end
 
@@ -73,7 +76,7 @@ function M.host_gone(give_back)
   submitted = 0
   unstored = {}
   M.question = nil
-  become(vim.tbl_extend("force", M.current, { state = "idle" }))
+  become(vim.tbl_extend("force", M.current, { state = "idle", running = 0, waiting = 0 }))
 end
 
 return M

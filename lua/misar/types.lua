@@ -40,6 +40,11 @@
 ---@field keys misar.wire.Map[]
 ---@field notice string
 
+---Says, until it is empty, that a chat other than the one on screen is asking.
+---@class misar.wire.Op.elsewhere
+---@field op "elsewhere"
+---@field notice string
+
 ---@class misar.wire.Op.pick
 ---@field op "pick"
 ---@field question integer
@@ -174,6 +179,7 @@
 ---| misar.wire.Op.fire
 ---| misar.wire.Op.notify
 ---| misar.wire.Op.question
+---| misar.wire.Op.elsewhere
 ---| misar.wire.Op.pick
 ---| misar.wire.Op.enter
 ---| misar.wire.Op.ask_why
@@ -206,6 +212,7 @@
 ---@field fire fun(op: misar.wire.Op.fire): any
 ---@field notify fun(op: misar.wire.Op.notify): any
 ---@field question fun(op: misar.wire.Op.question): any
+---@field elsewhere fun(op: misar.wire.Op.elsewhere): any
 ---@field pick fun(op: misar.wire.Op.pick): any
 ---@field enter fun(op: misar.wire.Op.enter): any
 ---@field ask_why fun(op: misar.wire.Op.ask_why): any
@@ -230,6 +237,7 @@
 ---@field side_by_side fun(op: misar.wire.Op.side_by_side): any
 ---@field review_close fun(op: misar.wire.Op.review_close): any
 
+---Ordered by how much it needs the user.
 ---@alias misar.wire.Activity "idle"|"running"|"waiting"
 
 ---Ordered from the fewest rights to the most.
@@ -242,6 +250,8 @@
 ---@field tokens integer
 ---@field cached integer
 ---@field cost? number
+---@field running integer # How many chats are in each of these states.
+---@field waiting integer
 ---@field chat string
 ---@field question? integer
 ---@field submitted integer # How many submissions this takes account of.
@@ -478,7 +488,11 @@
 ---@field model string
 ---@field tokens integer
 ---@field cached integer
+---@field running integer
+---@field waiting integer
+---@field chat string
 
+---Ordered by how much it needs the user.
 ---@alias misar.tables.Activity "idle"|"running"|"waiting"
 
 ---Ordered from the fewest rights to the most.

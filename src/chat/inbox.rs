@@ -1,19 +1,17 @@
 //! Submissions that wait their turn.
 
-use crate::commands::{self};
-use crate::protocol::{Event, Link, Prompt};
+use crate::protocol::{Event, Link, Prompt, commands};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-#[derive(Clone)]
 pub struct Inbox {
-    prompts: Arc<Mutex<VecDeque<Prompt>>>,
+    prompts: Mutex<VecDeque<Prompt>>,
     link: Arc<Link>,
 }
 
 impl Inbox {
     pub fn new(link: Arc<Link>) -> Self {
-        Self { prompts: Arc::default(), link }
+        Self { prompts: Mutex::default(), link }
     }
 
     pub fn push(&self, prompt: Prompt, will_wait: bool) {
@@ -23,17 +21,13 @@ impl Inbox {
         }
     }
 
-    pub fn push_first(&self, prompt: Prompt) {
-        self.prompts.lock().unwrap().push_front(prompt);
-    }
-
     pub fn next(&self) -> Option<Prompt> {
-        self.take_if(|_| true)
+        self.take_first(|_| true)
     }
 
-    /// The next submission, if it is a plain message that can join a run.
+    /// The next plain message, which can join a run. Commands before it wait for the run's end.
     pub fn next_message(&self) -> Option<Prompt> {
-        self.take_if(|prompt| commands::parse(&prompt.text).is_none())
+        self.take_first(|prompt| commands::split(&prompt.text).is_none())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -43,11 +37,16 @@ impl Inbox {
     /// Returns all that waits to the user's input, where each goes above the one before.
     pub fn hand_back(&self) {
         let waiting: Vec<Prompt> = std::iter::from_fn(|| self.next()).collect();
-        waiting.into_iter().rev().for_each(|prompt| self.link.emit(Event::Unsent { text: prompt.text }));
+        for prompt in waiting.into_iter().rev() {
+            self.link.emit(Event::Unsent { text: prompt.text });
+        }
     }
 
-    fn take_if(&self, wanted: impl Fn(&Prompt) -> bool) -> Option<Prompt> {
-        let prompt = self.prompts.lock().unwrap().pop_front_if(|prompt| wanted(prompt))?;
+    fn take_first(&self, wanted: impl Fn(&Prompt) -> bool) -> Option<Prompt> {
+        let mut prompts = self.prompts.lock().unwrap();
+        let at = prompts.iter().position(wanted)?;
+        let prompt = prompts.remove(at)?;
+        drop(prompts);
         self.announce();
         Some(prompt)
     }

@@ -1,15 +1,14 @@
-//! Which chat is open, and making a stored one fit to go on with.
+//! Which stored chat to open, and making it fit to go on with.
 
-use crate::config::Settings;
-use crate::gate::Gate;
-use crate::log::{ChatLog, Frontend, Listing, Store};
-use crate::protocol::{Entry, Level, Mode, ModelChoice, ToolResult, refuse};
-use crate::text::{clip, count, same_name};
+use super::{Chat, Grants, Run};
+use crate::config::{Config, Settings};
+use crate::log::{Store, StoredChat};
+use crate::protocol::{Entry, Level, Mode, ModelChoice, Signals, refuse};
+use crate::text::{clip, same_name};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 use std::time::Duration;
-
-const MOST_LISTED: usize = 200;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,135 +23,148 @@ pub enum Start {
     Again(String),
 }
 
+pub enum Opening {
+    Find(Start),
+    Take(Box<StoredChat>),
+    /// A new chat, with this model in place of the settings' own.
+    Blank(Option<ModelChoice>),
+}
+
+impl Chat {
+    pub async fn ensure_open(self: &Arc<Self>) -> Result<()> {
+        let mut pending = self.opening.lock().await;
+        if pending.is_none() {
+            return Ok(());
+        }
+        let config = self.project.config(None).await?;
+        let Some(opening) = pending.take() else { return Ok(()) };
+        let chat = self.clone();
+        tokio::task::spawn_blocking(move || chat.open(opening, config)).await?
+    }
+
+    fn open(self: Arc<Self>, opening: Opening, config: Arc<Config>) -> Result<()> {
+        let stored = match opening {
+            Opening::Find(start) => find(
+                self.project.store(),
+                start,
+                &config.settings,
+                self.project.capabilities().outlasts_runs,
+            )?,
+            Opening::Take(stored) => Some(*stored),
+            Opening::Blank(None) => None,
+            Opening::Blank(choice) => {
+                self.log.append(Entry::Model { choice });
+                None
+            }
+        };
+        let is_stored = stored.is_some();
+        let is_copy = stored.as_ref().is_some_and(|stored| stored.is_copy);
+        if let Some(stored) = stored {
+            self.log.become_stored(stored);
+        }
+        Run::new(self.clone(), config.clone(), Signals::default()).announce();
+        self.log.show();
+        if is_copy {
+            self.link.remark(Level::Info, "That chat is open in another Misar, so this is a copy of it.");
+        }
+        if is_stored {
+            self.settle_crash();
+            self.drop_switches(&config);
+            self.keep_model(&config);
+        }
+        Ok(())
+    }
+
+    /// Takes back what would not have outlasted closing the chat.
+    pub fn forget_leave(&self) {
+        *self.grants() = Grants::default();
+        if self.log.state().mode == Some(Mode::BypassPermissions) {
+            self.log.append(Entry::Mode { mode: None });
+        }
+    }
+
+    fn settle_crash(&self) {
+        for path in self.writer().recover() {
+            let name = self.workspace.name(&path);
+            self.log.note(
+                Level::Warning,
+                format!("A crash had left {name} half written. Its earlier content is back."),
+            );
+        }
+        self.close_open_calls(
+            "interrupted",
+            "Misar stopped before this call had a result. It may have run in part or whole: check before repeating it.",
+        );
+        if self.project.capabilities().outlasts_runs {
+            self.remind_of_workflow();
+        }
+    }
+
+    /// Drops the switches that must not come back, and those that a flag outranks.
+    fn drop_switches(&self, config: &Config) {
+        let flags = &config.sources.flags;
+        self.forget_leave();
+        if flags.mode.is_some() && self.log.state().mode.is_some() {
+            self.log.append(Entry::Mode { mode: None });
+        }
+        let switch = self.log.state().model.clone();
+        match (switch, &flags.provider, &flags.model) {
+            (Some(_), Some(_), _) => self.log.append(Entry::Model { choice: None }),
+            (Some(switch), None, Some(model)) => {
+                self.log.append(Entry::Model { choice: Some(ModelChoice { model: model.clone(), ..switch }) })
+            }
+            _ => {}
+        }
+        if flags.persona.is_some() && self.log.state().persona.is_some() {
+            self.log.append(Entry::Persona { persona: None });
+        }
+    }
+
+    /// A reopened chat stays with its provider, if the settings alone would send it to another.
+    fn keep_model(&self, config: &Config) {
+        let is_switched = self.log.state().model.is_some();
+        let Some(mut served) = self.log.state().served.clone() else { return };
+        if is_switched || config.is_told_provider() || same_name(&served.provider, &config.settings.provider)
+        {
+            return;
+        }
+        if let Some(model) = &config.sources.flags.model {
+            served.model.clone_from(model);
+        }
+        let provider = clip::headline(&served.provider, 80);
+        let text = format!(
+            "This chat stays with the provider {provider}. /model switches it, and /new starts another."
+        );
+        self.link.remark(Level::Info, text);
+        *self.kept_model.lock().unwrap() = Some(served);
+    }
+}
+
 fn hours(hours: f64) -> Duration {
     Duration::try_from_secs_f64(hours * 3600.0).unwrap_or(Duration::MAX)
 }
 
-pub fn open(store: &Store, start: Start, settings: &Settings) -> Result<ChatLog> {
+/// `None` if the chat is to be a new one.
+fn find(store: &Store, start: Start, settings: &Settings, restores: bool) -> Result<Option<StoredChat>> {
     let retention = settings.session_retention_hours.map(hours);
     // Storing nothing from now on is no order to delete what there is.
-    retention.filter(|age| !age.is_zero()).into_iter().for_each(|age| store.prune(age));
-    let stored = match start {
-        Start::Usual if store.frontend == Frontend::Editor && retention != Some(Duration::ZERO) => {
+    if let Some(age) = retention.filter(|age| !age.is_zero()) {
+        store.prune(age);
+    }
+    match start {
+        Start::Usual if restores && retention != Some(Duration::ZERO) => {
             let mut recent = store.list().take_while(|chat| chat.age < hours(settings.restore_session_hours));
-            recent
-                .find(|chat| chat.frontend == Frontend::Editor)
-                .map(|chat| store.open(&chat.id))
-                .transpose()?
-                .flatten()
+            match recent.find(|chat| chat.frontend == store.frontend) {
+                Some(chat) => store.open(&chat.id),
+                None => Ok(None),
+            }
         }
-        Start::Usual => None,
+        Start::Usual => Ok(None),
         Start::Latest => match store.list().next() {
-            Some(chat) => Some(store.open_or_copy(&chat.id)?),
+            Some(chat) => store.open_or_copy(&chat.id).map(Some),
             None => refuse!("This project has no chat to continue."),
         },
-        Start::Chat(id) => Some(store.open_or_copy(&id)?),
-        Start::Again(id) => store.has(&id).then(|| store.open_or_copy(&id)).transpose()?,
-    };
-    Ok(stored.unwrap_or_else(|| store.create()))
-}
-
-/// Closes what a crash left open, and drops the switches that must not come back.
-pub fn settle(gate: &Gate) {
-    let chat = &gate.chat;
-    for path in gate.writer().recover() {
-        let text = format!(
-            "A crash had left {} half written. Its earlier content is back.",
-            gate.workspace.name(&path)
-        );
-        chat.note(Level::Warning, text);
-    }
-    close_open_calls(
-        chat,
-        "interrupted",
-        "Misar stopped before this call had a result. It may have run in part or whole: check before repeating it.",
-    );
-    if gate.workspace.editor.is_some() {
-        crate::agent::native::flow::remind(gate);
-    }
-    let mode = chat.state().mode;
-    let persona = chat.state().persona;
-    let switch = chat.state().model.clone();
-    let flags = &gate.config.sources.flags;
-    if mode == Some(Mode::BypassPermissions) || mode.is_some() && flags.mode.is_some() {
-        chat.append(Entry::Mode { mode: None });
-    }
-    match (switch, &flags.provider, &flags.model) {
-        (Some(_), Some(_), _) => chat.append(Entry::Model { choice: None }),
-        (Some(switch), None, Some(model)) => {
-            chat.append(Entry::Model { choice: Some(ModelChoice { model: model.clone(), ..switch }) })
-        }
-        _ => {}
-    }
-    if persona.is_some() && flags.persona.is_some() {
-        chat.append(Entry::Persona { persona: None });
-    }
-}
-
-/// The model that a reopened chat stays with, if the settings alone would send it to another provider.
-pub fn kept_model(gate: &Gate) -> Option<ModelChoice> {
-    let config = &gate.config;
-    let is_switched = gate.chat.state().model.is_some();
-    let mut served = gate.chat.state().served.clone()?;
-    if is_switched || config.is_told_provider() || same_name(&served.provider, &config.settings.provider) {
-        return None;
-    }
-    if let Some(model) = &config.sources.flags.model {
-        served.model.clone_from(model);
-    }
-    let provider = clip::headline(&served.provider, 80);
-    let text =
-        format!("This chat stays with the provider {provider}. /model switches it, and /new starts another.");
-    gate.link.remark(Level::Info, text);
-    Some(served)
-}
-
-/// Notes where the chat's requests are about to go.
-pub fn note_server(gate: &Gate) {
-    let provider = gate.config.settings.provider.clone();
-    let choice = ModelChoice { provider, model: gate.config.model().unwrap_or_default() };
-    if gate.chat.state().served.as_ref() != Some(&choice) {
-        gate.chat.append(Entry::Served { choice });
-    }
-}
-
-/// Gives every call that lacks a result this one, since servers refuse a call without.
-pub fn close_open_calls(chat: &ChatLog, summary: &str, output: &str) {
-    let calls = chat.state().open_calls().to_vec();
-    for call in calls {
-        let label =
-            crate::tools::parse(&call.name, &call.arguments).map_or(call.name, |parsed| parsed.label());
-        chat.append(Entry::ToolResult(ToolResult {
-            id: call.id,
-            label,
-            ..ToolResult::declined(summary, output)
-        }));
-    }
-}
-
-/// `/resume`. Gives the chat to switch to.
-pub async fn resume(gate: &Gate, store: &Store, id: &str) -> Result<Option<ChatLog>> {
-    let id = if id.is_empty() { pick(gate, store).await } else { Some(id.to_owned()) };
-    id.filter(|id| *id != gate.chat.id).map(|id| store.open_or_copy(&id)).transpose()
-}
-
-async fn pick(gate: &Gate, store: &Store) -> Option<String> {
-    let mut chats: Vec<_> = store.list().filter(|chat| chat.id != gate.chat.id).take(MOST_LISTED).collect();
-    if chats.is_empty() {
-        gate.link.remark(Level::Info, "This project has no other chats.");
-        return None;
-    }
-    let label =
-        |chat: &Listing| format!("{} · {} · {}", clip::headline(&chat.title, 60), ago(chat.age), chat.id);
-    let choice = gate.pick("Resume a chat", chats.iter().map(label)).await?;
-    Some(chats.swap_remove(choice).id)
-}
-
-fn ago(age: Duration) -> String {
-    match age.as_secs() as usize / 60 {
-        0 => "just now".to_owned(),
-        minutes @ ..60 => format!("{} ago", count(minutes, "minute")),
-        minutes @ ..2880 => format!("{} ago", count(minutes / 60, "hour")),
-        minutes => format!("{} ago", count(minutes / 1440, "day")),
+        Start::Again(id) if !store.has(&id) => Ok(None),
+        Start::Chat(id) | Start::Again(id) => store.open_or_copy(&id).map(Some),
     }
 }

@@ -45,7 +45,7 @@ async fn examine(sources: &Sources) -> Vec<Notice> {
     );
     let state = sources.state.display();
     let writable =
-        crate::log::private_folder(&sources.state).and_then(|()| tempfile::tempfile_in(&sources.state));
+        crate::platform::private_folder(&sources.state).and_then(|()| tempfile::tempfile_in(&sources.state));
     check(
         Level::Error,
         writable

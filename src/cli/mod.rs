@@ -5,7 +5,7 @@ mod doctor;
 mod launch;
 mod man;
 
-use crate::chat::opening::Start;
+use crate::chat::Start;
 use crate::commands::model_list;
 use crate::config::{Config, Flags, Sources, report, trust, writing};
 use crate::frontend::editor::Launch;
@@ -14,7 +14,7 @@ use crate::logging;
 use crate::protocol::{Mode, Outcome, Prompt, refuse};
 use crate::text::clip;
 use crate::text::document::Document;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use arguments::{Arguments, Command, ShimCommand};
 use clap::{CommandFactory, Parser};
 use std::io::{IsTerminal, Read, Write};
@@ -36,8 +36,13 @@ pub async fn main() -> u8 {
     }
 }
 
+fn sources_here(flags: Flags) -> Result<Sources> {
+    let directory = std::env::current_dir().context("the working directory is gone")?;
+    Sources::at(&directory, flags, crate::commands::names())
+}
+
 async fn serve_shim(command: ShimCommand) -> Result<Outcome> {
-    let sources = || Sources::here(Flags::default());
+    let sources = || sources_here(Flags::default());
     match command {
         ShimCommand::Host { shim_version, .. } if shim_version != env!("CARGO_PKG_VERSION") => {
             refuse!("this binary is version {}, but the plugin is {shim_version}", env!("CARGO_PKG_VERSION"));
@@ -57,7 +62,7 @@ async fn serve_shim(command: ShimCommand) -> Result<Outcome> {
 async fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { provider, model, mode, persona, trust, json, verbose, .. } = arguments;
     let mode = if arguments.yolo { Some(Mode::BypassPermissions) } else { mode };
-    let sources = Sources::here(Flags { provider, model, mode, persona, trust })?;
+    let sources = sources_here(Flags { provider, model, mode, persona, trust })?;
     let start =
         arguments.resume.map_or(if arguments.continues { Start::Latest } else { Start::Usual }, Start::Chat);
     let manner = headless::Manner { json, verbose, stays: false };
@@ -148,7 +153,7 @@ async fn list_models(sources: &Sources, query: &str, json: bool) -> Result<()> {
             "{}",
             serde_json::to_string(&list.rows.iter().map(|row| &row.facts).collect::<Vec<_>>())?
         )?),
-        false => say(&list.rows.iter().map(model_list::Row::label).collect::<Vec<_>>().join("\n")),
+        false => say(&list.rows.iter().map(model_list::Listed::label).collect::<Vec<_>>().join("\n")),
     }
 }
 

@@ -1,16 +1,26 @@
 //! What a chat has done to files, and `/diff`, which lists it.
 
-use crate::gate::Gate;
+use super::row::beside;
+use super::{Call, Ended, Row};
+use crate::chat::Run;
 use crate::protocol::{Content, Event, Level, Location, Version};
 use crate::text::{clip, hunks};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub const ROWS: &[Row] =
+    &[Row::new("diff", "", "list this chat's changes in quickfix", |call| Box::pin(diff(call)))
+        .timed(beside)];
+
+async fn diff(call: Call) -> Result<Ended> {
+    list_changes(&call.run().await?).await.map(|()| Ended::DONE)
+}
+
 /// Each file that the chat has changed, as it was before.
-fn originals(gate: &Gate) -> BTreeMap<PathBuf, Option<Version>> {
+fn originals(run: &Run) -> BTreeMap<PathBuf, Option<Version>> {
     let mut files = BTreeMap::new();
-    for step in gate.chat.state().file_steps() {
+    for step in run.log().state().file_steps() {
         files.entry(step.path.clone()).or_insert_with(|| step.before.clone());
     }
     files
@@ -20,12 +30,12 @@ fn text(content: &Option<Content>) -> Option<String> {
     content.as_ref()?.text()
 }
 
-pub async fn list_changes(gate: &Gate) -> Result<()> {
+async fn list_changes(run: &Run) -> Result<()> {
     let mut items = Vec::new();
-    for (file, original) in originals(gate) {
-        let first = original.map(|version| gate.chat.kept(&version)).transpose();
-        let first = first.with_context(|| format!("Cannot compare {}", gate.workspace.name(&file)))?;
-        let now = gate.writer().present(&file).await?.content;
+    for (file, original) in originals(run) {
+        let first = original.map(|version| run.log().kept(&version)).transpose();
+        let first = first.with_context(|| format!("Cannot compare {}", run.workspace().name(&file)))?;
+        let now = run.chat().writer().present(&file).await?.content;
         let item = |line: usize, text: String| Location { file: file.clone(), line, text };
         match (text(&first), text(&now)) {
             _ if Content::alike(first.as_ref(), now.as_ref()) => {}
@@ -59,8 +69,8 @@ pub async fn list_changes(gate: &Gate) -> Result<()> {
         }
     }
     match items.is_empty() {
-        true => gate.link.remark(Level::Info, "This chat has changed no files."),
-        false => gate.link.emit(Event::Locations {
+        true => run.link().remark(Level::Info, "This chat has changed no files."),
+        false => run.link().emit(Event::Locations {
             title: "Misar: this chat's changes".to_owned(),
             items,
             opens: true,

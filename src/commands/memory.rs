@@ -1,21 +1,31 @@
 //! `/memory`: adds a fact, or shows the instructions.
 
+use super::row::beside_if_bare;
+use super::{Call, Ended, Row};
+use crate::chat::Run;
 use crate::config::instructions;
-use crate::gate::{CallMode, Gate};
-use crate::protocol::{Entry, Event, Outcome, ToolState};
+use crate::gate::{self, CallMode, Origin};
+use crate::protocol::{Outcome, ToolState};
 use crate::text::count;
 use crate::tools::{MEMORY_FILE, SaveMemory};
+use anyhow::Result;
 
-pub async fn memory(gate: &Gate, fact: &str) -> Outcome {
-    if !fact.is_empty() {
-        let result = gate
-            .pass("", crate::tools::call_of(SaveMemory { text: fact.to_owned() }), CallMode::Unreviewed)
-            .await;
-        let outcome = if result.state == ToolState::Done { Outcome::Finished } else { Outcome::Failed };
-        gate.chat.append(Entry::ToolResult(result));
-        return outcome;
+pub const ROWS: &[Row] =
+    &[Row::new("memory", "[fact]", "show the instructions, or add a fact", |call| Box::pin(memory(call)))
+        .timed(beside_if_bare)];
+
+async fn memory(call: Call) -> Result<Ended> {
+    let run = call.run().await?;
+    if call.argument.is_empty() {
+        return call.report(overview(&run));
     }
-    let files: Vec<_> = instructions::load(&gate.config, &gate.policy()).into_iter().flatten().collect();
+    let saving = crate::tools::call_of(SaveMemory { text: call.argument });
+    let result = gate::call(&run, Origin::Chat, saving, CallMode::Unreviewed).await;
+    Ok(Ended::Ran(if result.state == ToolState::Done { Outcome::Finished } else { Outcome::Failed }))
+}
+
+fn overview(run: &Run) -> String {
+    let files: Vec<_> = instructions::load(run.config(), &run.policy()).into_iter().flatten().collect();
     let names: String = files
         .iter()
         .map(|file| format!("- {} ({})\n", file.name, count(file.text.lines().count(), "line")))
@@ -31,6 +41,5 @@ pub async fn memory(gate: &Gate, fact: &str) -> Outcome {
             file.text.clone()
         }),
     ];
-    gate.link.emit(Event::Report { text: text.join("\n") });
-    Outcome::Finished
+    text.join("\n")
 }

@@ -1,11 +1,12 @@
 //! The model store: what the user's providers and machine offer.
 
-use crate::config::{Config, writing};
+use crate::config::Config;
 use crate::local;
 use crate::model::catalogue::Facts;
 use crate::model::http::is_loopback;
 use crate::model::providers::LOCAL;
 use crate::model::{Endpoint, Failure};
+use crate::platform;
 use futures_util::future::join_all;
 use std::path::Path;
 use std::time::Duration;
@@ -14,7 +15,7 @@ use std::time::Duration;
 const LOCAL_PATIENCE: Duration = Duration::from_millis(700);
 const REMOTE_PATIENCE: Duration = Duration::from_secs(8);
 
-pub struct Row {
+pub struct Listed {
     pub facts: Facts,
     /// Such as the size of a download.
     pub note: String,
@@ -22,7 +23,7 @@ pub struct Row {
 
 #[derive(Default)]
 pub struct ModelList {
-    pub rows: Vec<Row>,
+    pub rows: Vec<Listed>,
     /// Why a provider that the user has is missing.
     pub problems: Vec<String>,
 }
@@ -47,7 +48,7 @@ pub async fn fetch(server: &Endpoint, state: &Path) -> Result<Vec<Facts>, Failur
     let patience = if is_loopback(&server.base_url) { LOCAL_PATIENCE } else { REMOTE_PATIENCE };
     let models = Endpoint { patience: Some(patience), ..server.clone() }.fetch_models().await?;
     // Without the copy, the next listing only takes longer.
-    let _ = writing::replace_privately(
+    let _ = platform::replace_privately(
         &server.catalogue_file(state),
         &serde_json::to_vec(&models).unwrap_or_default(),
     );
@@ -91,12 +92,13 @@ pub async fn search(config: &Config, query: &str, patient: bool) -> ModelList {
     };
     let mut list = ModelList::default();
     for (models, problem) in join_all(candidates(config).into_iter().map(listed)).await {
-        list.rows
-            .extend(models.into_iter().map(|facts| Row { facts: config.priced(facts), note: String::new() }));
+        list.rows.extend(
+            models.into_iter().map(|facts| Listed { facts: config.priced(facts), note: String::new() }),
+        );
         list.problems.extend(problem);
     }
     list.rows.extend(local_rows(config));
-    let in_use = |row: &&mut Row| row.facts.name() == config.facts.name();
+    let in_use = |row: &&mut Listed| row.facts.name() == config.facts.name();
     list.rows.iter_mut().filter(in_use).for_each(|row| row.note = "in use".to_owned());
     list.rows = crate::text::fuzzy::ranked(query, list.rows.into_iter().map(|row| (row.facts.name(), row)))
         .into_iter()
@@ -105,11 +107,11 @@ pub async fn search(config: &Config, query: &str, patient: bool) -> ModelList {
     list
 }
 
-pub fn local_rows(config: &Config) -> Vec<Row> {
+pub fn local_rows(config: &Config) -> Vec<Listed> {
     let context = config.switched(LOCAL, "").ok().and_then(|local| local.facts.context);
     let row = |offer: &local::Offer| {
         let present = local::Weights::of(offer.name, &config.sources.state, |path| path.into()).file.exists();
-        Row {
+        Listed {
             facts: offer.facts(context),
             note: if present {
                 "downloaded".to_owned()
@@ -121,7 +123,7 @@ pub fn local_rows(config: &Config) -> Vec<Row> {
     local::offers().map(row).collect()
 }
 
-impl Row {
+impl Listed {
     pub fn label(&self) -> String {
         let note = if self.note.is_empty() { String::new() } else { format!(" · {}", self.note) };
         crate::text::clip::headline(&format!("{} · {}{note}", self.facts.name(), self.facts.summary()), 200)

@@ -1,17 +1,37 @@
 //! `/mcp`, and servers' prompts as slash commands.
 
-use crate::gate::Gate;
-use crate::mcp::content::Content;
+use super::row::beside_if_bare;
+use super::{Call, Completion, Ended, Row};
+use crate::agent::native::context;
+use crate::chat::{Roster, Run};
 use crate::mcp::{Route, State};
-use crate::prompt::tagged;
 use crate::protocol::{Attachment, Refusal, refuse};
-use crate::rest::{self, Gates};
+use crate::rest;
 use crate::text::{clip, count, suggestion};
 use anyhow::Result;
 use serde_json::{Map, Value, json};
+use std::sync::Arc;
+
+pub const ROWS: &[Row] =
+    &[Row::new("mcp", "[verb]", "show, restart, disable or serve MCP servers", |call| Box::pin(mcp(call)))
+        .timed(beside_if_bare)
+        .completed(Completion::Words(verbs))];
+
+fn verbs() -> Vec<(&'static str, &'static str)> {
+    vec![
+        ("restart", "start a server afresh"),
+        ("disable", "stop a server"),
+        ("serve", "offer the servers over HTTP"),
+    ]
+}
+
+async fn mcp(call: Call) -> Result<Ended> {
+    let run = call.run().await?;
+    call.report(obey(&run, &call.roster, &call.argument).await?)
+}
 
 /// Gives the report.
-pub async fn command(gate: &Gate, gates: &Gates, argument: &str) -> Result<String> {
+async fn obey(run: &Run, roster: &Arc<Roster>, argument: &str) -> Result<String> {
     match argument.split_once(' ').map_or((argument, ""), |(verb, rest)| (verb, rest.trim())) {
         ("", _) => {}
         ("serve", port) => {
@@ -20,15 +40,15 @@ pub async fn command(gate: &Gate, gates: &Gates, argument: &str) -> Result<Strin
             } else {
                 port.parse().map_err(|_| Refusal(format!("`{port}` is no port.")))?
             };
-            return rest::serve(gates.clone(), port).await;
+            return rest::serve(roster.clone(), run.project().root().to_owned(), port).await;
         }
         (verb @ ("restart" | "disable"), name) => {
-            gate.hub.reset(name, verb == "disable").map_err(|error| Refusal(error.to_string()))?
+            run.mcp().reset(name, verb == "disable").map_err(|error| Refusal(error.to_string()))?
         }
         _ => refuse!("/mcp takes nothing, `restart NAME`, `disable NAME` or `serve [PORT]`."),
     }
-    gate.await_servers().await;
-    let (tools, prompts) = (gate.hub.tools(), gate.hub.prompts());
+    run.await_servers().await;
+    let (tools, prompts) = (run.mcp().tools(), run.mcp().prompts());
     let describe = |(server, state): (String, State)| {
         let State::Running(offering) = &state else { return format!("**{server}** is {state}\n") };
         let names = |sign: &str, routes: &[Route]| -> Vec<String> {
@@ -57,8 +77,8 @@ pub async fn command(gate: &Gate, gates: &Gates, argument: &str) -> Result<Strin
             clip::printable(&[names("", &tools), names("/", &prompts)].concat().join(", "))
         )
     };
-    let report = gate.hub.states().into_iter().map(describe).collect::<Vec<_>>().join("\n");
-    Ok(if report.is_empty() && !gate.config.trust.is_complete() {
+    let report = run.mcp().states().into_iter().map(describe).collect::<Vec<_>>().join("\n");
+    Ok(if report.is_empty() && !run.config().trust.is_complete() {
         "No MCP server is running. This project's own start once you /trust it.".to_owned()
     } else if report.is_empty() {
         "No MCP server is set up. They go in `.misar/mcp.json`; see `:help misar-mcp`.".to_owned()
@@ -68,9 +88,9 @@ pub async fn command(gate: &Gate, gates: &Gates, argument: &str) -> Result<Strin
 }
 
 /// A server's prompt. Its arguments are given in order or as `name=value`; the last takes what is left.
-pub async fn prompt(gate: &Gate, name: &str, typed: &str) -> Result<Vec<Attachment>> {
-    gate.await_servers().await;
-    let prompts = gate.hub.prompts();
+pub async fn prompt(run: &Run, name: &str, typed: &str) -> Result<Vec<Attachment>> {
+    run.await_servers().await;
+    let prompts = run.mcp().prompts();
     let Some(route) = prompts.iter().find(|route| route.name.eq_ignore_ascii_case(name)) else {
         refuse!(
             "No running MCP server has the prompt /{name}.{}",
@@ -100,22 +120,9 @@ pub async fn prompt(gate: &Gate, name: &str, typed: &str) -> Result<Vec<Attachme
         refuse!("/{name} needs {}. It takes: {}.", missing["name"], names.join(", "));
     }
     let params = json!({"name": route.listing["name"], "arguments": arguments});
-    let answer = gate
-        .hub
-        .request(&route.server, "prompts/get", params, gate.mcp_timeout(), &gate.signals.stop)
+    let answer = run
+        .mcp()
+        .request(&route.server, "prompts/get", params, run.mcp_timeout(), &run.signals().stop)
         .await?;
-    Ok(attachments(gate, &format!("prompt from {}", route.server), "prompt", &answer))
-}
-
-pub fn attachments(gate: &Gate, label: &str, tag: &str, answer: &Value) -> Vec<Attachment> {
-    let Content { text, images } = Content::of(answer);
-    let text = Attachment {
-        label: clip::headline(label, 200),
-        text: gate.masked(&tagged(tag, "", &text)),
-        ..Attachment::default()
-    };
-    [text]
-        .into_iter()
-        .chain(images.into_iter().map(|image| Attachment { image: Some(image), ..Attachment::default() }))
-        .collect()
+    Ok(context::from_server(run, &format!("prompt from {}", route.server), "prompt", &answer))
 }

@@ -1,19 +1,28 @@
 //! `/trust`, and the same question where nothing can go on without its answer.
 
+use super::{Call, Completion, Ended, Row};
+use crate::chat::Run;
 use crate::config::trust;
-use crate::gate::Gate;
-use crate::protocol::{Choice, Event, Level, Question, QuestionKind, refuse};
+use crate::protocol::{Choice, Event, Level, Question, QuestionKind, Remedy, refuse};
 use anyhow::Result;
+
+pub const ROWS: &[Row] =
+    &[Row::new("trust", "[revoke]", "review the project's hooks and settings", |call| {
+        Box::pin(review(call))
+    })
+    .completed(Completion::Words(|| vec![("revoke", "stop trusting this project")]))];
 
 enum Decision {
     Trust,
     Decline,
 }
 
-pub async fn trust(gate: &Gate, argument: &str) -> Result<()> {
-    let Gate { config, link, .. } = gate;
+async fn review(call: Call) -> Result<Ended> {
+    let run = &call.run().await?;
+    let config = run.config();
+    let link = run.link();
     let trust = &config.trust;
-    match argument {
+    match call.argument.as_str() {
         "revoke" => {
             trust::revoke(&config.sources)?;
             link.remark(Level::Info, "This project is no longer trusted.");
@@ -25,15 +34,15 @@ pub async fn trust(gate: &Gate, argument: &str) -> Result<()> {
             let text = format!("Trusted; `/trust revoke` takes that back.\n\n{}", trust.description());
             link.emit(Event::Report { text });
         }
-        "" => _ = ask(gate).await?,
+        "" => _ = ask(run).await?,
         _ => refuse!("/trust takes nothing, or `revoke`."),
     }
-    Ok(())
+    call.reconfigured().await
 }
 
 /// Gives whether the user has decided.
-pub async fn ask(gate: &Gate) -> Result<bool> {
-    let trust = &gate.config.trust;
+pub async fn ask(run: &Run) -> Result<bool> {
+    let trust = &run.config().trust;
     let mut decisions = vec![(Choice::new('y', "trust all of this, until it changes"), Decision::Trust)];
     let mut reason = "hooks and servers run as you, and these settings change what the agent may do and where your code goes";
     if let Some(doubt) = trust.doubt() {
@@ -42,22 +51,21 @@ pub async fn ask(gate: &Gate) -> Result<bool> {
     }
     let question = Question {
         kind: QuestionKind::Offer,
-        title: format!("Trust {}?", gate.config.sources.folders.root.display()),
+        title: format!("Trust {}?", run.config().sources.folders.root.display()),
         body: trust.news(),
         reason: reason.to_owned(),
-        choices: decisions.iter().map(|(choice, _)| choice.clone()).collect(),
-        remedy: "`misar trust` or --trust".to_owned(),
+        remedy: Remedy::Trust,
         ..Question::default()
     };
-    let Some(choice) = gate.ask(question).await.choice else { return Ok(false) };
-    match decisions[choice].1 {
+    let Some(decision) = run.choose(question, decisions).await.chosen() else { return Ok(false) };
+    match decision {
         Decision::Trust => {
             trust.grant()?;
-            gate.link.remark(Level::Info, "This project is trusted. `/trust revoke` takes that back.");
+            run.link().remark(Level::Info, "This project is trusted. `/trust revoke` takes that back.");
         }
         Decision::Decline => {
             trust.decline()?;
-            gate.link.remark(Level::Info, "Your own settings hold here. `/trust` takes the project's.");
+            run.link().remark(Level::Info, "Your own settings hold here. `/trust` takes the project's.");
         }
     }
     Ok(true)

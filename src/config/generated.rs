@@ -114,7 +114,7 @@ fn check_commands_and_highlights() {
     let command = |row: &crate::commands::Row| {
         format!("    /{:<21}{}\n", format!("{} {}", row.name, row.argument), row.about)
     };
-    check_list("*misar-slash*", crate::commands::TABLE.iter().map(command).collect());
+    check_list("*misar-slash*", crate::commands::table().map(command).collect());
     let group =
         |(group, link): &(&str, &str)| format!("    {group:<18}{link:<24}{:>32}\n", format!("*hl-{group}*"));
     check_list("*misar-highlight-list*", crate::view::Style::LINKS.iter().map(group).collect());

@@ -6,6 +6,7 @@ mod generated;
 pub mod instructions;
 mod keys;
 mod layer;
+mod neighbours;
 mod ownership;
 pub mod report;
 mod secrets;
@@ -26,10 +27,12 @@ use crate::skills::{self, Skill};
 use crate::workspace::paths;
 use anyhow::Result;
 use layer::{Item, Level};
+use neighbours::Neighbours;
 use serde_json::Value;
 use settings::{Stance, Theme};
 use sources::{LOCAL_FILE, USER_FILE, variables};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 use trust::{Offered, Trust};
 
@@ -48,6 +51,7 @@ pub struct Config {
     allow: Vec<Rule>,
     ask: Vec<Rule>,
     deny: Vec<Rule>,
+    neighbours: Arc<Neighbours>,
     /// The keys at every level, in force or not.
     written_keys: Vec<String>,
     /// Keys pasted during set-up, by provider.
@@ -70,10 +74,10 @@ impl Config {
             .filter_map(|item| item.value.as_str().map(String::from))
             .collect();
         // A broken rule stops the run even while it is held back.
-        items.iter().try_for_each(|item| rule_of(item, sources).map(drop))?;
+        items.iter().try_for_each(|item| rule_of(item, &sources.folders).map(drop))?;
         let root = &sources.folders.root;
         let scripts = if sources.folders.is_project() { Script::find(root) } else { Vec::new() };
-        let (skills, broken_skills) = skills::load(&sources.folders, &crate::commands::is_reserved);
+        let (skills, broken_skills) = skills::load(&sources.folders, &|trigger| sources.is_reserved(trigger));
         let (servers, broken_servers) = mcp::entry::load(&sources.folders);
         warnings.extend(broken_skills.into_iter().chain(broken_servers));
         let mut offered =
@@ -91,7 +95,7 @@ impl Config {
         let mut ask = Vec::new();
         let mut deny = Vec::new();
         for item in &items {
-            match rule_of(item, sources)? {
+            match rule_of(item, &sources.folders)? {
                 None => {}
                 Some(rule) if item.is("permissions.ask") => ask.push(rule),
                 Some(rule) if item.is_restricting_rule() => deny.push(rule),
@@ -124,6 +128,7 @@ impl Config {
             allow,
             ask,
             deny,
+            neighbours: Arc::new(Neighbours::new(sources.folders.clone())),
             written_keys,
             stored_keys,
             facts,
@@ -158,6 +163,7 @@ impl Config {
             allow,
             ask: self.ask.clone(),
             deny: self.deny.clone(),
+            other_projects: Some(self.neighbours.clone()),
             run_unasked: Vec::new(),
             by_default: Unasked { reads, writes, commands },
             strict: false,
@@ -190,7 +196,7 @@ impl Config {
 }
 
 /// The rule that an item is, or counts as.
-fn rule_of(item: &Item, sources: &Sources) -> Result<Option<Rule>> {
+fn rule_of(item: &Item, folders: &Folders) -> Result<Option<Rule>> {
     let text = match (item.key.name.as_str(), item.value.as_str().unwrap_or_default()) {
         ("permissions.allow" | "permissions.ask" | "permissions.deny" | "alwaysAllowed", rule) => rule,
         ("permissions.fileRead", "deny") => "Read",
@@ -198,8 +204,8 @@ fn rule_of(item: &Item, sources: &Sources) -> Result<Option<Rule>> {
         ("permissions.commandExecution", "deny") => "Bash",
         _ => return Ok(None),
     };
-    let root = item.enclosing.as_ref().unwrap_or(&sources.folders.root).clone();
-    let folders = Folders { root, home: sources.folders.home.clone() };
+    let root = item.enclosing.as_ref().unwrap_or(&folders.root).clone();
+    let folders = Folders { root, home: folders.home.clone() };
     sources::rule_from(&folders, text, &item.origin()).map(Some)
 }
 

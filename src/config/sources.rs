@@ -37,31 +37,53 @@ pub struct Flags {
 #[derive(Clone)]
 pub struct Sources {
     pub folders: Folders,
+    /// Where the user was when the project was first used.
+    pub directory: PathBuf,
     /// Where chats, trust and logs are kept.
     pub state: PathBuf,
     pub flags: Flags,
     pub editor: Vec<Value>,
     /// The model that the chat has switched to.
     pub switch: Option<ModelChoice>,
+    pub(super) command_names: Vec<&'static str>,
     /// Keys that commands have printed, by command.
     pub(super) fetched_keys: Arc<Mutex<Vec<(String, String)>>>,
 }
 
 impl Sources {
-    pub fn here(flags: Flags) -> Result<Self> {
+    /// For the project that `directory` lies in. No skill may take one of the `command_names`.
+    pub fn at(directory: &Path, flags: Flags, command_names: Vec<&'static str>) -> Result<Self> {
         let home = paths::resolved(&std::env::home_dir().context("HOME is not set")?);
-        let root =
-            paths::project_root(&std::env::current_dir().context("the working directory is gone")?, &home);
+        let directory = paths::resolved(directory);
+        let root = paths::marked_root(&directory, &home).unwrap_or(&directory).to_owned();
         let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let state = state.unwrap_or_else(|| home.join(".local/state")).join("misar");
         Ok(Self {
             folders: Folders { root, home },
+            directory,
             state,
             flags,
             editor: Vec::new(),
             switch: None,
+            command_names,
             fetched_keys: Arc::default(),
         })
+    }
+
+    /// The same for another project. `--trust` was meant for this one, and a key command may mean another thing there.
+    pub fn for_project(&self, root: &Path, directory: &Path) -> Self {
+        Self {
+            folders: Folders { root: root.to_owned(), home: self.folders.home.clone() },
+            directory: directory.to_owned(),
+            flags: Flags { trust: self.flags.trust && root == self.folders.root, ..self.flags.clone() },
+            fetched_keys: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether a skill may not have this trigger.
+    pub fn is_reserved(&self, trigger: &str) -> bool {
+        self.command_names.contains(&trigger) || trigger.starts_with(crate::mcp::PREFIX)
     }
 
     pub fn rule(&self, text: &str, origin: &str) -> Result<Rule> {
@@ -72,20 +94,7 @@ impl Sources {
     fn enclosing_layers(&self) -> Result<Vec<Layer>> {
         let mut layers = Vec::new();
         for root in paths::enclosing(&self.folders.root, &self.folders.home).skip(1) {
-            for (name, _, mira) in FILES.into_iter().filter(|(_, level, _)| *level != Level::User) {
-                let path = root.join(name);
-                // At the user's level, since they wait for no trust.
-                let Some(mut layer) = file_layer(&path, self.folders.display(&path), Level::User, mira)?
-                else {
-                    continue;
-                };
-                layer.warnings.clear();
-                layer.items.retain(Item::is_restricting_rule);
-                for item in &mut layer.items {
-                    item.enclosing = Some(root.to_owned());
-                }
-                layers.push(layer);
-            }
+            layers.extend(restricting_layers(root, &self.folders)?);
         }
         Ok(layers)
     }
@@ -123,6 +132,23 @@ impl Sources {
         layers.push(Layer::new(Level::Chat, false, "this chat").read_value(&json!(self.switch))?);
         Ok(layers)
     }
+}
+
+/// The deny and ask rules of the project at `root`, as seen from the one in `folders`.
+pub(super) fn restricting_layers(root: &Path, folders: &Folders) -> Result<Vec<Layer>> {
+    let mut layers = Vec::new();
+    for (name, _, mira) in FILES.into_iter().filter(|(_, level, _)| *level != Level::User) {
+        let path = root.join(name);
+        // At the user's level, since they wait for no trust.
+        let Some(mut layer) = file_layer(&path, folders.display(&path), Level::User, mira)? else { continue };
+        layer.warnings.clear();
+        layer.items.retain(Item::is_restricting_rule);
+        for item in &mut layer.items {
+            item.enclosing = Some(root.to_owned());
+        }
+        layers.push(layer);
+    }
+    Ok(layers)
 }
 
 fn file_layer(path: &Path, source: String, level: Level, mira: bool) -> Result<Option<Layer>> {

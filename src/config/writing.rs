@@ -1,7 +1,7 @@
 //! The settings files that Misar itself writes.
 
 use super::{LOCAL_FILE, Sources, USER_FILE, trust};
-use crate::log::private_folder;
+use crate::platform::replace_privately;
 use crate::protocol::{ModelChoice, Refusal};
 use crate::text::document::Document;
 use crate::text::{json_dialect, same_name};
@@ -9,7 +9,6 @@ use crate::workspace::{on_disk, paths, saved_text};
 use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstObject, CstObjectProp, CstRootNode};
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 const KEY_FILE: &str = ".misar/keys.json";
@@ -124,14 +123,4 @@ fn rewrite(root: &Path, name: &str, change: impl FnOnce(&str) -> Result<String>)
         if text == document.text() { Ok(()) } else { replace_privately(&path, &document.encode(&text)?) }
     };
     write().with_context(|| format!("cannot write {name}"))
-}
-
-/// Writes atomically, readable by the user alone.
-pub fn replace_privately(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().context("the path has no folder")?;
-    private_folder(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -5,7 +5,7 @@ mod program;
 mod watcher;
 
 pub use daemon::{Daemon, secret};
-pub use program::Program;
+pub use program::{Ending, Program};
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

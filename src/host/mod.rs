@@ -1,374 +1,286 @@
-//! The agent: an actor that takes commands, runs one job at a time and emits events.
-//! It does not know which frontend is attached, and its loop never waits on slow work.
+//! All the chats and projects of one process. It routes what a frontend sends, and never waits on slow work.
 
-pub mod job;
+mod actor;
 
-use crate::chat::inbox::Inbox;
-use crate::chat::opening::{self as chats, Start};
-use crate::commands::usage as accounts;
-use crate::commands::{self, Slash};
-use crate::config::{Config, Sources, writing};
-use crate::debug::Debugger;
-use crate::gate::{Gate, Grants};
-use crate::log::{ChatLog, Frontend, Store};
-use crate::mcp::Hub;
-use crate::protocol::{
-    Command, Editor, Event, Level, Link, Mode, ModelChoice, Named, Outcome, Persona, Prompt, Refusal, Signals,
-};
-use crate::rest::Gates;
-use crate::symbols::Index;
-use crate::vault::Vault;
-use crate::workspace::Workspace;
-use anyhow::Result;
-use job::Job;
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
-use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinHandle;
+use crate::chat::{Chat, Opening, Purpose, Roster, Start};
+use crate::commands::{self, Destination};
+use crate::config::{Sources, writing};
+use crate::project::{Ports, Project};
+use crate::protocol::{self, Answer, ChatId, Command, Event, Prompt};
+use crate::workspace::paths;
+use actor::{Actor, Report};
+use serde_json::Value;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::mpsc;
 
-pub struct Handle {
-    pub commands: mpsc::UnboundedSender<Command>,
-    pub events: mpsc::UnboundedReceiver<Event>,
-    pub workspace: Arc<Workspace>,
-    pub symbols: Arc<Index>,
-    pub store: Arc<Store>,
-    pub state: std::path::PathBuf,
-    pub hub: Arc<Hub>,
-    pub vault: Arc<Vault>,
-    task: JoinHandle<()>,
-}
+/// Beyond these, the chats that have been idle for longest are closed. `/resume` still has them.
+const MOST_IDLE: usize = 16;
+const TIME_TO_END: Duration = Duration::from_millis(1500);
 
-impl Handle {
-    /// Returns once every child process is gone, or the engine has had time enough.
-    pub async fn quit(self) {
-        let _ = self.commands.send(Command::Quit);
-        let _ = tokio::time::timeout(std::time::Duration::from_millis(1500), self.task).await;
-    }
-}
-
-struct Engine {
+pub struct Host {
+    /// Those of the first project, from which every other's are made.
     sources: Sources,
-    link: Arc<Link>,
-    workspace: Arc<Workspace>,
-    symbols: Arc<Index>,
-    store: Arc<Store>,
-    chat: Arc<ChatLog>,
-    grants: Arc<Mutex<Grants>>,
-    /// The provider that a reopened chat stays with, where the settings now name another.
-    kept_model: Option<ModelChoice>,
-    /// Which chat to open, until that is done. It waits for settings that can be read.
+    ports: Ports,
+    /// What the first chat is to be.
     start: Option<Start>,
-    inbox: Inbox,
-    hub: Arc<Hub>,
-    vault: Arc<Vault>,
-    debugger: Arc<Debugger>,
-    gates: Gates,
-    job: Option<(Signals, JoinHandle<Result<job::Ended>>)>,
-    job_is_unprompted: bool,
-    handled: u64,
-    outcome: Outcome,
-    warned: HashSet<String>,
+    projects: HashMap<PathBuf, Arc<Project>>,
+    /// The one whose current chat the user is talking to.
+    project: Arc<Project>,
+    roster: Arc<Roster>,
+    actors: BTreeMap<ChatId, Actor>,
+    last_id: u64,
+    /// By project: what was sent after a slash command that is not taken yet, and may lead to another chat.
+    held: HashMap<PathBuf, VecDeque<Command>>,
+    /// Answers wait for those commands too: a yes must not overtake a stricter mode.
+    held_answers: Vec<(u64, Answer)>,
+    events: Channel<(ChatId, Event)>,
+    reports: Channel<Report>,
 }
 
-pub fn start(sources: Sources, editor: Option<Arc<dyn Editor>>, start: Start) -> Handle {
-    let (commands, incoming) = mpsc::unbounded_channel();
-    let (outgoing, events) = mpsc::unbounded_channel();
-    let link = Arc::new(Link::new(outgoing));
-    let frontend = if editor.is_some() { Frontend::Editor } else { Frontend::Headless };
-    let store = Arc::new(Store::new(&sources.state, &sources.folders.root, frontend, link.clone()));
-    let workspace = Arc::new(Workspace {
-        folders: sources.folders.clone(),
-        editor,
-        staged: Mutex::default(),
-        last_reload: Mutex::default(),
-    });
-    let (state, hub) =
-        (sources.state.clone(), Arc::new(Hub::new(sources.folders.home.clone(), link.clone())));
-    let symbols = Arc::new(Index::new(workspace.clone()));
-    let vault = Arc::new(Vault::new(sources.folders.clone()));
-    let (gates, gate_requests) = mpsc::unbounded_channel();
-    let engine = Engine {
-        chat: Arc::new(store.create()),
-        inbox: Inbox::new(link.clone()),
-        workspace: workspace.clone(),
-        symbols: symbols.clone(),
-        store: store.clone(),
-        start: Some(start),
-        hub: hub.clone(),
-        vault: vault.clone(),
-        debugger: Arc::new(Debugger::new(link.clone())),
-        gates,
-        sources,
-        link,
-        grants: Arc::default(),
-        kept_model: None,
-        job: None,
-        job_is_unprompted: false,
-        handled: 0,
-        outcome: Outcome::Finished,
-        warned: HashSet::new(),
-    };
-    Handle {
-        commands,
-        events,
-        workspace,
-        symbols,
-        store,
-        state,
-        hub,
-        vault,
-        task: tokio::spawn(engine.serve(incoming, gate_requests)),
+struct Channel<T> {
+    sender: mpsc::UnboundedSender<T>,
+    receiver: mpsc::UnboundedReceiver<T>,
+}
+
+impl<T> Channel<T> {
+    fn new() -> Self {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        Self { sender, receiver }
     }
 }
 
-impl Engine {
-    async fn serve(
-        mut self,
-        mut commands: mpsc::UnboundedReceiver<Command>,
-        mut gate_requests: mpsc::UnboundedReceiver<oneshot::Sender<Result<Gate>>>,
-    ) {
-        if let Err(error) = writing::prepare_home(&self.sources.folders.home) {
+pub enum News {
+    Event(Arc<Chat>, Event),
+    /// Another chat may be current now.
+    Moved,
+}
+
+/// What frontends tell it.
+impl Host {
+    pub fn new(sources: Sources, ports: Ports, start: Start) -> Self {
+        if let Err(error) = writing::prepare_home(&sources.folders.home) {
             tracing::warn!("cannot prepare ~/.misar: {error:#}");
         }
+        let project = Arc::new(Project::new(sources.clone(), &ports));
+        Self {
+            sources,
+            ports,
+            start: Some(start),
+            projects: HashMap::from([(project.root().to_owned(), project.clone())]),
+            project,
+            roster: Arc::default(),
+            actors: BTreeMap::new(),
+            last_id: 0,
+            held: HashMap::new(),
+            held_answers: Vec::new(),
+            events: Channel::new(),
+            reports: Channel::new(),
+        }
+    }
+
+    /// The editor's option tables, the weaker first. Together they are one level of the settings.
+    pub fn set_editor_options(&mut self, options: Vec<Value>) {
+        for project in self.projects.values() {
+            project.set_editor_options(options.clone());
+        }
+        self.sources.editor = options;
+    }
+
+    /// The project that a working directory belongs to.
+    pub fn project_at(&mut self, directory: &Path) -> Arc<Project> {
+        let directory = paths::resolved(directory);
+        // A folder without a mark is a project from the first chat in it on, with all that lies below.
+        let in_use = |folder: &&Path| {
+            self.roster.current_in(folder).is_some_and(|chat| chat.project().folders().is_project())
+        };
+        let marked = paths::marked_root(&directory, &self.sources.folders.home);
+        let root = marked.or_else(|| directory.ancestors().find(in_use)).unwrap_or(&directory);
+        self.projects.retain(|own, project| own == root || Arc::strong_count(project) > 1);
+        let make = || Arc::new(Project::new(self.sources.for_project(root, &directory), &self.ports));
+        self.projects.entry(root.to_owned()).or_insert_with(make).clone()
+    }
+
+    /// From here on, the user talks to this project's current chat.
+    pub fn turn_to(&mut self, project: Arc<Project>) {
+        self.project = project;
+    }
+
+    /// Opens the current chat if there is none, and has it read the settings.
+    pub fn refresh(&mut self) {
+        self.send(self.project.clone(), Command::Refresh);
+    }
+
+    pub fn submit(&mut self, prompt: Prompt) {
+        if commands::runs_apart(&prompt.text) && self.ports.capabilities.buffers {
+            let model = self.current().and_then(|chat| chat.model_switch());
+            let edit = self.open(self.project.clone(), Purpose::InlineEdit, Opening::Blank(model));
+            self.tell(edit.id(), Command::Submit(Box::new(prompt)));
+        } else {
+            self.send(self.project.clone(), Command::Submit(Box::new(prompt)));
+        }
+    }
+
+    /// Stops the current chat and all inline edits.
+    pub fn stop(&mut self) {
+        for edit in self.inline_edits() {
+            self.tell(edit.id(), Command::Stop);
+        }
+        if self.current().is_some() {
+            self.send(self.project.clone(), Command::Stop);
+        }
+    }
+
+    pub fn answer(&mut self, question: u64, answer: &Answer) {
+        if !self.held.is_empty() {
+            return self.held_answers.push((question, answer.clone()));
+        }
+        for actor in self.actors.values() {
+            actor.chat().link().answer(question, answer);
+        }
+    }
+
+    /// Returns once every child process is gone, or the chats have had time enough.
+    pub async fn quit(self) {
+        let endings = futures_util::future::join_all(self.actors.into_values().map(Actor::end));
+        let _ = tokio::time::timeout(TIME_TO_END, endings).await;
+    }
+}
+
+/// What frontends learn from it.
+impl Host {
+    pub fn project(&self) -> &Arc<Project> {
+        &self.project
+    }
+
+    pub fn current(&self) -> Option<Arc<Chat>> {
+        self.roster.current_in(self.project.root())
+    }
+
+    pub fn chats(&self) -> Vec<Arc<Chat>> {
+        self.roster.all()
+    }
+
+    /// The oldest first.
+    pub fn inline_edits(&self) -> Vec<Arc<Chat>> {
+        let chats = self.actors.values().map(Actor::chat);
+        chats.filter(|chat| chat.purpose() == Purpose::InlineEdit).cloned().collect()
+    }
+
+    pub fn is_open(&self, chat: ChatId) -> bool {
+        self.actors.contains_key(&chat)
+    }
+
+    /// Whether it has yet to be done with all that it was sent, going by the news so far.
+    pub fn is_busy(&self, chat: ChatId) -> bool {
+        self.actors.get(&chat).is_some_and(Actor::is_busy)
+    }
+
+    /// It is safe to drop before it returns.
+    pub async fn next(&mut self) -> News {
         loop {
-            tokio::select! {
-                command = commands.recv() => match command {
-                    None | Some(Command::Quit) => break,
-                    Some(command) => self.obey(command),
-                },
-                Some(reply) = gate_requests.recv() => {
-                    // What comes over REST is no part of the chat, so its gate tells the frontend nothing.
-                    let link = Arc::new(Link::unheard());
-                    let _ = reply.send(self.gate().map(|gate| Gate { link, ..gate }));
-                }
-                Some(ended) = async { Some(self.job.as_mut().map(|(_, task)| task)?.await) } => {
-                    self.finish(ended.unwrap_or_else(|panic| Err(panic.into())));
-                }
-            }
-        }
-        if let Some((signals, task)) = self.job {
-            signals.stop.cancel();
-            signals.kill.cancel();
-            let _ = task.await;
-        }
-    }
-
-    fn obey(&mut self, command: Command) {
-        match command {
-            Command::Configure(options) => {
-                self.sources.editor = options;
-                let opening = self.start.is_some();
-                match self.gate() {
-                    Ok(gate)
-                        if opening && !gate.config.is_set_up() && gate.config.trust.doubt().is_none() =>
-                    {
-                        self.queue(Prompt {
-                            text: "/setup".to_owned(),
-                            unprompted: true,
-                            ..Prompt::default()
-                        })
-                    }
-                    Ok(_) => {}
-                    Err(error) => self.fail(&error),
-                }
-                self.advance();
-            }
-            Command::Submit(prompt) => {
-                self.handled += 1;
-                self.outcome = Outcome::Finished;
-                let text = prompt.text.clone();
-                if let Err(error) = self.submit(*prompt) {
-                    self.fail(&error);
-                    self.link.emit(Event::Unsent { text });
-                }
-                self.advance();
-            }
-            Command::Answer { question, answer } => self.link.answer(question, answer),
-            Command::Stop | Command::Quit => {
-                self.inbox.hand_back();
-                self.job.iter().for_each(|(signals, _)| signals.escalate());
-            }
-        }
-    }
-
-    /// Does at once what needs no waiting, and queues the rest.
-    fn submit(&mut self, mut prompt: Prompt) -> Result<()> {
-        if let Some((Slash::Other, _)) = commands::parse(&prompt.text) {
-            let config = self.gate()?.config;
-            let triggers: Vec<&str> = config.skills.iter().map(|skill| skill.trigger.as_str()).collect();
-            prompt.text = commands::spelled_out(&prompt.text, &triggers)?;
-        }
-        let text = prompt.text.clone();
-        let command = commands::parse(&text);
-        if self.job_is_unprompted && command.is_some() {
-            // The user knows what they want better than the set-up does.
-            self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
-        }
-        match command {
-            Some((Slash::Help, _)) => {
-                // Help is most needed when the settings are broken.
-                let skills = self.gate().map(|gate| gate.config.skills.clone()).unwrap_or_default();
-                self.link.emit(Event::Report { text: commands::help(&skills) });
-            }
-            Some((Slash::Cost, _)) => {
-                let spent = self.gate()?.chat.state().spent;
-                self.link.emit(Event::Report { text: accounts::cost(spent) });
-            }
-            Some((Slash::Mode, name)) if !name.is_empty() => {
-                self.gate()?.switch_mode(Mode::named(name).map_err(Refusal)?)
-            }
-            Some((Slash::Persona, name)) if !name.is_empty() => {
-                self.gate()?.switch_persona(Persona::named(name).map_err(Refusal)?)
-            }
-            Some((Slash::Enter(mode), rest)) => {
-                self.gate()?.switch_mode(mode);
-                prompt.text = rest.to_owned();
-                self.queue(prompt);
-            }
-            Some((Slash::New | Slash::Resume | Slash::Rewind, _)) => self.interrupt_with(prompt),
-            Some((Slash::Cancel(name), _)) if self.chat.state().is_in(name) => self.interrupt_with(prompt),
-            _ => self.queue(prompt),
-        }
-        Ok(())
-    }
-
-    fn interrupt_with(&self, prompt: Prompt) {
-        self.inbox.hand_back();
-        self.job.iter().for_each(|(signals, _)| signals.stop.cancel());
-        self.queue(prompt);
-    }
-
-    fn queue(&self, prompt: Prompt) {
-        if !(prompt.text.trim().is_empty() && prompt.piped.is_empty()) {
-            self.inbox.push(prompt, self.job.is_some());
-            self.link.dismiss_offer();
-        }
-    }
-
-    /// Starts the next job if none is running.
-    fn advance(&mut self) {
-        while self.job.is_none() {
-            let Some(prompt) = self.inbox.next() else {
-                return self.link.emit(Event::Idle { handled: self.handled, outcome: self.outcome });
+            let news = tokio::select! {
+                // A chat that leads to another says so before it says that it is idle.
+                biased;
+                Some(report) = self.reports.receiver.recv() => Some(self.heed(report)),
+                Some((chat, event)) = self.events.receiver.recv() => self.pass_on(chat, event),
             };
-            match self.gate() {
-                Ok(gate) => {
-                    let signals = gate.signals.clone();
-                    self.job_is_unprompted = prompt.unprompted;
-                    let job = Job {
-                        gate,
-                        store: self.store.clone(),
-                        inbox: self.inbox.clone(),
-                        gates: self.gates.clone(),
-                    };
-                    self.job = Some((signals, tokio::spawn(job.perform(prompt))));
-                }
-                Err(error) => {
-                    self.fail(&error);
-                    self.link.emit(Event::Unsent { text: prompt.text });
-                }
+            if let Some(news) = news {
+                return news;
             }
         }
     }
+}
 
-    fn finish(&mut self, ended: Result<job::Ended>) {
-        self.job = None;
-        match ended {
-            Ok(job::Ended::Ran(outcome)) => self.outcome = outcome,
-            Ok(job::Ended::Switched(chat)) => {
-                if let Err(error) =
-                    self.gate().and_then(|gate| self.adopt(*chat, gate.config)).and_then(|()| self.gate())
-                {
-                    self.fail(&error);
+impl Host {
+    fn heed(&mut self, report: Report) -> News {
+        match report {
+            Report::Left { from, to } => self.switch(&from, to),
+            Report::Taken(chat) => {
+                for command in self.held.remove(chat.project().root()).unwrap_or_default() {
+                    self.send(chat.project().clone(), command);
+                }
+                for (question, answer) in std::mem::take(&mut self.held_answers) {
+                    self.answer(question, &answer);
                 }
             }
-            Ok(job::Ended::Reconfigured(again)) => {
-                again.into_iter().for_each(|prompt| self.inbox.push_first(*prompt));
-                let _ = self.gate().map_err(|error| self.fail(&error));
-            }
-            Err(error) => self.fail(&error),
         }
-        if !matches!(self.outcome, Outcome::Finished | Outcome::Stopped) {
-            self.inbox.hand_back();
-        }
-        self.advance();
+        News::Moved
     }
 
-    fn fail(&mut self, error: &anyhow::Error) {
-        self.outcome = Outcome::of_error(error);
-        self.link.remark(Level::Error, format!("{error:#}"));
+    fn pass_on(&mut self, id: ChatId, event: Event) -> Option<News> {
+        let actor = self.actors.get_mut(&id)?;
+        let chat = actor.chat().clone();
+        if let Event::Idle { handled, .. } = event {
+            actor.note_idle(handled);
+            self.close_spare_chats();
+        }
+        Some(News::Event(chat, event))
     }
 
-    /// Reads the settings afresh, so that edits to them count from the next job on.
-    fn gate(&mut self) -> Result<Gate> {
-        let mut config = self.load_config()?;
-        if let Some(start) = self.start.take() {
-            self.adopt(chats::open(&self.store, start, &config.settings)?, config.clone())?;
-            if self.switch().is_some() {
-                config = self.load_config()?;
-            }
+    fn switch(&mut self, from: &Chat, to: Destination) {
+        let was_current = self.current().is_some_and(|current| current.id() == from.id());
+        let chat = match to {
+            Destination::Open(chat) if self.is_open(chat.id()) => chat,
+            Destination::Open(_) => return,
+            Destination::New(opening) => self.open(from.project().clone(), Purpose::Conversation, opening),
+        };
+        self.roster.promote(chat.clone());
+        if was_current {
+            self.project = chat.project().clone();
         }
-        self.chat.set_stored(config.settings.session_retention_hours != Some(0.0));
-        for warning in config.warnings.iter().filter(|warning| self.warned.insert(warning.to_string())) {
-            self.link.remark(Level::Warning, warning);
-        }
-        let gate = self.gate_with(config);
-        if self.job.is_none() && gate.chat.state().stage().is_none() {
-            self.debugger.end();
-        }
-        self.hub.follow(&gate.config.servers, &gate.environment);
-        gate.announce();
-        Ok(gate)
-    }
-
-    /// The model that this chat has in place of the settings' own.
-    fn switch(&self) -> Option<ModelChoice> {
-        let state = self.chat.state();
-        state.model.clone().or(self.kept_model.clone())
-    }
-
-    fn load_config(&mut self) -> Result<Arc<Config>> {
-        // The user has chosen a model since the chat was opened.
-        if self.chat.state().served.is_none() {
-            self.kept_model = None;
-        }
-        self.sources.switch = self.switch();
-        Ok(Arc::new(Config::load(&self.sources)?))
-    }
-
-    fn gate_with(&self, config: Arc<Config>) -> Gate {
-        Gate {
-            link: self.link.clone(),
-            workspace: self.workspace.clone(),
-            symbols: self.symbols.clone(),
-            chat: self.chat.clone(),
-            grants: self.grants.clone(),
-            signals: Signals::default(),
-            environment: config.environment(),
-            shell: config.shell(),
-            hub: self.hub.clone(),
-            debugger: self.debugger.clone(),
-            permissions: Mutex::default(),
-            touched: Mutex::default(),
-            vault: self.vault.clone(),
-            starring: Default::default(),
-            run_unasked: Mutex::default(),
-            config,
+        self.tell(chat.id(), Command::Refresh);
+        if let Some(actor) = self.actors.get_mut(&chat.id()) {
+            actor.await_idle();
         }
     }
 
-    fn adopt(&mut self, chat: ChatLog, mut config: Arc<Config>) -> Result<()> {
-        if self.sources.switch.take().is_some() {
-            config = Arc::new(Config::load(&self.sources)?);
+    /// To the project's current chat, which is opened if there is none.
+    fn send(&mut self, project: Arc<Project>, command: Command) {
+        if let Some(held) = self.held.get_mut(project.root()) {
+            return held.push_back(command);
         }
-        self.chat = Arc::new(chat);
-        self.grants = Arc::default();
-        self.debugger.end();
-        let gate = self.gate_with(config);
-        gate.announce();
-        self.chat.show();
-        chats::settle(&gate);
-        self.kept_model = chats::kept_model(&gate);
-        Ok(())
+        if matches!(&command, Command::Submit(prompt) if protocol::commands::split(&prompt.text).is_some()) {
+            self.held.insert(project.root().to_owned(), VecDeque::new());
+        }
+        let chat = self.roster.current_in(project.root()).unwrap_or_else(|| {
+            let opening = Opening::Find(self.start.take().unwrap_or_default());
+            let chat = self.open(project, Purpose::Conversation, opening);
+            self.roster.promote(chat.clone());
+            chat
+        });
+        self.tell(chat.id(), command);
+    }
+
+    fn tell(&mut self, chat: ChatId, command: Command) {
+        if let Some(actor) = self.actors.get_mut(&chat) {
+            actor.tell(command);
+        }
+    }
+
+    fn open(&mut self, project: Arc<Project>, purpose: Purpose, opening: Opening) -> Arc<Chat> {
+        self.last_id += 1;
+        let id = ChatId(self.last_id);
+        let chat = Arc::new(Chat::new(id, purpose, project, opening, self.events.sender.clone()));
+        self.actors.insert(id, Actor::spawn(chat.clone(), self.roster.clone(), self.reports.sender.clone()));
+        chat
+    }
+
+    /// Closes the inline edits that are done, blank chats that have been left, and those over the limit.
+    fn close_spare_chats(&mut self) {
+        let is_left = |chat: &Arc<Chat>| {
+            self.roster.current_in(chat.project().root()).is_none_or(|current| current.id() != chat.id())
+        };
+        let mut idle: Vec<Arc<Chat>> = self.chats().into_iter().chain(self.inline_edits()).collect();
+        idle.retain(|chat| is_left(chat) && !self.is_busy(chat.id()) && !chat.is_running());
+        let is_worthless = |chat: &Arc<Chat>| chat.purpose() == Purpose::InlineEdit || chat.is_blank();
+        let (mut spare, kept): (Vec<_>, Vec<_>) = idle.into_iter().partition(is_worthless);
+        spare.extend(kept.into_iter().rev().skip(MOST_IDLE));
+        for chat in spare {
+            self.roster.remove(chat.id());
+            self.actors.remove(&chat.id());
+        }
     }
 }

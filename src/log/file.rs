@@ -1,23 +1,26 @@
 //! One chat's folder: `log.jsonl` (a header line, then an entry a line) and file versions by digest.
 
 use super::Frontend;
+use crate::platform::{private_folder, replace_privately};
 use crate::protocol::Entry;
 use crate::text::document::strays;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-use std::fs::{DirBuilder, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Raise it, and add a migration, when a stored `Entry` would be read differently.
 ///
-/// Format 2 adds folders, renames and attributes to steps, names that are not UTF-8, and `Served`.
+/// Format 2 adds folders, renames and attributes to steps, names that are not UTF-8, and `Served` and `Named`.
 /// Each entry of format 1 is also one of format 2.
 pub const FORMAT: u32 = 2;
 pub const FILE: &str = "log.jsonl";
+/// Repeats the last `Named` entry, so that listing chats reads no log to its end.
+pub const NAME_FILE: &str = ".name";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -37,6 +40,8 @@ pub struct Log {
     has_message: bool,
     /// The header to put over that of an older format, before any entry of this one follows it.
     newer_header: Option<Vec<u8>>,
+    /// A name that is not in its file yet.
+    new_name: Option<String>,
     failing: bool,
     unstored_versions: HashMap<String, Vec<u8>>,
     pub stored: bool,
@@ -50,16 +55,16 @@ impl Log {
     }
 
     fn at(folder: PathBuf) -> Self {
-        let (backlog, unstored_versions) = Default::default();
         Self {
             folder,
             file: None,
             length: 0,
-            backlog,
+            backlog: Vec::new(),
             has_message: false,
             newer_header: None,
             failing: false,
-            unstored_versions,
+            new_name: None,
+            unstored_versions: HashMap::new(),
             stored: true,
         }
     }
@@ -101,6 +106,10 @@ impl Log {
         Ok((header, first.unwrap_or_default()))
     }
 
+    pub fn id(&self) -> String {
+        self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     pub fn is_current(&self) -> bool {
         !self.failing
     }
@@ -109,6 +118,9 @@ impl Log {
         self.backlog.extend(serde_json::to_vec(entry).context("an entry cannot be stored")?);
         self.backlog.push(b'\n');
         self.has_message |= matches!(entry, Entry::User(_));
+        if let Entry::Named { name } = entry {
+            self.new_name = Some(name.clone());
+        }
         if !self.stored || !self.has_message {
             return Ok(());
         }
@@ -142,6 +154,9 @@ impl Log {
         if durably {
             file.sync_data()?;
         }
+        if let Some(name) = self.new_name.take() {
+            replace_privately(&self.folder.join(NAME_FILE), name.as_bytes())?;
+        }
         Ok(())
     }
 
@@ -172,10 +187,6 @@ impl Log {
             }
         }
     }
-}
-
-pub fn private_folder(path: &Path) -> std::io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// The entries of a log's whole lines.

@@ -4,11 +4,11 @@ mod file;
 mod state;
 mod store;
 
+pub use crate::platform::private_folder;
 #[cfg(any(test, fuzzing))]
 pub use file::entries;
-pub use file::private_folder;
 pub use state::State;
-pub use store::{Frontend, Listing, Store};
+pub use store::{Frontend, Listing, Store, StoredChat};
 
 use crate::protocol::{Content, Entry, Event, Level, Link, Notice, Version};
 use crate::text::digest;
@@ -18,17 +18,26 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 /// An open chat. Appending stores an entry, folds it into the state and shows it.
 pub struct ChatLog {
-    pub id: String,
     log: Mutex<Log>,
     state: Mutex<State>,
     link: Arc<Link>,
 }
 
 impl ChatLog {
-    fn new(id: String, log: Log, entries: Vec<Entry>, link: Arc<Link>) -> Self {
-        let mut state = State::default();
-        entries.into_iter().for_each(|entry| state.apply(Arc::new(entry)));
-        Self { id, log: Mutex::new(log), state: Mutex::new(state), link }
+    pub fn new(stored: StoredChat, link: Arc<Link>) -> Self {
+        Self { log: Mutex::new(stored.log), state: Mutex::new(State::of(stored.entries)), link }
+    }
+
+    /// Takes a stored chat in place of the blank one that it began as.
+    pub fn become_stored(&self, stored: StoredChat) {
+        let mut log = self.log.lock().unwrap();
+        *log = stored.log;
+        *self.state() = State::of(stored.entries);
+    }
+
+    /// What `/resume` and `-r` know it by.
+    pub fn id(&self) -> String {
+        self.log.lock().unwrap().id()
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -43,7 +52,7 @@ impl ChatLog {
         let entry = Arc::new(entry);
         self.state().apply(entry.clone());
         self.link.emit(Event::Logged(entry));
-        if let (true, Err(error)) = (was_stored, stored) {
+        if was_stored && let Err(error) = stored {
             self.link.remark(Level::Warning, format!("This chat is not being saved: {error:#}"));
         }
     }
@@ -55,7 +64,8 @@ impl ChatLog {
 
     /// Makes the frontend show this chat as it now stands.
     pub fn show(&self) {
-        self.link.emit(Event::Opened { chat: self.id.clone(), entries: self.state().entries.clone() });
+        let chat = self.id();
+        self.link.emit(Event::Opened { chat, entries: self.state().entries.clone() });
     }
 
     /// Whether entries go to disk. What is appended while they do not is stored once they do.

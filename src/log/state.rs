@@ -12,6 +12,8 @@ use std::sync::Arc;
 pub struct State {
     /// The conversation, without what was rewound.
     pub entries: Vec<Arc<Entry>>,
+    /// What the user calls the chat.
+    pub name: Option<String>,
     /// Switches made in this chat.
     pub mode: Option<Mode>,
     pub persona: Option<Persona>,
@@ -40,6 +42,14 @@ struct Talk {
 }
 
 impl State {
+    pub fn of(entries: Vec<Entry>) -> Self {
+        let mut state = Self::default();
+        for entry in entries {
+            state.apply(Arc::new(entry));
+        }
+        state
+    }
+
     pub fn apply(&mut self, entry: Arc<Entry>) {
         match &*entry {
             Entry::Assistant(reply) if !reply.server.is_empty() => {
@@ -57,6 +67,7 @@ impl State {
                 self.served = None;
             }
             Entry::Served { choice } => self.served = Some(choice.clone()),
+            Entry::Named { name } => self.name = Some(name.clone()),
             Entry::Mode { mode } => self.mode = *mode,
             Entry::Persona { persona } => self.persona = *persona,
             Entry::Checkpoint { steps } => {

@@ -1,14 +1,13 @@
 //! A project's chats on disk.
 
-use super::ChatLog;
 use super::file::{self, Header, Log};
-use crate::protocol::{Level, Link, refuse};
+use crate::platform::private_folder;
+use crate::protocol::{Entry, refuse};
 use crate::text::digest;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -22,28 +21,35 @@ pub struct Store {
     folder: PathBuf,
     root: PathBuf,
     pub frontend: Frontend,
-    link: Arc<Link>,
+}
+
+/// A chat as it was read, or a new one.
+pub struct StoredChat {
+    pub(super) log: Log,
+    pub(super) entries: Vec<Entry>,
+    /// Another Misar has the original open.
+    pub is_copy: bool,
 }
 
 pub struct Listing {
     pub id: String,
-    /// The first prompt.
-    pub title: String,
+    pub first_prompt: String,
+    pub name: Option<String>,
     pub frontend: Frontend,
     /// Time since its last entry.
     pub age: Duration,
 }
 
 impl Store {
-    pub fn new(state_folder: &Path, root: &Path, frontend: Frontend, link: Arc<Link>) -> Self {
+    pub fn new(state_folder: &Path, root: &Path, frontend: Frontend) -> Self {
         let folder = state_folder.join("chats").join(digest(root.as_os_str().as_encoded_bytes()));
-        Self { folder, root: root.to_owned(), frontend, link }
+        Self { folder, root: root.to_owned(), frontend }
     }
 
-    pub fn create(&self) -> ChatLog {
-        let id = new_id();
+    pub fn create(&self) -> StoredChat {
         let header = Header { format: file::FORMAT, root: self.root.clone(), frontend: self.frontend };
-        ChatLog::new(id.clone(), Log::create(self.folder.join(&id), &header), Vec::new(), self.link.clone())
+        let log = Log::create(self.folder.join(new_id()), &header);
+        StoredChat { log, entries: Vec::new(), is_copy: false }
     }
 
     pub fn has(&self, id: &str) -> bool {
@@ -51,42 +57,46 @@ impl Store {
     }
 
     /// `None` while another Misar has it open.
-    pub fn open(&self, id: &str) -> Result<Option<ChatLog>> {
+    pub fn open(&self, id: &str) -> Result<Option<StoredChat>> {
         if !self.has(id) {
             refuse!("This project has no chat `{id}`. /resume lists the ones it has.");
         }
         let opened =
             Log::open(&self.folder.join(id)).with_context(|| format!("Cannot open the chat {id}"))?;
-        Ok(opened.map(|(log, entries)| ChatLog::new(id.to_owned(), log, entries, self.link.clone())))
+        Ok(opened.map(|(log, entries)| StoredChat { log, entries, is_copy: false }))
     }
 
     /// Opens the chat or, while another Misar has it open, a copy of it.
-    pub fn open_or_copy(&self, id: &str) -> Result<ChatLog> {
+    pub fn open_or_copy(&self, id: &str) -> Result<StoredChat> {
         if let Some(chat) = self.open(id)? {
             return Ok(chat);
         }
         let copy = new_id();
-        let (from, to) = (self.folder.join(id), self.folder.join(&copy));
-        file::private_folder(&to)?;
+        let from = self.folder.join(id);
+        let to = self.folder.join(&copy);
+        private_folder(&to)?;
         // The log goes first, so that every version it names is there to be linked.
         std::fs::copy(from.join(file::FILE), to.join(file::FILE))?;
-        // A hidden file is a version that is still being written.
-        let is_version = |name: OsString| name != file::FILE && !name.as_encoded_bytes().starts_with(b".");
-        for file in from.read_dir()?.flatten().filter(|file| is_version(file.file_name())) {
+        // Any other hidden file is still being written.
+        let is_whole = |name: OsString| {
+            name == file::NAME_FILE || name != file::FILE && !name.as_encoded_bytes().starts_with(b".")
+        };
+        for file in from.read_dir()?.flatten().filter(|file| is_whole(file.file_name())) {
             std::fs::hard_link(file.path(), to.join(file.file_name()))?;
         }
-        self.link.remark(Level::Info, "That chat is open in another Misar, so this is a copy of it.");
-        self.open(&copy)?.context("its copy is in use")
+        let opened = self.open(&copy)?.context("its copy is in use")?;
+        Ok(StoredChat { is_copy: true, ..opened })
     }
 
     /// Newest first. Each log is read only when the iterator gets to it.
     pub fn list(&self) -> impl Iterator<Item = Listing> {
         self.ids().into_iter().map(|(age, id)| {
-            let (frontend, title) = match Log::peek(&self.folder.join(&id)) {
+            let (frontend, first_prompt) = match Log::peek(&self.folder.join(&id)) {
                 Ok((header, title)) => (header.frontend, title),
                 Err(error) => (Frontend::Headless, format!("(unreadable: {error})")),
             };
-            Listing { id, title, frontend, age }
+            let name = std::fs::read_to_string(self.folder.join(&id).join(file::NAME_FILE)).ok();
+            Listing { id, first_prompt, name, frontend, age }
         })
     }
 

@@ -7,7 +7,7 @@ mod server;
 pub use server::{Offering, State};
 
 use crate::exec::Environment;
-use crate::protocol::Link;
+use crate::protocol::Audience;
 use crate::text::{digest, suggestion};
 use anyhow::{Context, Result, bail};
 use entry::Entry;
@@ -29,7 +29,7 @@ const LONGEST_NAME: usize = 64;
 pub struct Hub {
     servers: Mutex<BTreeMap<String, Slot>>,
     home: PathBuf,
-    link: Arc<Link>,
+    audience: Arc<Audience>,
 }
 
 struct Slot {
@@ -58,8 +58,8 @@ pub fn sanitised(name: &str) -> String {
 }
 
 impl Hub {
-    pub fn new(home: PathBuf, link: Arc<Link>) -> Self {
-        Self { servers: Mutex::default(), home, link }
+    pub fn new(home: PathBuf, audience: Arc<Audience>) -> Self {
+        Self { servers: Mutex::default(), home, audience }
     }
 
     /// Starts, restarts and stops servers so that they match the files.
@@ -90,12 +90,12 @@ impl Hub {
 
     fn slot(&self, entry: Entry, environment: Environment, added: bool, disabled: bool) -> Slot {
         let (sender, state) = watch::channel(if disabled { State::Disabled } else { State::Starting });
-        let (home, link) = (self.home.clone(), self.link.clone());
+        let (home, audience) = (self.home.clone(), self.audience.clone());
         let supervisor = server::Supervisor {
             entry: entry.clone(),
             environment: environment.clone(),
             home,
-            link,
+            audience,
             state: sender,
         };
         let task = (!disabled).then(|| AbortOnDropHandle::new(tokio::spawn(supervisor.supervise())));

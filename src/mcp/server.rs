@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use crate::exec::{Daemon, Environment};
-use crate::protocol::{Level, Link};
+use crate::protocol::{Audience, Level};
 use crate::text::clip;
 use crate::text::secrets::{Secrets, is_secret_variable};
 use anyhow::{Context, Result, anyhow};
@@ -47,7 +47,7 @@ pub struct Supervisor {
     pub entry: Entry,
     pub environment: Environment,
     pub home: std::path::PathBuf,
-    pub link: Arc<Link>,
+    pub audience: Arc<Audience>,
     pub state: watch::Sender<State>,
 }
 
@@ -93,7 +93,7 @@ impl Supervisor {
             tokio::time::sleep(*pause).await;
         };
         let name = &self.entry.name;
-        self.link.remark(
+        self.audience.remark(
             Level::Warning,
             format!("The MCP server {name} is down: {reason}. `/mcp restart {name}` tries again."),
         );

@@ -18,6 +18,7 @@ use crate::protocol::{Mode, Named};
 use crate::text::document::strays::name_of;
 use protected::Protection;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const LONGEST_OFFERED_RULE: usize = 2000;
 
@@ -87,6 +88,12 @@ pub struct Unasked {
     pub commands: bool,
 }
 
+/// Knows the projects other than the one that a policy is for.
+pub trait OtherProjects: std::fmt::Debug + Send + Sync {
+    /// Those of each such project that `folder` lies in.
+    fn deny_rules(&self, folder: &Path) -> Arc<[Rule]>;
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub folders: Folders,
@@ -94,6 +101,7 @@ pub struct Policy {
     pub allow: Vec<Rule>,
     pub ask: Vec<Rule>,
     pub deny: Vec<Rule>,
+    pub other_projects: Option<Arc<dyn OtherProjects>>,
     /// Git's hooks, and other protected files that go by another name.
     pub run_unasked: Vec<PathBuf>,
     pub by_default: Unasked,
@@ -140,7 +148,10 @@ impl Folders {
 
 impl Policy {
     pub fn decide(&self, request: &AccessRequest) -> Verdict {
-        if let Some(rule) = self.deny.iter().find(|rule| rule.denies(request)) {
+        let own = self.deny.iter().find(|rule| rule.denies(request)).cloned();
+        if let Some(rule) =
+            own.or_else(|| request.accesses.iter().find_map(|access| self.denied_elsewhere(access)))
+        {
             return Verdict::Deny(format!("denied by the rule {rule}"));
         }
         let changes = request.accesses.iter().any(|access| !matches!(access, Access::File(Use::Read, _)));
@@ -195,8 +206,27 @@ impl Policy {
     }
 
     /// The deny rule, if any, that keeps this file from the model.
-    pub fn hides(&self, place: &Place) -> Option<&Rule> {
-        self.deny.iter().find(|rule| rule.denies_file(Use::Read, place))
+    pub fn hides(&self, place: &Place) -> Option<Rule> {
+        let own = self.deny.iter().find(|rule| rule.denies_file(Use::Read, place)).cloned();
+        own.or_else(|| self.rule_of_its_project(Use::Read, place))
+    }
+
+    fn denied_elsewhere(&self, access: &Access) -> Option<Rule> {
+        match access {
+            Access::File(usage, place) => self.rule_of_its_project(*usage, place),
+            Access::Run { operands, .. } | Access::External { operands } => {
+                operands.iter().find_map(|place| self.rule_of_its_project(Use::Read, place))
+            }
+            Access::Concern(_) => None,
+        }
+    }
+
+    /// The deny rule of another project, if the file lies in one that has one for it.
+    fn rule_of_its_project(&self, usage: Use, place: &Place) -> Option<Rule> {
+        let others = self.other_projects.as_ref()?;
+        place.spellings().filter_map(Path::parent).find_map(|folder| {
+            others.deny_rules(folder).iter().find(|rule| rule.denies_file(usage, place)).cloned()
+        })
     }
 
     /// Whether a sweep over many files (grep, a diff, an attached folder) may take in this one.

@@ -13,6 +13,7 @@ fn policy(mode: Mode, allow: &[&str], deny: &[&str]) -> Policy {
         deny,
         ask: Vec::new(),
         run_unasked: Vec::new(),
+        other_projects: None,
         strict: false,
         by_default: Unasked { reads: true, writes: false, commands: false },
     }

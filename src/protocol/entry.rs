@@ -34,6 +34,10 @@ pub enum Entry {
     Persona {
         persona: Option<Persona>,
     },
+    /// The name that the user has given the chat.
+    Named {
+        name: String,
+    },
     Model {
         choice: Option<ModelChoice>,
     },
@@ -163,6 +167,9 @@ pub struct ToolResult {
     /// "Read src/main.rs".
     pub label: String,
     pub state: ToolState,
+    /// Why it was declined. Format 1 does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub denial: Option<Denial>,
     /// "120 lines".
     pub summary: String,
     /// What the user should know beyond that.
@@ -183,6 +190,9 @@ pub struct ToolResult {
     /// An MCP server's answer as it came, for the REST API.
     #[serde(skip)]
     pub answer: Value,
+    /// The status that a command exited with.
+    #[serde(skip)]
+    pub exit_status: Option<i32>,
     /// It ran a program whose effects no checkpoint holds.
     pub irreversible: bool,
 }
@@ -195,6 +205,21 @@ pub enum ToolState {
     Failed,
     /// The user, a rule, a hook or the mode said no.
     Declined,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Denial {
+    /// A rule, the mode or the phase.
+    Policy,
+    Hook,
+    Rejected,
+    /// The user said why not, which asks for another try.
+    SentBack,
+    /// Nobody was there to ask.
+    Unattended,
+    /// The run ended first.
+    Interrupted,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -378,8 +403,8 @@ impl ToolResult {
         Self { summary: summary.into(), output: output.into(), ..Self::default() }
     }
 
-    pub fn declined(summary: impl Into<String>, output: impl Into<String>) -> Self {
-        Self { state: ToolState::Declined, ..Self::done(summary, output) }
+    pub fn declined(denial: Denial, summary: impl Into<String>, output: impl Into<String>) -> Self {
+        Self { state: ToolState::Declined, denial: Some(denial), ..Self::done(summary, output) }
     }
 
     /// A read that went well, which brief progress leaves out.

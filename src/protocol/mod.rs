@@ -1,12 +1,15 @@
 //! The vocabulary between the engine and its frontends: commands in, events out.
 
+mod capabilities;
 mod change;
+pub mod commands;
 mod editor;
 mod entry;
 mod link;
 mod mode;
 mod question;
 
+pub use capabilities::*;
 pub use change::*;
 pub use editor::*;
 pub use entry::*;
@@ -19,18 +22,17 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// Names an open chat for as long as the host runs. A stored chat has an id of its own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ChatId(pub u64);
+
+/// What a chat is told to do.
 #[derive(Debug)]
 pub enum Command {
     Submit(Box<Prompt>),
-    /// The editor's option tables, the weaker first. Together they are one level of the settings.
-    Configure(Vec<serde_json::Value>),
-    Answer {
-        question: u64,
-        answer: Answer,
-    },
+    /// Reads the settings again, and opens the chat if it is not open yet.
+    Refresh,
     Stop,
-    /// Kills what is running, and ends the engine.
-    Quit,
 }
 
 /// What the user sent, with what they were looking at.

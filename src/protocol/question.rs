@@ -15,9 +15,39 @@ pub struct Question {
     pub reason: String,
     /// The ways to say yes; the first is what a plain "accept" picks. No is always possible.
     pub choices: Vec<Choice>,
-    /// The flag or rule that would have made the question needless.
-    pub remedy: String,
+    #[serde(skip)]
+    pub remedy: Remedy,
     pub files: Vec<FileReview>,
+}
+
+/// What would have made a question needless, for a frontend that has nobody to ask.
+#[derive(Debug, Clone, Default)]
+pub enum Remedy {
+    #[default]
+    Nothing,
+    /// A freer mode or, unless they are empty, these allow rules.
+    Permission {
+        rules: Vec<String>,
+        is_plain_edit: bool,
+    },
+    /// Only a person will do.
+    Presence,
+    Bypass,
+    Trust,
+    UsualModel,
+    Settings,
+    WrittenSkill,
+    MoreReadOnlyTurns,
+    /// Going on with the chat in a mode that may write.
+    WritingMode,
+    /// Going on with this workflow in the mode that never asks.
+    Workflow(&'static str),
+}
+
+/// An answer, where each way to say yes has a value.
+pub enum Decision<T> {
+    Yes(T, Answer),
+    No(Answer),
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
@@ -83,6 +113,20 @@ impl Choice {
     pub fn new(key: char, label: impl Into<String>) -> Self {
         Self { key: Some(key), label: label.into() }
     }
+
+    /// An item of a picker.
+    pub fn item(label: impl Into<String>) -> Self {
+        Self { key: None, label: label.into() }
+    }
+}
+
+impl<T> Decision<T> {
+    pub fn chosen(self) -> Option<T> {
+        match self {
+            Self::Yes(value, _) => Some(value),
+            Self::No(_) => None,
+        }
+    }
 }
 
 impl QuestionKind {
@@ -93,9 +137,8 @@ impl QuestionKind {
 }
 
 impl Question {
-    pub fn picker(title: &str, labels: impl IntoIterator<Item = String>) -> Self {
-        let choices = labels.into_iter().map(|label| Choice { key: None, label }).collect();
-        Self { kind: QuestionKind::Picker, title: title.to_owned(), choices, ..Self::default() }
+    pub fn picker(title: &str) -> Self {
+        Self { kind: QuestionKind::Picker, title: title.to_owned(), ..Self::default() }
     }
 }
 

@@ -116,7 +116,11 @@ fn outcome(result: &ToolResult) -> Vec<Line> {
         Some(Detail::Diff(text)) => {
             folded(head, text, |line| Line::plain(INDENT).followed_by(diff_line(line)))
         }
-        None if result.state == ToolState::Declined && !result.summary.contains("hook") => vec![head],
+        None if result.state == ToolState::Declined
+            && result.denial != Some(crate::protocol::Denial::Hook) =>
+        {
+            vec![head]
+        }
         None => folded(head, &result.output, |line| quoted(line, Style::Muted)),
     }
 }

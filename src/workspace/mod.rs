@@ -29,11 +29,14 @@ const WAIT_FOR_WRITER: Duration = Duration::from_millis(500);
 pub struct Workspace {
     pub folders: Folders,
     pub editor: Option<Arc<dyn Editor>>,
-    /// Files as they will be once the staged edits are made; `None` for one that will be gone.
-    pub staged: Mutex<BTreeMap<PathBuf, Option<String>>>,
+    /// Empty, except in the view that a chat has of its own.
+    staged: Mutex<Overlay>,
     /// When a command last changed a file that is loaded.
-    pub last_reload: Mutex<Option<tokio::time::Instant>>,
+    last_reload: Arc<Mutex<Option<tokio::time::Instant>>>,
 }
+
+/// Files as they will be once a chat's staged edits are made; `None` for one that will be gone.
+pub type Overlay = BTreeMap<PathBuf, Option<String>>;
 
 /// A file's text with LF endings.
 pub struct Text {
@@ -43,6 +46,27 @@ pub struct Text {
 }
 
 impl Workspace {
+    pub fn new(folders: Folders, editor: Option<Arc<dyn Editor>>) -> Self {
+        Self { folders, editor, staged: Mutex::default(), last_reload: Arc::default() }
+    }
+
+    /// The same project, with an overlay that no other view sees.
+    pub fn separate_view(&self) -> Self {
+        Self { last_reload: self.last_reload.clone(), ..Self::new(self.folders.clone(), self.editor.clone()) }
+    }
+
+    pub fn set_overlay(&self, overlay: Overlay) {
+        *self.staged.lock().unwrap() = overlay;
+    }
+
+    pub fn is_staged_away(&self, path: &Path) -> bool {
+        self.staged.lock().unwrap().get(path) == Some(&None)
+    }
+
+    pub fn note_reload(&self) {
+        *self.last_reload.lock().unwrap() = Some(tokio::time::Instant::now());
+    }
+
     pub fn name(&self, path: &Path) -> String {
         self.folders.display(path)
     }

@@ -7,9 +7,9 @@ use std::path::{Component, Path, PathBuf};
 const MOST_LINKS: usize = 40;
 
 /// The nearest folder upward with `.misar`, `.mira` or `.git`, short of the home folder and `/`.
-pub fn project_root(start: &Path, home: &Path) -> PathBuf {
+pub fn marked_root<'a>(start: &'a Path, home: &'a Path) -> Option<&'a Path> {
     let marked = |folder: &&Path| [".misar", ".mira", ".git"].iter().any(|name| folder.join(name).exists());
-    enclosing(start, home).find(marked).unwrap_or(start).to_owned()
+    enclosing(start, home).find(marked)
 }
 
 /// `start` and the folders above it, short of the home folder and `/`.

@@ -33,7 +33,7 @@ fn a_whole_fix_from_the_chat() {
     [1, 3, 4].into_iter().for_each(|at| assert_eq!(seen[at], events[at]));
     assert_eq!(
         editor.eval("misar#status()"),
-        json!({"state": "idle", "mode": "default", "model": "mock", "tokens": 1234, "cached": 0})
+        json!({"state": "idle", "mode": "default", "model": "mock", "tokens": 1234, "cached": 0, "running": 0, "waiting": 0, "chat": chat})
     );
 }
 

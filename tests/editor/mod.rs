@@ -16,6 +16,7 @@ mod models;
 mod review;
 mod safe_writes;
 mod selections;
+mod several_chats;
 mod shims;
 mod simulation;
 mod swap_files;

@@ -1,7 +1,7 @@
 //! Keeping a chat within the model's context: first by pruning old tool output, then by a summary.
 
-use super::connect::shown;
-use crate::gate::Gate;
+use super::tool_list;
+use crate::chat::Run;
 use crate::model::conversation::{Conversation, Turn, bytes_for, tokens_in};
 use crate::model::{Endpoint, Flaw, ModelRequest, Streamed, prints_a_call};
 use crate::prompt::{self, tagged};
@@ -18,20 +18,20 @@ const LONGEST_QUOTED_RESULT: usize = 1500;
 const LONGEST_QUOTED_REQUEST: usize = 4000;
 
 pub struct Compactor<'a> {
-    pub gate: &'a Gate,
+    pub run: &'a Run,
     pub endpoint: &'a Endpoint,
 }
 
-pub fn tool_tokens(gate: &Gate) -> u64 {
+pub fn tool_tokens(run: &Run) -> u64 {
     let size = |tools: &[serde_json::Value]| tools.iter().map(|tool| tool.to_string().len()).sum::<usize>();
     static BUILT_IN: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
     let built_in = crate::tools::declarations(crate::tools::Needs::Nothing);
-    tokens_in(BUILT_IN.get_or_init(|| size(built_in)) + size(&gate.tools()[built_in.len()..]))
+    tokens_in(BUILT_IN.get_or_init(|| size(built_in)) + size(&tool_list::all(run)[built_in.len()..]))
 }
 
 impl Compactor<'_> {
     fn entries(&self) -> Vec<Arc<Entry>> {
-        self.gate.chat.state().entries.clone()
+        self.run.log().state().entries.clone()
     }
 
     fn conversation<'a>(&self, entries: &'a [Arc<Entry>]) -> Conversation<'a> {
@@ -40,11 +40,11 @@ impl Compactor<'_> {
 
     /// The next request's size: the server's last count and an estimate of what came since, if that is more.
     pub fn tokens(&self) -> u64 {
-        let (entries, counted) = (self.entries(), self.gate.chat.state().spent.context);
+        let (entries, counted) = (self.entries(), self.run.log().state().spent.context);
         let conversation = self.conversation(&entries);
         let since =
             conversation.turns.iter().rev().take_while(|turn| !matches!(turn, Turn::Assistant { .. }));
-        (conversation.tokens() + tool_tokens(self.gate)).max(counted + since.map(Turn::tokens).sum::<u64>())
+        (conversation.tokens() + tool_tokens(self.run)).max(counted + since.map(Turn::tokens).sum::<u64>())
     }
 
     /// Shortens the chat if it nearly fills a known window. Gives whether it is still too full.
@@ -53,12 +53,12 @@ impl Compactor<'_> {
         else {
             return false;
         };
-        let fixed = tokens_in(self.conversation(&self.entries()).system.len()) + tool_tokens(self.gate);
+        let fixed = tokens_in(self.conversation(&self.entries()).system.len()) + tool_tokens(self.run);
         if fixed * 100 > window * FULL {
             let text = format!(
                 "Instructions and tools alone take about {fixed} of the window's {window} tokens. Raise `contextWindow`, or use a larger model."
             );
-            self.gate.link.remark(Level::Warning, text);
+            self.run.link().remark(Level::Warning, text);
             return true;
         }
         // A first result that still fits is better read than summarised.
@@ -68,8 +68,8 @@ impl Compactor<'_> {
         {
             return false;
         }
-        let failed = self.shorten(window).await.err().filter(|_| !self.gate.signals.stop.is_cancelled());
-        failed.inspect(|error| self.gate.link.remark(Level::Warning, format!("{error:#}")));
+        let failed = self.shorten(window).await.err().filter(|_| !self.run.is_stopped());
+        failed.inspect(|error| self.run.link().remark(Level::Warning, format!("{error:#}")));
         self.tokens() * 100 > window * FULL
     }
 
@@ -85,12 +85,12 @@ impl Compactor<'_> {
         entries.push(Arc::new(Entry::Pruned { before: recent }));
         let after = self.conversation(&entries).tokens();
         // Estimates run low on some text, so the saving is scaled to what the server counted.
-        if self.tokens() * (after + tool_tokens(self.gate)) / (before + tool_tokens(self.gate)) * 100
+        if self.tokens() * (after + tool_tokens(self.run)) / (before + tool_tokens(self.run)) * 100
             > window * ROOMY
         {
             return self.summarise(window, "").await;
         }
-        self.gate.chat.append(Entry::Pruned { before: recent });
+        self.run.log().append(Entry::Pruned { before: recent });
         self.tell("Old tool output was pruned to make room.".to_owned());
         Ok(())
     }
@@ -157,9 +157,9 @@ impl Compactor<'_> {
             Conversation { system: prompt::SUMMARY.trim_end().to_owned(), turns: Vec::new() };
         conversation.say(format!("{}\n\nWrite the notes. {focus}", tagged("record", "", &record)).into());
 
-        let notes = match shown(self.gate, "Summarising the chat", self.notes(conversation)).await {
+        let notes = match self.run.showing("Summarising the chat", self.notes(conversation)).await {
             Ok(notes) => notes,
-            Err(error) if self.gate.signals.stop.is_cancelled() => return Err(error),
+            Err(error) if self.run.is_stopped() => return Err(error),
             Err(error) => bail!("The chat could not be summarised, and is kept whole. {error:#}"),
         };
         let mut summary = tagged("summary_of_earlier_conversation", "", notes.trim());
@@ -172,7 +172,7 @@ impl Compactor<'_> {
                 clip::middle(&message.text, LONGEST_QUOTED_REQUEST)
             );
         }
-        self.gate.chat.append(Entry::Compacted { summary, kept_from });
+        self.run.log().append(Entry::Compacted { summary, kept_from });
         self.tell(format!(
             "The earlier part of the chat was summarised: about {before} tokens became {}.",
             self.tokens()
@@ -181,19 +181,19 @@ impl Compactor<'_> {
     }
 
     async fn notes(&self, mut conversation: Conversation<'_>) -> Result<String> {
-        let gate = self.gate;
+        let run = self.run;
         let mut tries = 1;
         loop {
             let request = ModelRequest { conversation: &conversation, tools: &[], live: false };
-            let (flaw, reply) = match self.endpoint.stream(&request, &gate.link, &gate.signals.stop).await? {
+            let (flaw, reply) = match self.endpoint.stream(&request, run.link(), &run.signals().stop).await? {
                 Streamed::Stopped(_) => bail!("Stopped."),
                 Streamed::Flawed(flaw, reply) => (Some(flaw), reply),
                 Streamed::Whole(reply) => {
-                    let is_call = !reply.calls.is_empty() || prints_a_call(&reply.text, &gate.tools());
+                    let is_call = !reply.calls.is_empty() || prints_a_call(&reply.text, &tool_list::all(run));
                     (is_call.then_some(Flaw::PrintedCall), reply)
                 }
             };
-            gate.chat.append(Entry::Spent { usage: reply.usage, cost: reply.cost });
+            run.log().append(Entry::Spent { usage: reply.usage, cost: reply.cost });
             ensure!(!reply.cut_off, "The summary was cut off.");
             let Some(flaw) = flaw else { return Ok(reply.text) };
             ensure!(tries < Flaw::TRIES, "{flaw} Gave up after {tries} tries.");
@@ -204,8 +204,8 @@ impl Compactor<'_> {
     }
 
     fn tell(&self, text: String) {
-        self.gate.chat.note(Level::Info, text);
-        self.gate.announce();
+        self.run.log().note(Level::Info, text);
+        self.run.announce();
     }
 }
 

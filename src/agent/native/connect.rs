@@ -1,13 +1,13 @@
 //! Getting an endpoint ready for a request: its key, and for a local model its weights and server.
 //! Nothing is downloaded or installed unasked.
 
+use crate::chat::Run;
 use crate::config::Config;
 use crate::exec::Program;
-use crate::gate::Gate;
 use crate::local::{Weights, download, server};
 use crate::model::providers::LOCAL;
 use crate::model::{Endpoint, Wire};
-use crate::protocol::{Choice, Event, Question, refuse};
+use crate::protocol::{Event, Question, Remedy, refuse};
 use crate::text::{clip, fenced};
 use anyhow::{Context, Result, ensure};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,15 +15,14 @@ use std::time::Duration;
 
 const INSTALL_TIMEOUT: Duration = Duration::from_secs(3600);
 
-pub async fn connect(gate: &Gate, config: &Config, mut endpoint: Endpoint) -> Result<Endpoint> {
-    endpoint.key = config.fetch_key(&gate.signals.stop).await?.or(endpoint.key);
+pub async fn connect(run: &Run, config: &Config, mut endpoint: Endpoint) -> Result<Endpoint> {
+    endpoint.key = config.fetch_key(&run.signals().stop).await?.or(endpoint.key);
     if endpoint.provider == LOCAL {
-        let (weights, program) = (weights(gate, &endpoint.model).await?, program(gate).await?);
+        let (weights, program) = (weights(run, &endpoint.model).await?, program(run).await?);
         let loading = format!("Loading {}", endpoint.model);
-        shown(
-            gate,
+        run.showing(
             &loading,
-            server::serve(&mut endpoint, &program, &weights, &config.sources.state, &gate.environment),
+            server::serve(&mut endpoint, &program, &weights, &config.sources.state, run.environment()),
         )
         .await?;
     }
@@ -31,7 +30,7 @@ pub async fn connect(gate: &Gate, config: &Config, mut endpoint: Endpoint) -> Re
 }
 
 /// Offers to pull a model that Ollama does not have.
-pub async fn ensure_pulled(gate: &Gate, endpoint: &Endpoint) -> Result<()> {
+pub async fn ensure_pulled(run: &Run, endpoint: &Endpoint) -> Result<()> {
     let model = &endpoint.model;
     if endpoint.wire != Wire::Ollama
         || endpoint
@@ -42,16 +41,16 @@ pub async fn ensure_pulled(gate: &Gate, endpoint: &Endpoint) -> Result<()> {
     {
         return Ok(());
     }
-    consent(gate, format!("Have Ollama pull {model}?"), String::new()).await?;
-    let bar = Bar::new(gate, format!("Pulling {model}"));
-    shown(gate, &bar.label, download::pull(endpoint, |done, total| bar.show(done, total)))
+    consent(run, format!("Have Ollama pull {model}?"), String::new()).await?;
+    let bar = Bar::new(run, format!("Pulling {model}"));
+    run.showing(&bar.label, download::pull(endpoint, |done, total| bar.show(done, total)))
         .await
         .with_context(|| format!("Cannot pull {model}"))
 }
 
-async fn weights(gate: &Gate, model: &str) -> Result<std::path::PathBuf> {
+async fn weights(run: &Run, model: &str) -> Result<std::path::PathBuf> {
     let Weights { file, source } =
-        Weights::of(model, &gate.config.sources.state, |path| gate.workspace.place(path).real);
+        Weights::of(model, &run.config().sources.state, |path| run.workspace().place(path).real);
     if file.is_file() {
         return Ok(file);
     }
@@ -59,19 +58,19 @@ async fn weights(gate: &Gate, model: &str) -> Result<std::path::PathBuf> {
         refuse!("There is no model file {}. /models lists those that can be downloaded.", file.display())
     };
     let failed = || format!("Cannot download {source} from Hugging Face");
-    let remote = shown(gate, "Looking it up", download::Remote::find(&source)).await.with_context(failed)?;
+    let remote = run.showing("Looking it up", download::Remote::find(&source)).await.with_context(failed)?;
     let body =
-        format!("{} from Hugging Face (`{source}`), to `{}`", size(remote.size), gate.workspace.name(&file));
-    consent(gate, format!("Download {model}?"), body).await?;
-    let bar = Bar::new(gate, format!("Downloading {model}"));
-    shown(gate, &bar.label, remote.save(&file, |done| bar.show(done, remote.size)))
+        format!("{} from Hugging Face (`{source}`), to `{}`", size(remote.size), run.workspace().name(&file));
+    consent(run, format!("Download {model}?"), body).await?;
+    let bar = Bar::new(run, format!("Downloading {model}"));
+    run.showing(&bar.label, remote.save(&file, |done| bar.show(done, remote.size)))
         .await
         .with_context(failed)?;
     Ok(file)
 }
 
-async fn program(gate: &Gate) -> Result<std::path::PathBuf> {
-    let state = &gate.config.sources.state;
+async fn program(run: &Run) -> Result<std::path::PathBuf> {
+    let state = &run.config().sources.state;
     if let Some(program) = server::program(state) {
         return Ok(program);
     }
@@ -80,12 +79,12 @@ async fn program(gate: &Gate) -> Result<std::path::PathBuf> {
             "A local model needs `llama-server` on PATH. Install llama.cpp, or a package manager that has it: Homebrew, conda or Nix."
         );
     };
-    consent(gate, "A local model needs llama.cpp. Install it?".to_owned(), fenced("sh", &argv.join(" ")))
+    consent(run, "A local model needs llama.cpp. Install it?".to_owned(), fenced("sh", &argv.join(" ")))
         .await?;
     let install = Program::new(argv, INSTALL_TIMEOUT);
-    let finished =
-        shown(gate, "Installing llama.cpp", install.run(&gate.environment, &gate.signals.stop, |_| {}))
-            .await?;
+    let finished = run
+        .showing("Installing llama.cpp", install.run(run.environment(), &run.signals().stop, |_| {}))
+        .await?;
     ensure!(
         finished.ending.is_success(),
         "Installing llama.cpp failed ({}):\n{}",
@@ -96,34 +95,17 @@ async fn program(gate: &Gate) -> Result<std::path::PathBuf> {
 }
 
 /// Only the flag stands for a yes here: no setting or chat mode should start a download of gigabytes.
-async fn consent(gate: &Gate, title: String, body: String) -> Result<()> {
-    if gate.config.sources.flags.mode == Some(crate::protocol::Mode::BypassPermissions) {
+async fn consent(run: &Run, title: String, body: String) -> Result<()> {
+    if run.config().sources.flags.mode == Some(crate::protocol::Mode::BypassPermissions) {
         return Ok(());
     }
-    let question = Question {
-        title,
-        body,
-        choices: vec![Choice::new('y', "yes")],
-        remedy: "--yolo".to_owned(),
-        ..Question::default()
-    };
-    ensure!(
-        gate.ask(question).await.choice.is_some(),
-        "The model is not ready without that. /models lists others."
-    );
+    let question = Question { title, body, remedy: Remedy::Bypass, ..Question::default() };
+    ensure!(run.confirm(question).await, "The model is not ready without that. /models lists others.");
     Ok(())
 }
 
-/// Does slow work with a line about it on screen, until the user stops it.
-pub async fn shown<T>(gate: &Gate, text: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
-    gate.link.emit(Event::Progress { text: text.to_owned() });
-    let done = gate.signals.stop.run_until_cancelled(work).await;
-    gate.link.emit(Event::Progress { text: String::new() });
-    done.context("Stopped.")?
-}
-
 struct Bar<'a> {
-    gate: &'a Gate,
+    run: &'a Run,
     label: String,
     /// Thousandths.
     drawn: AtomicU64,
@@ -132,8 +114,8 @@ struct Bar<'a> {
 impl<'a> Bar<'a> {
     const CELLS: usize = 20;
 
-    fn new(gate: &'a Gate, label: String) -> Self {
-        Self { gate, label, drawn: AtomicU64::new(u64::MAX) }
+    fn new(run: &'a Run, label: String) -> Self {
+        Self { run, label, drawn: AtomicU64::new(u64::MAX) }
     }
 
     fn show(&self, done: u64, total: u64) {
@@ -148,7 +130,7 @@ impl<'a> Bar<'a> {
                 share / 10,
                 size(total)
             );
-            self.gate.link.emit(Event::Progress { text });
+            self.run.link().emit(Event::Progress { text });
         }
     }
 }

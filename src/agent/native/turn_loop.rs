@@ -5,23 +5,20 @@ use super::connect::connect;
 use super::flow::{self, Flow, Next};
 use super::inline_edit::Target;
 use super::stall::Stall;
-use super::{context, guidance};
-use crate::chat::opening::close_open_calls;
-use crate::gate::{CallMode, Gate};
-use crate::host::job::Job;
+use super::{context, guidance, skills, tool_list};
+use crate::chat::{Purpose, Run};
+use crate::gate::{self, CallMode};
 use crate::model::conversation::{Conversation, NUDGE, Turn, bytes_for};
 use crate::model::{Endpoint, Flaw, ModelRequest, Streamed, Trouble, prints_a_call};
+use crate::prompt;
 use crate::protocol::{
-    Choice, Entry, Event, Level, Message, Mode, Outcome, Prompt, Question, QuestionKind, Reply, ToolCall,
-    ToolResult, refuse,
+    Attachment, Choice, Decision, Entry, Event, Level, Message, Mode, Outcome, Prompt, Question,
+    QuestionKind, Remedy, Reply, ToolCall, ToolResult, refuse,
 };
 use crate::text::clip;
-use crate::{prompt, tools};
 use anyhow::{Result, anyhow, bail};
-use futures_util::StreamExt;
 use serde_json::Value;
 
-const MOST_CONCURRENT_READS: usize = 8;
 /// How often one request is mended and sent again.
 const MOST_REMEDIES: u32 = 2;
 const CUT_OFF: &str =
@@ -41,8 +38,7 @@ impl<'a> From<Option<Flow<'a>>> for Course<'a> {
 }
 
 struct TurnLoop<'a> {
-    job: &'a Job,
-    gate: &'a Gate,
+    run: &'a Run,
     course: Course<'a>,
     stall: Stall,
     turns_left: u32,
@@ -52,110 +48,115 @@ struct TurnLoop<'a> {
 
 /// An error means that the prompt was not taken; later failures are logged, and end in an outcome.
 pub async fn start<'a>(
-    job: &'a Job,
+    run: &'a Run,
     prompt: Prompt,
-    preface: Vec<crate::protocol::Attachment>,
+    preface: Vec<Attachment>,
     course: Course<'a>,
 ) -> Result<Outcome> {
-    let gate = &job.gate;
-    let endpoint = gate.config.endpoint()?;
-    let message = context::message(gate, &prompt, preface).await?;
+    let endpoint = run.config().endpoint()?;
+    let message = context::message(run, &prompt, preface).await?;
     if matches!(&course, Course::Flow(flow) if flow.is_new()) || matches!(course, Course::Free) {
-        flow::leave(gate);
+        flow::leave(run);
     }
-    Ok(Box::pin(run(job, endpoint, Some(message), course)).await)
+    Ok(Box::pin(work(run, endpoint, Some(message), course)).await)
 }
 
 /// Goes on from where a run failed or was stopped, with no new message.
-pub async fn retry(job: &Job) -> Result<Outcome> {
-    let (endpoint, flow) = (job.gate.config.endpoint()?, Flow::resume(&job.gate).await?);
-    if flow.is_none() && is_answered(&job.gate) {
+pub async fn retry(run: &Run) -> Result<Outcome> {
+    let (endpoint, flow) = (run.config().endpoint()?, Flow::resume(run).await?);
+    if flow.is_none() && is_answered(run) {
         refuse!("Nothing is waiting for an answer. Send a message, or /rewind to change one.");
     }
     // Some APIs refuse a request that ends with the model's own words.
-    let entries = job.gate.chat.state().entries.clone();
-    if !is_answered(&job.gate)
+    let entries = run.log().state().entries.clone();
+    if !is_answered(run)
         && matches!(Conversation::of("", &entries, "").turns.last(), Some(Turn::Assistant { .. }))
     {
-        job.gate.chat.append(Entry::Briefing {
+        run.log().append(Entry::Briefing {
             topic: NUDGE.to_owned(),
             text: "You were cut short. Go on.".to_owned(),
         });
     }
-    Ok(Box::pin(run(job, endpoint, None, flow.into())).await)
+    Ok(Box::pin(work(run, endpoint, None, flow.into())).await)
 }
 
 /// Whether the model has had the last word, and finished it. Misar's own calls since then do not count.
-fn is_answered(gate: &Gate) -> bool {
+fn is_answered(run: &Run) -> bool {
     let answered = |entry: &std::sync::Arc<Entry>| match &**entry {
         Entry::Assistant(reply) => Some(reply.calls.is_empty() && !reply.cut_off && !reply.stopped),
         Entry::User(_) => Some(false),
         Entry::Briefing { topic, .. } => (topic == guidance::PHASE || topic == NUDGE).then_some(false),
         _ => None,
     };
-    gate.chat.state().entries.iter().rev().find_map(answered).unwrap_or(true)
+    run.log().state().entries.iter().rev().find_map(answered).unwrap_or(true)
 }
 
-async fn run<'a>(job: &'a Job, endpoint: Endpoint, message: Option<Message>, course: Course<'a>) -> Outcome {
-    let gate = &job.gate;
-    gate.link.emit(Event::RunStarted);
-    guidance::at_start(gate).await;
-    super::skills::inject(gate);
-    message.into_iter().for_each(|message| gate.chat.append(Entry::User(message)));
+async fn work<'a>(run: &'a Run, endpoint: Endpoint, message: Option<Message>, course: Course<'a>) -> Outcome {
+    run.link().emit(Event::RunStarted);
+    guidance::at_start(run).await;
+    skills::inject(run);
+    if let Some(message) = message {
+        run.log().append(Entry::User(message));
+    }
     let clock = if let Course::Flow(flow) = &course { Some(flow.clock()) } else { None };
-    let turns_left = gate.config.settings.max_turns;
-    let mut run = TurnLoop { job, gate, course, stall: Stall::default(), turns_left, cannot_shorten: false };
-    let work = async {
-        let endpoint = connect(gate, &gate.config, endpoint).await?;
-        for late in gate.await_servers().await {
-            gate.link.remark(
-                Level::Warning,
-                format!("The MCP server {late} has not started yet, so the run goes on without its tools."),
-            );
-        }
-        if let Course::Flow(flow) = &mut run.course {
-            let next = flow.open(is_answered(gate)).await?;
-            if let Some(outcome) = run.follow(next).await {
-                return Ok(outcome);
-            }
-        }
-        run.turns(&endpoint).await
-    };
+    let turns_left = run.config().settings.max_turns;
+    let mut turns = TurnLoop { run, course, stall: Stall::default(), turns_left, cannot_shorten: false };
     let ended = tokio::select! {
-        ended = Box::pin(work) => ended,
-        Some(never) = async { Some(clock?.enforce(gate).await) } => never,
+        ended = Box::pin(turns.begin(endpoint)) => ended,
+        Some(never) = async { Some(clock?.enforce(run).await) } => never,
     };
     let outcome = match ended {
-        Ok(outcome) if outcome != Outcome::Stopped || !gate.signals.stop.is_cancelled() => outcome,
-        Err(error) if !gate.signals.stop.is_cancelled() => {
-            run.end(Outcome::Failed, Level::Error, &format!("{error:#}"))
+        Ok(outcome) if outcome != Outcome::Stopped || !run.is_stopped() => outcome,
+        Err(error) if !run.is_stopped() => turns.end(Outcome::Failed, Level::Error, &format!("{error:#}")),
+        _ if clock.is_some_and(|clock| clock.is_up(run)) => {
+            let minutes = run.config().settings.swe_minutes;
+            turns.end(
+                Outcome::Limit,
+                Level::Warning,
+                &format!("Stopped at the limit of {minutes} minutes (`sweMinutes`)."),
+            )
         }
-        _ if clock.is_some_and(|clock| clock.is_up(gate)) => run.end(
-            Outcome::Limit,
-            Level::Warning,
-            &format!("Stopped at the limit of {} minutes (`sweMinutes`).", gate.config.settings.swe_minutes),
-        ),
-        _ => run.end(Outcome::Stopped, Level::Info, "Stopped."),
+        _ => turns.end(Outcome::Stopped, Level::Info, "Stopped."),
     };
-    if let Course::Flow(flow) = run.course {
+    if let Course::Flow(flow) = turns.course {
         flow.pause();
     }
-    gate.link.emit(Event::RunFinished { outcome });
+    run.link().emit(Event::RunFinished { outcome });
     outcome
 }
 
 impl TurnLoop<'_> {
+    async fn begin(&mut self, endpoint: Endpoint) -> Result<Outcome> {
+        let run = self.run;
+        let endpoint = connect(run, run.config(), endpoint).await?;
+        if run.chat().purpose() == Purpose::Conversation {
+            for late in run.await_servers().await {
+                let text = format!(
+                    "The MCP server {late} has not started yet, so the run goes on without its tools."
+                );
+                run.link().remark(Level::Warning, text);
+            }
+        }
+        if let Course::Flow(flow) = &mut self.course {
+            let next = flow.open(is_answered(run)).await?;
+            if let Some(outcome) = self.follow(next).await {
+                return Ok(outcome);
+            }
+        }
+        self.turns(&endpoint).await
+    }
+
     async fn turns(&mut self, endpoint: &Endpoint) -> Result<Outcome> {
-        let gate = self.gate;
+        let run = self.run;
         while self.turns_left > 0 {
             self.turns_left -= 1;
-            guidance::each_turn(gate);
-            super::skills::inject(gate);
+            guidance::each_turn(run);
+            skills::inject(run);
             let Some(reply) = self.sound_reply(endpoint).await? else { return Ok(Outcome::Stopped) };
-            gate.chat.append(Entry::Assistant(reply.clone()));
-            gate.announce();
+            run.log().append(Entry::Assistant(reply.clone()));
+            run.announce();
             self.carry_out(&reply, endpoint).await;
-            if gate.signals.stop.is_cancelled() {
+            if run.is_stopped() {
                 return Ok(Outcome::Stopped);
             }
             if let Some(outcome) = self.after(&reply).await? {
@@ -164,15 +165,15 @@ impl TurnLoop<'_> {
         }
         let text = format!(
             "Stopped at the limit of {} turns (`maxTurns`). Send a message to go on.",
-            gate.config.settings.max_turns
+            run.config().settings.max_turns
         );
         Ok(self.end(Outcome::Limit, Level::Warning, &text))
     }
 
     /// A reply that can be acted on, unless the user stops the run. A flawed one stays out of the chat.
     async fn sound_reply(&mut self, endpoint: &Endpoint) -> Result<Option<Reply>> {
-        let gate = self.gate;
-        let tools = gate.offer_tools();
+        let run = self.run;
+        let tools = tool_list::offer(run);
         let mut tries = 1;
         loop {
             let (flaw, reply) = match self.ask(endpoint, &tools).await? {
@@ -180,12 +181,12 @@ impl TurnLoop<'_> {
                 Streamed::Whole(reply) => return Ok(Some(reply)),
                 Streamed::Flawed(flaw, reply) => (flaw, reply),
                 Streamed::Stopped(partial) => {
-                    gate.chat.append(Entry::Assistant(Reply { stopped: true, ..partial }));
+                    run.log().append(Entry::Assistant(Reply { stopped: true, ..partial }));
                     return Ok(None);
                 }
             };
-            gate.chat.append(Entry::Spent { usage: reply.usage, cost: reply.cost });
-            gate.announce();
+            run.log().append(Entry::Spent { usage: reply.usage, cost: reply.cost });
+            run.announce();
             if tries == Flaw::TRIES {
                 let is_inline_edit = matches!(self.course, Course::InlineEdit(_));
                 let way_on = if is_inline_edit { "Nothing was changed." } else { "/retry asks again." };
@@ -193,9 +194,9 @@ impl TurnLoop<'_> {
             }
             tries += 1;
             let reason = format!("{flaw} Trying again ({tries} of {}).", Flaw::TRIES);
-            gate.link.emit(Event::Retrying { reason: gate.masked(&reason) });
-            let text = prompt::tagged(NUDGE, "", &gate.masked(&flaw.nudge()));
-            gate.chat.append(Entry::Briefing { topic: NUDGE.to_owned(), text });
+            run.link().emit(Event::Retrying { reason: run.masked(&reason) });
+            let text = prompt::tagged(NUDGE, "", &run.masked(&flaw.nudge()));
+            run.log().append(Entry::Briefing { topic: NUDGE.to_owned(), text });
         }
     }
 
@@ -209,44 +210,33 @@ impl TurnLoop<'_> {
 
     /// One reply, with the chat shortened first if it must be.
     async fn ask(&mut self, endpoint: &Endpoint, tools: &[Value]) -> Result<Streamed> {
-        let gate = self.gate;
-        let compactor = Compactor { gate, endpoint };
+        let run = self.run;
+        let compactor = Compactor { run, endpoint };
         let mut remedies = MOST_REMEDIES;
         self.cannot_shorten = self.cannot_shorten || compactor.look_ahead().await;
         loop {
-            let entries = gate.chat.state().entries.clone();
+            let entries = run.log().state().entries.clone();
             let conversation = &Conversation::of(prompt::SYSTEM.trim_end(), &entries, &endpoint.server());
             let request = ModelRequest { conversation, tools, live: true };
-            let failure = match endpoint.stream(&request, &gate.link, &gate.signals.stop).await {
+            let failure = match endpoint.stream(&request, run.link(), &run.signals().stop).await {
                 Err(failure) if remedies > 0 && failure.trouble != Trouble::Other => failure,
                 streamed => return Ok(streamed?),
             };
             remedies -= 1;
-            gate.link.emit(Event::Retrying { reason: failure.cause.clone() });
+            run.link().emit(Event::Retrying { reason: failure.cause.clone() });
             match failure.trouble {
-                Trouble::StaleReasoning => gate.chat.append(Entry::Pruned { before: 0 }),
+                Trouble::StaleReasoning => run.log().append(Entry::Pruned { before: 0 }),
                 _ => compactor.after_overflow().await.map_err(|error| anyhow!("{failure}\n{error:#}"))?,
             }
         }
     }
 
-    /// Logs one result for each call, in order. Neighbouring reads run side by side.
     async fn carry_out(&self, reply: &Reply, endpoint: &Endpoint) {
-        let gate = self.gate;
         if reply.cut_off {
-            return close_open_calls(&gate.chat, "cut off by the token limit", CUT_OFF);
+            return self.run.chat().close_open_calls("cut off by the token limit", CUT_OFF);
         }
-        let call_mode = self.call_mode();
-        let both_read =
-            |a: &ToolCall, b: &ToolCall| tools::is_read_only(&a.name) && tools::is_read_only(&b.name);
-        for batch in reply.calls.chunk_by(both_read).take_while(|_| !gate.signals.stop.is_cancelled()) {
-            let calls: Vec<_> = batch.iter().map(|call| gate.call(call, call_mode)).collect();
-            let mut results = futures_util::stream::iter(calls).buffered(MOST_CONCURRENT_READS);
-            while let Some(result) = results.next().await {
-                gate.chat.append(Entry::ToolResult(fitted(result, endpoint, reply.calls.len())));
-            }
-        }
-        close_open_calls(&gate.chat, "stopped", "Not run: the user stopped the run.");
+        let fit = |result| fitted(result, endpoint, reply.calls.len());
+        gate::call_all(self.run, &reply.calls, self.call_mode(), fit).await;
     }
 
     /// The run's outcome, if it ends after this reply.
@@ -262,7 +252,7 @@ impl TurnLoop<'_> {
         }
         if let Course::InlineEdit(target) = &mut self.course {
             if answered {
-                return target.apply(self.gate, &reply.text).await;
+                return target.apply(self.run, &reply.text).await;
             }
         } else if self.deliver_queued().await {
             return Ok(None);
@@ -274,7 +264,7 @@ impl TurnLoop<'_> {
             let next = flow.proceed().await?;
             return Ok(self.follow(next).await);
         }
-        let goes_on = self.gate.mode() == Mode::Plan && self.offer_plan().await;
+        let goes_on = self.run.mode() == Mode::Plan && self.offer_plan().await;
         Ok((!goes_on).then_some(Outcome::Finished))
     }
 
@@ -288,13 +278,13 @@ impl TurnLoop<'_> {
 
     /// Each step of a workflow has the turns of a whole run.
     async fn follow(&mut self, next: Next) -> Option<Outcome> {
-        (self.stall, self.turns_left) = (Stall::default(), self.gate.config.settings.max_turns);
+        (self.stall, self.turns_left) = (Stall::default(), self.run.config().settings.max_turns);
         match next {
             Next::End(outcome) => Some(outcome),
             Next::Amend(comment) if !(self.take_comment(comment.clone()) || self.deliver_queued().await) => {
                 // A command that is typed at the question only puts the answer off.
-                if self.job.inbox.is_empty() {
-                    flow::leave(self.gate);
+                if self.run.chat().inbox().is_empty() {
+                    flow::leave(self.run);
                 }
                 Some(Outcome::Stopped)
             }
@@ -304,15 +294,17 @@ impl TurnLoop<'_> {
 
     async fn deliver_queued(&mut self) -> bool {
         let mut delivered = false;
-        while let Some(prompt) = self.job.inbox.next_message() {
-            match context::message(self.gate, &prompt, Vec::new()).await {
+        while !self.run.is_stopped()
+            && let Some(prompt) = self.run.chat().inbox().next_message()
+        {
+            match context::message(self.run, &prompt, Vec::new()).await {
                 Ok(message) => {
                     self.say(message);
                     delivered = true;
                 }
                 Err(error) => {
-                    self.gate.link.remark(Level::Error, format!("{error:#}"));
-                    self.gate.link.emit(Event::Unsent { text: prompt.text });
+                    self.run.link().remark(Level::Error, format!("{error:#}"));
+                    self.run.link().emit(Event::Unsent { text: prompt.text });
                 }
             }
         }
@@ -321,19 +313,19 @@ impl TurnLoop<'_> {
 
     /// The user's word starts the counts afresh.
     fn say(&mut self, message: Message) {
-        self.gate.end_unrestricted();
-        guidance::each_turn(self.gate);
-        self.gate.chat.append(Entry::User(message));
-        (self.stall, self.turns_left) = (Stall::default(), self.gate.config.settings.max_turns);
+        self.run.end_unrestricted();
+        guidance::each_turn(self.run);
+        self.run.log().append(Entry::User(message));
+        (self.stall, self.turns_left) = (Stall::default(), self.run.config().settings.max_turns);
     }
 
     async fn check_stall(&mut self, calls: &[ToolCall]) -> Option<Outcome> {
-        let may_write = !self.gate.mode().is_read_only() && self.call_mode() != CallMode::ReadOnly;
+        let may_write = !self.run.mode().is_read_only() && self.call_mode() != CallMode::ReadOnly;
         let report =
-            self.stall.after_turn(calls, may_write, self.gate.config.settings.max_read_only_turns)?;
-        self.gate.chat.note(Level::Warning, report);
+            self.stall.after_turn(calls, may_write, self.run.config().settings.max_read_only_turns)?;
+        self.run.log().note(Level::Warning, report);
         let choices = vec![Choice::new('y', "go on")];
-        let remedy = "a higher `maxReadOnlyTurns`, or 0".to_owned();
+        let remedy = Remedy::MoreReadOnlyTurns;
         let question = Question {
             kind: QuestionKind::Offer,
             title: "Let it go on?".to_owned(),
@@ -341,37 +333,31 @@ impl TurnLoop<'_> {
             remedy,
             ..Question::default()
         };
-        let answer = self.gate.ask(question).await;
+        let answer = self.run.ask(question).await;
         let goes_on =
             answer.choice.is_some() || self.take_comment(answer.comment) || self.deliver_queued().await;
-        (!goes_on).then_some(if self.gate.signals.stop.is_cancelled() {
-            Outcome::Stopped
-        } else {
-            Outcome::Stalled
-        })
+        (!goes_on).then_some(if self.run.is_stopped() { Outcome::Stopped } else { Outcome::Stalled })
     }
 
     /// Whether the run goes on: to carry the plan out, or to amend it.
     async fn offer_plan(&mut self) -> bool {
-        if !self.job.inbox.is_empty() {
+        if !self.run.chat().inbox().is_empty() {
             return false;
         }
         let question = Question {
             kind: QuestionKind::Offer,
             title: "Carry out this plan?".to_owned(),
-            choices: vec![
-                Choice::new('y', "yes, and review each edit"),
-                Choice::new('c', "yes, and accept its edits"),
-            ],
-            remedy: "a second run with --continue and another --mode".to_owned(),
+            remedy: Remedy::WritingMode,
             ..Question::default()
         };
-        let answer = self.gate.ask(question).await;
-        let Some(choice) = answer.choice else { return self.take_comment(answer.comment) };
-        if choice == 0 {
-            self.gate.switch_mode(Mode::Default);
-        } else {
-            self.gate.accept_edits_for_now();
+        let options = vec![
+            (Choice::new('y', "yes, and review each edit"), Mode::Default),
+            (Choice::new('c', "yes, and accept its edits"), Mode::AcceptEdits),
+        ];
+        match self.run.choose(question, options).await {
+            Decision::Yes(Mode::AcceptEdits, _) => self.run.accept_edits_for_now(),
+            Decision::Yes(mode, _) => self.run.switch_mode(mode),
+            Decision::No(answer) => return self.take_comment(answer.comment),
         }
         self.take_comment("The plan is approved. Carry it out.".to_owned())
     }
@@ -385,7 +371,7 @@ impl TurnLoop<'_> {
     }
 
     fn end(&self, outcome: Outcome, level: Level, text: &str) -> Outcome {
-        self.gate.chat.note(level, self.gate.masked(text));
+        self.run.log().note(level, self.run.masked(text));
         outcome
     }
 }

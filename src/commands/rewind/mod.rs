@@ -2,8 +2,10 @@
 
 mod undoing;
 
+use super::{Call, Ended, Row, Timing};
 use crate::changes::stretches;
-use crate::gate::Gate;
+use crate::chat::Run;
+use crate::gate;
 use crate::protocol::{Change, Entry, Event, Level, refuse};
 use crate::text::{clip, count};
 use anyhow::{Result, ensure};
@@ -20,9 +22,18 @@ enum Scope {
 const SCOPES: [(Scope, &str); 3] =
     [(Scope::Both, "both"), (Scope::Files, "files"), (Scope::Conversation, "conversation")];
 
+pub const ROWS: &[Row] =
+    &[Row::new("rewind", "[number]", "go back to an earlier message", |call| Box::pin(perform(call)))
+        .timed(|_, _| Timing::Interrupting)];
+
+async fn perform(call: Call) -> Result<Ended> {
+    rewind(&call.run().await?, &call.argument).await?;
+    call.reconfigured().await
+}
+
 /// `argument` is a message's number, then optionally a scope.
-pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
-    let messages: Vec<String> = gate.chat.state().messages().map(String::from).collect();
+async fn rewind(run: &Run, argument: &str) -> Result<()> {
+    let messages: Vec<String> = run.log().state().messages().map(String::from).collect();
     if messages.is_empty() {
         refuse!("This chat has no message to go back to.");
     }
@@ -31,14 +42,14 @@ pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
         Some(Ok(number)) if (1..=messages.len()).contains(&number) => number - 1,
         Some(_) => refuse!("/rewind takes a message number from 1 to {}.", messages.len()),
         None => {
-            let labels = messages.iter().map(|text| clip::headline(text, 70));
-            let Some(choice) = gate.pick("Go back to before which message?", labels).await else {
+            let labels = messages.iter().map(|text| clip::headline(text, 70)).zip(0..).collect();
+            let Some(choice) = run.pick("Go back to before which message?", labels).await else {
                 return Ok(());
             };
             choice
         }
     };
-    let stretches = stretches::of(gate.chat.state().steps_since(message));
+    let stretches = stretches::of(run.log().state().steps_since(message));
     let scope = match words.next() {
         Some(word) => match SCOPES.iter().find(|(_, name)| word.eq_ignore_ascii_case(name)) {
             Some((scope, _)) => *scope,
@@ -47,50 +58,50 @@ pub async fn rewind(gate: &Gate, argument: &str) -> Result<()> {
         None if stretches.is_empty() => Scope::Both,
         None => {
             let changed = count(stretches::files(&stretches), "file");
-            let labels = [
-                format!("The conversation and {changed}"),
-                format!("Only the {changed}"),
-                "Only the conversation".to_owned(),
+            let scopes = vec![
+                (format!("The conversation and {changed}"), Scope::Both),
+                (format!("Only the {changed}"), Scope::Files),
+                ("Only the conversation".to_owned(), Scope::Conversation),
             ];
-            let Some(choice) = gate.pick("Rewind what?", labels).await else { return Ok(()) };
-            SCOPES[choice].0
+            let Some(scope) = run.pick("Rewind what?", scopes).await else { return Ok(()) };
+            scope
         }
     };
 
     let mut report = vec![format!("Went back to before message {}.", message + 1)];
     let mut has_failed = false;
     if scope != Scope::Conversation {
-        let Some(undoing) = Undoing::of(gate, stretches).await else { return Ok(()) };
-        report.extend(restore(gate, &undoing.batches).await?);
+        let Some(undoing) = Undoing::of(run, stretches).await else { return Ok(()) };
+        report.extend(restore(run, &undoing.batches).await?);
         report.extend(undoing.remarks);
         has_failed = undoing.has_failed;
     }
-    report.extend(lasting_effects(gate, message));
+    report.extend(lasting_effects(run, message));
     if scope == Scope::Files {
         let told = format!(
             "The user took back your changes to files since their message {}. Read files again before editing.",
             message + 1
         );
-        gate.chat.append(Entry::Briefing {
+        run.log().append(Entry::Briefing {
             topic: "rewind".to_owned(),
             text: crate::prompt::tagged("rewind", "", &told),
         });
     } else {
-        gate.chat.append(Entry::Rewound { messages: message });
-        gate.chat.show();
-        gate.link.emit(Event::Unsent { text: messages[message].clone() });
+        run.log().append(Entry::Rewound { messages: message });
+        run.log().show();
+        run.link().emit(Event::Unsent { text: messages[message].clone() });
     }
     ensure!(!has_failed, report.join(" "));
-    gate.chat.note(Level::Info, report.join(" "));
+    run.log().note(Level::Info, report.join(" "));
     Ok(())
 }
 
 /// Makes the changes, and gives what there is to say about them.
-async fn restore(gate: &Gate, batches: &[Vec<Change>]) -> Result<Vec<String>> {
+async fn restore(run: &Run, batches: &[Vec<Change>]) -> Result<Vec<String>> {
     let mut restored = BTreeSet::new();
     let mut report = Vec::new();
     for batch in batches {
-        let landed = gate.write(batch).await.map_err(|error| match restored.len() {
+        let landed = gate::write(run, batch).await.map_err(|error| match restored.len() {
             0 => error,
             files => error.context(format!("The rewind stopped after {}", count(files, "file"))),
         })?;
@@ -99,7 +110,7 @@ async fn restore(gate: &Gate, batches: &[Vec<Change>]) -> Result<Vec<String>> {
                 restored.insert(change.destination());
             }
             if landed.unsaved.is_some() {
-                let name = gate.workspace.name(change.path());
+                let name = run.workspace().name(change.path());
                 report.push(format!(
                     "{name} is restored in its unsaved buffer only: save it to change the file."
                 ));
@@ -112,8 +123,8 @@ async fn restore(gate: &Gate, batches: &[Vec<Change>]) -> Result<Vec<String>> {
     Ok(report)
 }
 
-fn lasting_effects(gate: &Gate, message: usize) -> Option<String> {
-    let state = gate.chat.state();
+fn lasting_effects(run: &Run, message: usize) -> Option<String> {
+    let state = run.log().state();
     let commands = state.entries[state.position_of(message)..].iter().filter_map(|entry| match &**entry {
         Entry::ToolResult(result) if result.irreversible => Some(result.label.as_str()),
         _ => None,

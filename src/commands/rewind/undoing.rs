@@ -1,15 +1,15 @@
 //! Working out the changes that take a chat's steps back. All questions come before any change.
 
 use crate::changes::stretches::{Histories, Stretch};
-use crate::gate::Gate;
-use crate::protocol::{Change, Content, Question, Step, Version, rebased};
+use crate::chat::Run;
+use crate::protocol::{Change, Choice, Content, Decision, Question, Step, Version, rebased};
 use crate::text::document::Document;
 use crate::text::hunks;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
 pub struct Undoing<'a> {
-    gate: &'a Gate,
+    run: &'a Run,
     /// Each can be made only after the one before.
     pub batches: Vec<Vec<Change>>,
     /// What is left as it is, and why.
@@ -39,14 +39,14 @@ enum Source<'a> {
 
 impl<'a> Undoing<'a> {
     /// `None` if the user cancels.
-    pub async fn of(gate: &'a Gate, stretches: Vec<Stretch>) -> Option<Self> {
-        let mut undoing = Self { gate, batches: Vec::new(), remarks: Vec::new(), has_failed: false };
+    pub async fn of(run: &'a Run, stretches: Vec<Stretch>) -> Option<Self> {
+        let mut undoing = Self { run, batches: Vec::new(), remarks: Vec::new(), has_failed: false };
         for stretch in stretches.into_iter().rev() {
             match stretch {
                 Stretch::Edits(histories) => undoing.add_edits(histories).await?,
                 Stretch::Rename { from, to, departures } => {
-                    let name = gate.workspace.name(&from);
-                    let moved = gate.workspace.name(&to);
+                    let name = run.workspace().name(&from);
+                    let moved = run.workspace().name(&to);
                     if !undoing.will_exist(&to) {
                         undoing.remarks.push(format!("{moved} is gone, so it was not moved back."));
                         undoing.add_edits(departures).await?;
@@ -66,7 +66,7 @@ impl<'a> Undoing<'a> {
     async fn add_edits(&mut self, histories: Histories) -> Option<()> {
         let mut batch = Vec::new();
         for (path, history) in histories {
-            let name = self.gate.workspace.name(&path);
+            let name = self.run.workspace().name(&path);
             match self.undo(&path, &history).await {
                 // A folder is emptied before it goes, and made before it is filled.
                 Ok(Undo::By(change)) if matches!(*change, Change::Restore { content: None, .. }) => {
@@ -97,7 +97,7 @@ impl<'a> Undoing<'a> {
             (Some(version), Some(now)) if version.is_of(now) => {
                 Ok(Some(Content::new(now.bytes.clone(), version.kind)))
             }
-            _ => version.as_ref().map(|version| self.gate.chat.kept(version)).transpose(),
+            _ => version.as_ref().map(|version| self.run.log().kept(version)).transpose(),
         };
         let original =
             stored(&history[0].before)?.map(|original| with_mode_due(original, history, now.as_ref()));
@@ -132,13 +132,12 @@ impl<'a> Undoing<'a> {
         options.push(("Leave it as it is", Undo::Declined));
         options
             .push(("Put it back as it was, dropping my changes too", restoring(original, is_saved_by_agent)));
-        let title = format!("You changed {} too", self.gate.workspace.name(path));
-        let answer =
-            self.gate.ask(Question::picker(&title, options.iter().map(|option| option.0.to_owned()))).await;
-        Ok(match answer.choice {
-            Some(choice) => options.swap_remove(choice).1,
-            None if answer.unattended => Undo::Declined,
-            None => Undo::Cancelled,
+        let title = format!("You changed {} too", self.run.workspace().name(path));
+        let options = options.into_iter().map(|(label, undo)| (Choice::item(label), undo)).collect();
+        Ok(match self.run.choose(Question::picker(&title), options).await {
+            Decision::Yes(undo, _) => undo,
+            Decision::No(answer) if answer.unattended => Undo::Declined,
+            Decision::No(_) => Undo::Cancelled,
         })
     }
 
@@ -146,7 +145,7 @@ impl<'a> Undoing<'a> {
         Ok(match self.source(path) {
             Source::Planned(content) => Foreseen { content: content.cloned(), on_disk: content.cloned() },
             Source::At(path) => {
-                let present = self.gate.writer().present(&path).await?;
+                let present = self.run.chat().writer().present(&path).await?;
                 Foreseen { content: present.content, on_disk: present.on_disk }
             }
         })

@@ -1,6 +1,7 @@
 //! What is stored about a project's trust, outside the project.
 
-use crate::config::{Sources, writing};
+use crate::config::Sources;
+use crate::platform;
 use crate::protocol::Refusal;
 use crate::text::digest;
 use anyhow::Result;
@@ -53,6 +54,6 @@ impl Record {
     }
 
     pub fn save(&self) -> Result<()> {
-        writing::replace_privately(&self.file, &serde_json::to_vec_pretty(self)?)
+        platform::replace_privately(&self.file, &serde_json::to_vec_pretty(self)?)
     }
 }

@@ -4,39 +4,75 @@ use super::inline_completion::TypingEvent;
 use super::messages::{Op, Report};
 use super::shim::Shim;
 use super::{inline_completion, lenses};
-use crate::config::{Config, Sources};
-use crate::host::Handle;
+use crate::project::Project;
+use std::sync::Arc;
 use tokio::sync::mpsc;
 
-pub fn start(shim: Shim, mut sources: Sources, engine: &Handle) -> mpsc::UnboundedSender<Report> {
-    let suggester = inline_completion::start(shim.clone(), engine.workspace.clone(), engine.vault.clone());
-    let lenses = lenses::start(shim.clone(), engine.workspace.clone(), engine.symbols.clone());
-    let (reports, mut waiting) = mpsc::unbounded_channel();
+pub enum Cue {
+    Report(Report),
+    /// The user's window is in this project now.
+    Project(Arc<Project>),
+    /// From a chat, which reads the settings anew for each run.
+    Lensing(bool),
+}
+
+struct Assistant {
+    shim: Shim,
+    project: Arc<Project>,
+    completions: mpsc::UnboundedSender<TypingEvent>,
+    lenses: mpsc::UnboundedSender<super::messages::View>,
+    is_lensing: Option<bool>,
+}
+
+pub fn start(shim: Shim, project: Arc<Project>) -> mpsc::UnboundedSender<Cue> {
+    let mut assistant = Assistant {
+        completions: inline_completion::start(shim.clone(), project.clone()),
+        // Lenses come from a buffer's text alone, so any project's index serves.
+        lenses: lenses::start(shim.clone(), project.workspace().clone(), project.symbols().clone()),
+        is_lensing: None,
+        shim,
+        project,
+    };
+    let (cues, mut waiting) = mpsc::unbounded_channel();
     tokio::spawn(async move {
-        let mut lensing = None;
-        let mut switch_lenses =
-            |enabled| (lensing.replace(enabled) != Some(enabled)).then_some(Op::Lensing { enabled });
-        while let Some(report) = waiting.recv().await {
-            match report {
-                Report::Options { options } => {
-                    sources.editor = serde_json::from_str(&options).unwrap_or_default();
-                    if let Ok(Config { settings, .. }) = Config::load(&sources) {
-                        let unmap = (!settings.keymaps).then_some(Op::Unmap);
-                        shim.draw(unmap.into_iter().chain(switch_lenses(settings.code_lens)).collect()).await;
-                    }
-                }
-                Report::Lensing(enabled) => {
-                    if let Some(op) = switch_lenses(enabled) {
-                        shim.draw(vec![op]).await;
-                    }
-                }
-                Report::Inserting => drop(suggester.send(TypingEvent::Begin(Box::new(sources.clone())))),
-                Report::Typed(typing) => drop(suggester.send(TypingEvent::Typed(typing))),
-                Report::Left => drop(suggester.send(TypingEvent::Cancel)),
-                Report::Viewed(view) => drop(lenses.send(view)),
-                Report::Redeemed { ticket, answer } => shim.redeem(ticket, answer),
-            }
+        while let Some(cue) = waiting.recv().await {
+            assistant.take(cue).await;
         }
     });
-    reports
+    cues
+}
+
+impl Assistant {
+    async fn take(&mut self, cue: Cue) {
+        match cue {
+            Cue::Project(project) => {
+                self.project = project;
+                self.follow_settings().await;
+            }
+            Cue::Lensing(enabled) => self.switch_lenses(enabled).await,
+            Cue::Report(Report::Options { .. }) => self.follow_settings().await,
+            Cue::Report(Report::Inserting) => {
+                _ = self.completions.send(TypingEvent::Begin(self.project.clone()))
+            }
+            Cue::Report(Report::Typed(typing)) => _ = self.completions.send(TypingEvent::Typed(typing)),
+            Cue::Report(Report::Left) => _ = self.completions.send(TypingEvent::Cancel),
+            Cue::Report(Report::Viewed(view)) => _ = self.lenses.send(view),
+            Cue::Report(Report::Redeemed { ticket, answer }) => self.shim.redeem(ticket, answer),
+        }
+    }
+
+    async fn follow_settings(&mut self) {
+        // Broken settings are the chat's to report.
+        let Ok(config) = self.project.config(None).await else { return };
+        if !config.settings.keymaps {
+            self.shim.draw(vec![Op::Unmap]).await;
+        }
+        self.switch_lenses(config.settings.code_lens).await;
+    }
+
+    async fn switch_lenses(&mut self, enabled: bool) {
+        if self.is_lensing.replace(enabled) != Some(enabled) {
+            self.shim.draw(vec![Op::Lensing { enabled }]).await;
+        }
+    }
 }

@@ -2,15 +2,14 @@
 
 use super::messages::{Op, Typing};
 use super::shim::Shim;
-use crate::config::{Config, Sources};
+use crate::config::Config;
 use crate::model::infill::{Gap, Infill};
+use crate::project::Project;
 use crate::protocol::{EditorRequest, Level, Slice};
 use crate::text::clip;
 use crate::text::document::to_lf;
 use crate::text::secrets::{MASK, Secrets, has_key_block};
-use crate::vault::Vault;
 use crate::volunteering::Volunteering;
-use crate::workspace::Workspace;
 use anyhow::{Context, Result};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -27,15 +26,14 @@ const MOST_LINES: usize = 12;
 
 pub enum TypingEvent {
     /// Insert mode has begun, so the settings are to be read.
-    Begin(Box<Sources>),
+    Begin(Arc<Project>),
     Typed(Typing),
     Cancel,
 }
 
 struct Suggester {
     shim: Shim,
-    workspace: Arc<Workspace>,
-    vault: Arc<Vault>,
+    project: Arc<Project>,
     config: Option<Config>,
     /// Failures in a row, and when to try again.
     failures: u32,
@@ -43,12 +41,11 @@ struct Suggester {
     complaint: String,
 }
 
-pub fn start(shim: Shim, workspace: Arc<Workspace>, vault: Arc<Vault>) -> mpsc::UnboundedSender<TypingEvent> {
+pub fn start(shim: Shim, project: Arc<Project>) -> mpsc::UnboundedSender<TypingEvent> {
     let (orders, mut waiting) = mpsc::unbounded_channel();
     let mut suggester = Suggester {
         shim,
-        workspace,
-        vault,
+        project,
         config: None,
         failures: 0,
         resting_until: Instant::now(),
@@ -58,7 +55,7 @@ pub fn start(shim: Shim, workspace: Arc<Workspace>, vault: Arc<Vault>) -> mpsc::
         let mut next = waiting.recv().await;
         while let Some(order) = next.take() {
             let done = match order {
-                TypingEvent::Begin(sources) => suggester.begin(&sources).await,
+                TypingEvent::Begin(project) => suggester.begin(project).await,
                 // A key command may ask for a password, so the next keystroke must not end it.
                 TypingEvent::Typed(typing) if suggester.wants(&typing) => match suggester.fetch_key().await {
                     Ok(key) => tokio::select! {
@@ -80,10 +77,11 @@ pub fn start(shim: Shim, workspace: Arc<Workspace>, vault: Arc<Vault>) -> mpsc::
 }
 
 impl Suggester {
-    async fn begin(&mut self, sources: &Sources) -> Result<()> {
+    async fn begin(&mut self, project: Arc<Project>) -> Result<()> {
+        self.project = project;
         self.config = None;
         // Broken settings are the chat's to report.
-        let Ok(config) = Config::load(sources) else { return Ok(()) };
+        let Ok(config) = Config::load(&self.project.sources()) else { return Ok(()) };
         let chosen = config.for_completions();
         let completes = matches!(chosen, Ok(Some(_)));
         self.shim.run([Op::Completions { enabled: completes, keys: config.settings.keymaps }]).await?;
@@ -107,7 +105,7 @@ impl Suggester {
         let policy = config.policy(crate::protocol::Mode::Default, &[]);
         typing.after.chars().all(|c| ")]}>\"'`;,: ".contains(c))
             && switch(&typing.filetype).or(switch("*")).unwrap_or(true)
-            && Volunteering::new(&policy).sends(&self.workspace.place(&typing.file))
+            && Volunteering::new(&policy).sends(&self.project.workspace().place(&typing.file))
     }
 
     async fn fetch_key(&self) -> Result<Option<String>> {
@@ -133,15 +131,15 @@ impl Suggester {
         let Some((above, [_, below @ ..])) = lines.split_at_checked(typing.row - from) else { return Ok(()) };
         let (prefix, suffix) =
             ([above, &[&typing.before]].concat().join("\n"), [&[&*typing.after], below].concat().join("\n"));
-        self.vault.look_nearby();
-        let secrets = Secrets::new([config.secret_values(), self.vault.values()].concat());
+        self.project.vault().look_nearby();
+        let secrets = Secrets::new([config.secret_values(), self.project.vault().values()].concat());
         let prefix = secrets.masked(&prefix);
         let suffix = secrets.masked(&suffix);
         let gap = Gap {
             prefix: prefix[prefix.ceil_char_boundary(prefix.len().saturating_sub(BEFORE.1))..].to_owned(),
             suffix: suffix[..suffix.floor_char_boundary(AFTER.1)].to_owned(),
             language: typing.filetype.clone(),
-            file: self.workspace.name(&self.workspace.place(&typing.file).real),
+            file: self.project.workspace().name(&self.project.workspace().place(&typing.file).real),
         };
         let mut endpoint = config.endpoint()?;
         (endpoint.key, endpoint.patience) = (key.or(endpoint.key), Some(PATIENCE));

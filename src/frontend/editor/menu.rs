@@ -3,11 +3,12 @@
 use super::messages::{Menu, MenuItem, Op};
 use super::shim::Shim;
 use crate::agent::native::context::SOURCES;
-use crate::commands::{self, Slash};
+use crate::commands::{self, Completion};
 use crate::model::catalogue::all_known;
-use crate::symbols::{self, Index, Outline};
+use crate::project::Project;
+use crate::symbols::{self, Outline};
 use crate::text::fuzzy::{self, Letters};
-use crate::workspace::{Workspace, search};
+use crate::workspace::search;
 use rayon::prelude::*;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ const FRESH: Duration = Duration::from_secs(3);
 const LISTING_PATIENCE: Duration = Duration::from_millis(10);
 
 pub struct Query {
+    pub project: Arc<Project>,
     /// The input, up to the cursor.
     pub text: String,
     /// Where the menu goes, if the editor waits for it.
@@ -35,24 +37,21 @@ pub struct Query {
 type Paths = Vec<(String, Letters)>;
 
 struct Completer {
-    workspace: Arc<Workspace>,
-    symbols: Arc<Index>,
-    hub: Arc<crate::mcp::Hub>,
-    state: PathBuf,
+    project: Arc<Project>,
     paths: Paths,
     listing: Option<JoinHandle<Paths>>,
     listed: Option<Instant>,
 }
 
-pub fn start(shim: Shim, engine: &crate::host::Handle) -> mpsc::UnboundedSender<Query> {
-    let (workspace, symbols, state, hub) =
-        (engine.workspace.clone(), engine.symbols.clone(), engine.state.clone(), engine.hub.clone());
-    let mut completer =
-        Completer { workspace, symbols, state, hub, paths: Vec::new(), listing: None, listed: None };
+pub fn start(shim: Shim) -> mpsc::UnboundedSender<Query> {
     let (queries, mut waiting) = mpsc::unbounded_channel::<Query>();
     tokio::spawn(async move {
+        let mut kept: Option<Completer> = None;
         let mut next = waiting.recv().await;
-        while let Some(Query { text, reply }) = next {
+        while let Some(Query { project, text, reply }) = next {
+            kept.take_if(|completer| !Arc::ptr_eq(&completer.project, &project));
+            let completer =
+                kept.get_or_insert(Completer { project, paths: Vec::new(), listing: None, listed: None });
             // A menu that waits for the index gives way to the next key.
             let menu = tokio::select! {
                 biased;
@@ -60,8 +59,8 @@ pub fn start(shim: Shim, engine: &crate::host::Handle) -> mpsc::UnboundedSender<
                 menu = completer.menu(&text) => menu,
             };
             match reply {
-                Some(reply) => drop(reply.send(serde_json::to_value(menu).unwrap_or_default())),
-                None => drop(shim.run([Op::Menu { text, menu }]).await),
+                Some(reply) => _ = reply.send(serde_json::to_value(menu).unwrap_or_default()),
+                None => _ = shim.run([Op::Menu { text, menu }]).await,
             }
             next = waiting.recv().await;
         }
@@ -75,42 +74,48 @@ impl Completer {
         let before = text[..text.len() - word.len()].trim();
         let items = match (word.split_at_checked(1), commands::parse(before)) {
             (Some(("@", typed)), _) => self.mentions(typed).await,
-            (Some(("/", typed)), _) if before.is_empty() => {
-                let (mut skills, _) = crate::skills::load(&self.workspace.folders, &commands::is_reserved);
-                // Where a trigger is in several places, the user's own is the one that needs no trust.
-                skills.sort_by(|a, b| (&a.trigger, a.from_project).cmp(&(&b.trigger, b.from_project)));
-                skills.dedup_by(|a, b| a.trigger == b.trigger);
-                let prompts = self.hub.prompts();
-                let skills = skills.iter().map(|skill| (skill.trigger.as_str(), skill.description.as_str()));
-                let prompts = prompts.iter().map(|prompt| (prompt.name.as_str(), prompt.description()));
-                ranked(
-                    typed,
-                    "/",
-                    commands::TABLE.iter().map(|row| (row.name, row.about)).chain(skills).chain(prompts),
-                )
-            }
-            (_, Some((Slash::Model | Slash::Setup, ""))) => {
-                let models: Vec<(String, String)> =
-                    all_known(&self.state).iter().map(|facts| (facts.name(), facts.summary())).collect();
-                ranked(word, "", models.iter().map(|(name, about)| (name.as_str(), about.as_str())))
-            }
-            (Some(_), Some((Slash::Symbols, ""))) => self.definitions(
-                &self.symbols.outlines(&self.workspace).await.unwrap_or_default(),
-                word,
-                "",
-                MOST_ITEMS,
-            ),
-            (_, Some((slash, ""))) => ranked(word, "", commands::options(slash).into_iter()),
+            (Some(("/", typed)), _) if before.is_empty() => self.commands(typed),
+            (_, Some((row, ""))) => self.arguments(row.completion, word).await,
             _ => Vec::new(),
         };
         Menu { replaces: word.len(), items }
+    }
+
+    fn commands(&self, typed: &str) -> Vec<MenuItem> {
+        let sources = self.project.sources();
+        let (mut skills, _) = crate::skills::load(&sources.folders, &|trigger| sources.is_reserved(trigger));
+        // Where a trigger is in several places, the user's own is the one that needs no trust.
+        skills.sort_by(|a, b| (&a.trigger, a.from_project).cmp(&(&b.trigger, b.from_project)));
+        skills.dedup_by(|a, b| a.trigger == b.trigger);
+        let prompts = self.project.mcp().prompts();
+        let built_in = commands::table().map(|row| (row.name, row.about));
+        let skills = skills.iter().map(|skill| (skill.trigger.as_str(), skill.description.as_str()));
+        let prompts = prompts.iter().map(|prompt| (prompt.name.as_str(), prompt.description()));
+        ranked(typed, "/", built_in.chain(skills).chain(prompts))
+    }
+
+    async fn arguments(&self, completion: Completion, word: &str) -> Vec<MenuItem> {
+        match completion {
+            Completion::Words(words) => ranked(word, "", words().into_iter()),
+            Completion::Models => {
+                let known = all_known(&self.project.sources().state);
+                let models: Vec<(String, String)> =
+                    known.iter().map(|facts| (facts.name(), facts.summary())).collect();
+                ranked(word, "", models.iter().map(|(name, about)| (name.as_str(), about.as_str())))
+            }
+            Completion::Symbols if !word.is_empty() => {
+                let outlines = self.project.symbols().outlines(self.project.workspace()).await;
+                self.definitions(&outlines.unwrap_or_default(), word, "", MOST_ITEMS)
+            }
+            Completion::Symbols | Completion::Nothing => Vec::new(),
+        }
     }
 
     async fn mentions(&mut self, typed: &str) -> Vec<MenuItem> {
         if self.listing.is_none()
             && self.listed.is_none_or(|listed| typed.is_empty() && listed.elapsed() > FRESH)
         {
-            let root = self.workspace.folders.root.clone();
+            let root = self.project.workspace().folders.root.clone();
             self.listing = Some(spawn_blocking(move || project_paths(&root)));
         }
         let patience = if self.listed.is_none() {
@@ -136,9 +141,10 @@ impl Completer {
             "" => self.paths.iter().take(MOST_ITEMS).map(|(path, _)| path.as_str()).collect(),
             _ => block_in_place(|| fuzzy::best(typed, possible, MOST_ITEMS)),
         };
-        let resources = self.hub.resources();
-        let sources =
-            SOURCES.into_iter().filter(|(name, _)| self.workspace.has_lsp() || *name != "diagnostics");
+        let resources = self.project.mcp().resources();
+        let sources = SOURCES
+            .into_iter()
+            .filter(|(name, _)| self.project.workspace().has_lsp() || *name != "diagnostics");
         let resources = resources
             .iter()
             .map(|(name, listing)| (name.as_str(), listing["name"].as_str().unwrap_or_default()));
@@ -151,7 +157,7 @@ impl Completer {
         );
         if typed.len() >= SHORTEST_SYMBOL && !typed.contains('/') {
             if self.paths.len() <= MOST_PATHS_TO_INDEX_UNASKED {
-                self.symbols.prepare();
+                self.project.symbols().prepare();
             }
             // Symbols go below the files that have the word as it was typed, and above the looser matches.
             let close = items
@@ -159,7 +165,8 @@ impl Completer {
                 .take(MOST_MENTIONED_SYMBOLS)
                 .take_while(|item| item.word.to_lowercase().contains(&typed.to_lowercase()))
                 .count();
-            let definitions = self.definitions(&self.symbols.so_far(), typed, "@", MOST_MENTIONED_SYMBOLS);
+            let definitions =
+                self.definitions(&self.project.symbols().so_far(), typed, "@", MOST_MENTIONED_SYMBOLS);
             let (near, far): (Vec<_>, Vec<_>) = definitions
                 .into_iter()
                 .partition(|item| item.word.to_lowercase().contains(&typed.to_lowercase()));
@@ -183,7 +190,7 @@ impl Completer {
                 item(
                     sigil,
                     &symbol.name,
-                    &format!("{}:{}", self.workspace.name(&outline.path), symbol.rows().start + 1),
+                    &format!("{}:{}", self.project.workspace().name(&outline.path), symbol.rows().start + 1),
                 )
             })
             .collect()

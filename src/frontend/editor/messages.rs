@@ -1,6 +1,6 @@
 //! What host and shim say to each other, as plain data. Buffer requests are in `protocol::EditorRequest`.
 
-use crate::chat::opening::Start;
+use crate::chat::Start;
 use crate::config::Flags;
 use crate::protocol::{Level, Location, Mode, Prompt};
 use crate::text::document::strays;
@@ -31,10 +31,24 @@ pub enum Input {
         /// The folder that the shim was loaded from.
         plugin: PathBuf,
         chat: String,
+        #[serde(with = "strays::path")]
+        directory: PathBuf,
     },
-    /// The chat is in use. `options` is a JSON list of option tables, the weaker first.
-    Configure {
-        options: String,
+    /// A command is being used. `directory` is that of the window in which the user edits.
+    Used {
+        #[serde(with = "strays::path")]
+        directory: PathBuf,
+        /// The cursor is in the chat's own windows, so the chat that they show is meant.
+        in_chat: bool,
+        /// The command needs a chat.
+        opens: bool,
+    },
+    /// That window has another directory now, or another window has taken its place.
+    Moved {
+        #[serde(with = "strays::path")]
+        directory: PathBuf,
+        /// The chat's windows are on screen.
+        visible: bool,
     },
     Submit(Box<Prompt>),
     Stop,
@@ -87,9 +101,6 @@ pub enum Report {
     Options {
         options: String,
     },
-    /// From the engine, which reads the settings anew for each job.
-    #[serde(skip)]
-    Lensing(bool),
     Inserting,
     Typed(Typing),
     /// The cursor has left the place that was typed at.
@@ -184,6 +195,10 @@ pub enum Op {
     /// Replaces the keys that answer from any window. `notice` stays up while the chat is out of view.
     Question {
         keys: Vec<Map>,
+        notice: String,
+    },
+    /// Says, until it is empty, that a chat other than the one on screen is asking.
+    Elsewhere {
         notice: String,
     },
     Pick {
@@ -304,6 +319,9 @@ pub struct Status {
     pub tokens: u64,
     pub cached: u64,
     pub cost: Option<f64>,
+    /// How many chats are in each of these states.
+    pub running: usize,
+    pub waiting: usize,
     pub chat: String,
     pub question: Option<u64>,
     /// How many submissions this takes account of.

@@ -66,7 +66,7 @@ impl History {
     /// The input's next text, given its present one.
     pub fn step(&mut self, older: bool, text: String) -> Option<String> {
         if let Some(store) = self.store.take() {
-            self.add_older(store.list().take(EARLIER_CHATS).map(|chat| chat.title));
+            self.add_older(store.list().take(EARLIER_CHATS).map(|chat| chat.first_prompt));
         }
         // Text that the user has changed is a draft, to be found again at the bottom.
         let (at, draft) = self

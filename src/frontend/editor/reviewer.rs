@@ -2,7 +2,7 @@
 
 use super::messages::{Map, Op, Press};
 use super::shim::Shim;
-use crate::protocol::{Answer, Command, Level, Question, ReviewKind};
+use crate::protocol::{Answer, Level, Question, ReviewKind};
 use crate::text::hunks;
 use crate::view::keys::{self, Binding, Key};
 use crate::view::review::{Canvas, Sheet, places};
@@ -23,7 +23,10 @@ pub enum ReviewInput {
     Open(Arc<Question>, String),
     Press(Press),
     Refresh(u64),
+    /// The review leaves the screen. It may come back, with what was decided.
     Close,
+    /// This question is over.
+    Forget(u64),
 }
 
 /// A file and one of its parts.
@@ -54,11 +57,12 @@ struct Drawing {
 pub fn start(
     shim: Shim,
     workspace: Arc<Workspace>,
-    commands: mpsc::UnboundedSender<Command>,
+    answers: mpsc::UnboundedSender<(u64, Answer)>,
 ) -> mpsc::UnboundedSender<ReviewInput> {
     let (orders, mut waiting) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let mut open: Option<Review> = None;
+        let mut set_aside = BTreeMap::new();
         loop {
             while let Some(review) = open.as_mut().filter(|_| waiting.is_empty())
                 && let Some(&file) = review.drawings.keys().next()
@@ -69,18 +73,28 @@ pub fn start(
             let Some(order) = waiting.recv().await else { break };
             let done = match (order, &mut open) {
                 (ReviewInput::Open(question, prefix), _) => {
-                    open.insert(Review::new(&shim, &workspace, question, &prefix)).begin().await
+                    let review = open.insert(Review::new(&shim, &workspace, question, &prefix));
+                    if let Some(decisions) = set_aside.remove(&review.question.id) {
+                        review.decisions = decisions;
+                    }
+                    review.begin().await
                 }
                 (ReviewInput::Press(press), Some(review)) if press.question == review.question.id => {
-                    let answer =
-                        |answer| drop(commands.send(Command::Answer { question: press.question, answer }));
-                    review.press(&press).await.map(|given| given.into_iter().for_each(answer))
+                    match review.press(&press).await {
+                        Ok(Some(answer)) => answers.send((press.question, answer)).map_err(Into::into),
+                        other => other.map(drop),
+                    }
+                }
+                (ReviewInput::Forget(question), _) => {
+                    set_aside.remove(&question);
+                    Ok(())
                 }
                 (ReviewInput::Refresh(buffer), Some(review)) => match review.file_in(buffer) {
                     Some(file) => review.refresh(file).await,
                     None => Ok(()),
                 },
-                (ReviewInput::Close, Some(_)) => {
+                (ReviewInput::Close, Some(review)) => {
+                    set_aside.insert(review.question.id, std::mem::take(&mut review.decisions));
                     open = None;
                     shim.run([Op::ReviewClose]).await.map(drop)
                 }
@@ -124,9 +138,10 @@ impl<'a> Review<'a> {
     }
 
     async fn begin(&mut self) -> Result<()> {
-        self.visit((0, 0), false).await?;
-        for file in 1..self.question.files.len().min(LOADED_AT_ONCE) {
-            if self.question.files[file].kind == ReviewKind::Edit {
+        let undecided = self.parts().into_iter().find(|(file, part)| self.decisions[*file][*part].is_none());
+        self.visit(undecided.unwrap_or_default(), false).await?;
+        for file in 0..self.question.files.len().min(LOADED_AT_ONCE) {
+            if file != self.shown.0 && self.question.files[file].kind == ReviewKind::Edit {
                 self.refresh(file).await?;
             }
         }

@@ -52,6 +52,9 @@ table!(InitialStatus {
     model: Text = "",
     tokens: u64 = 0,
     cached: u64 = 0,
+    running: usize = 0,
+    waiting: usize = 0,
+    chat: Text = "",
 });
 
 table!(Layout {

@@ -1,18 +1,22 @@
 //! One run without an editor: the answer on stdout, progress on stderr.
 
+mod remedy;
 mod terminal;
 
-use crate::chat::opening::Start;
+use crate::chat::Start;
 use crate::config::Sources;
-use crate::host;
+use crate::host::{Host, News};
+use crate::log::Frontend;
+use crate::project::Ports;
 use crate::protocol::{
-    Answer, Command, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind,
+    Answer, Capabilities, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind,
 };
 use crate::text::clip;
 use crate::view::parts;
 use std::io::{IsTerminal, Write};
 use terminal::Terminal;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
 
 struct Printer {
     terminal: Terminal,
@@ -36,22 +40,30 @@ pub async fn run(sources: Sources, start: Start, prompt: Prompt, manner: Manner)
     let Manner { json, verbose, stays } = manner;
     crate::logging::start(&sources.state, verbose);
     let ended_by_signal = if stays { Outcome::Finished } else { Outcome::Stopped };
-    let mut engine = host::start(sources, None, start);
+    let ports = Ports { frontend: Frontend::Headless, capabilities: Capabilities::default(), editor: None };
+    let mut host = Host::new(sources, ports, start);
     let live = std::io::stdout().is_terminal();
     let mut printer =
         Printer { terminal: Terminal::new(), json, verbose, detailed: true, live, mid_line: false };
-    let commands = engine.commands.clone();
-    let _ = commands.send(Command::Submit(Box::new(prompt)));
+    let (answers, mut answered) = mpsc::unbounded_channel();
+    host.submit(prompt);
     let mut interrupts = signal(SignalKind::interrupt())?;
     let mut termination = std::pin::pin!(crate::exec::termination());
     let outcome = loop {
         let event = tokio::select! {
-            Some(event) = engine.events.recv() => event,
+            news = host.next() => match news {
+                News::Event(chat, event) if host.current().is_some_and(|current| current.id() == chat.id()) => event,
+                _ => continue,
+            },
+            Some((question, answer)) = answered.recv() => {
+                host.answer(question, &answer);
+                continue;
+            }
             _ = interrupts.recv() => {
                 if stays {
                     break ended_by_signal;
                 }
-                let _ = commands.send(Command::Stop);
+                host.stop();
                 continue;
             }
             () = &mut termination => break ended_by_signal,
@@ -62,18 +74,18 @@ pub async fn run(sources: Sources, start: Start, prompt: Prompt, manner: Manner)
         }
         match event {
             Event::Idle { outcome, .. } if !stays || outcome != Outcome::Finished => break outcome,
-            Event::Asked(question) => printer.ask(&question, commands.clone()),
+            Event::Asked(question) => printer.ask(&question, answers.clone()),
             _ => {}
         }
     };
-    engine.quit().await;
+    host.quit().await;
     Ok(outcome)
 }
 
 impl Printer {
     fn print(&mut self, event: &Event) -> std::io::Result<()> {
         if self.json {
-            writeln!(std::io::stdout(), "{}", serde_json::to_string(event)?)?;
+            writeln!(std::io::stdout(), "{}", as_json(event)?)?;
         }
         match event {
             Event::Profile(profile) => {
@@ -148,9 +160,10 @@ impl Printer {
         self.progress(&parts::notice(&Notice { level: Level::Info, text }))
     }
 
-    fn ask(&mut self, question: &Question, commands: tokio::sync::mpsc::UnboundedSender<Command>) {
+    fn ask(&mut self, question: &Question, answers: mpsc::UnboundedSender<(u64, Answer)>) {
         let id = question.id;
-        let reply = move |answer| drop(commands.send(Command::Answer { question: id, answer }));
+        let reply = move |answer| _ = answers.send((id, answer));
+        let remedy = remedy::worded(&question.remedy);
         if let Some(keyboard) = self.terminal.keyboard().filter(|_| !self.json) {
             return self.terminal.ask(keyboard, question, reply);
         }
@@ -162,17 +175,23 @@ impl Printer {
                     .map(|choice| format!("{}\n", clip::printable(&choice.label)))
                     .collect::<String>(),
             ),
-            QuestionKind::Text | QuestionKind::Secret => self.note(format!(
-                "There is no terminal to ask on ({}). Use {}.",
-                question.title, question.remedy
-            )),
+            QuestionKind::Text | QuestionKind::Secret => {
+                self.note(format!("There is no terminal to ask on ({}). Use {}.", question.title, remedy))
+            }
             _ => self.note(format!(
                 "{} No: {}there is no terminal to ask on. To allow it, use {}.",
                 question.title,
                 if question.reason.is_empty() { String::new() } else { format!("{}, and ", question.reason) },
-                question.remedy
+                remedy
             )),
         };
         reply(Answer { unattended: true, ..Answer::default() });
     }
+}
+
+fn as_json(event: &Event) -> serde_json::Result<String> {
+    let Event::Asked(question) = event else { return serde_json::to_string(event) };
+    let mut fields = serde_json::to_value(event)?;
+    fields["remedy"] = remedy::worded(&question.remedy).into();
+    Ok(fields.to_string())
 }

@@ -67,7 +67,10 @@ fn line(turn: &Turn) -> String {
 
 #[test]
 fn entries_fold_into_turns() {
-    let declined = Entry::ToolResult(ToolResult { id: "b".into(), ..ToolResult::declined("", "no") });
+    let declined = Entry::ToolResult(ToolResult {
+        id: "b".into(),
+        ..ToolResult::declined(crate::protocol::Denial::Rejected, "", "no")
+    });
     let entries = [
         user("look"),
         Entry::Mode { mode: None },

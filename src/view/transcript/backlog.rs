@@ -6,6 +6,7 @@ use crate::view::Line;
 use std::sync::Arc;
 
 const ENTRIES_AT_ONCE: usize = 60;
+const LINES_AT_FIRST: usize = 200;
 
 #[derive(Default)]
 pub struct Backlog {
@@ -54,6 +55,20 @@ impl Transcript {
         }
         let lines: Vec<Line> = lines[std::mem::replace(drawn, end)..end].iter().rev().cloned().collect();
         (!lines.is_empty()).then_some(Frame { from: 0, lines, above: true })
+    }
+
+    /// So that the end of a long chat is on screen at once. Nothing may be drawn yet.
+    pub(super) fn put_past_in_backlog(&mut self) {
+        let streaming_from = self.reply.as_ref().map_or(usize::MAX, |reply| reply.from);
+        let wanted = self.settled.len().saturating_sub(LINES_AT_FIRST).min(streaming_from.saturating_sub(1));
+        let mut cut = 0;
+        while let Some(line) = self.settled.get(cut).filter(|line| cut + line.folds < wanted) {
+            cut += 1 + line.folds;
+        }
+        self.backlog.lines.splice(..0, self.settled.drain(..cut).rev());
+        if let Some(reply) = &mut self.reply {
+            reply.from -= cut;
+        }
     }
 
     pub fn has_backlog(&self) -> bool {

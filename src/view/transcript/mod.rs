@@ -11,6 +11,8 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Transcript {
     pub profile: Profile,
+    /// The answer keys are its own question's, and not another's.
+    pub has_keys: bool,
     /// What comes before `settled` in a reopened chat. It is drawn afterwards, from the bottom up.
     backlog: Backlog,
     settled: Vec<Line>,
@@ -86,7 +88,7 @@ impl Transcript {
             }
             Event::Asked(question) if !question.kind.is_dialog() => self.question = Some(question.clone()),
             Event::Progress { text } => (self.progress, self.retry) = (text.clone(), None),
-            Event::Answered { .. } => self.question = None,
+            Event::Answered { question } => _ = self.question.take_if(|open| open.id == *question),
             Event::Queued { messages } => self.queued.clone_from(messages),
             Event::Report { text } => self.interject(Markdown::lines(text)),
             Event::Remark(notice) => self.interject(parts::notice(notice)),
@@ -118,6 +120,7 @@ impl Transcript {
             Entry::Model { choice: Some(choice) } => {
                 self.interject(note(format!("Model: {}:{}", choice.provider, choice.model)))
             }
+            Entry::Named { name } => self.interject(note(format!("Name: {name}"))),
             Entry::Persona { persona: Some(persona) } => {
                 self.interject(note(format!("Persona: {}", persona.name())))
             }
@@ -246,10 +249,11 @@ impl Transcript {
             .retry
             .iter()
             .flat_map(|text| parts::notice(&Notice { level: Level::Warning, text: text.clone() }));
-        let question = self
-            .question
-            .iter()
-            .flat_map(|question| parts::question(question, &keys::whole(question, &self.profile.key_prefix)));
+        let question = self.question.iter().flat_map(|question| {
+            let bindings =
+                if self.has_keys { keys::whole(question, &self.profile.key_prefix) } else { Vec::new() };
+            parts::question(question, &bindings)
+        });
         let queued = self.queued.iter().map(|message| parts::queued(message));
         for (kind, block) in [
             (Kind::Call, calls),
@@ -286,9 +290,13 @@ impl Transcript {
         self.drawn < self.settled.len()
     }
 
-    /// For a frontend that has lost what it was sent.
+    /// For a frontend that has lost what it was sent, or has shown another chat meanwhile.
     pub fn forget_drawing(&mut self) {
-        (self.backlog.drawn, self.drawn, self.drawn_tail, self.overhang) = (0, 0, Vec::new(), true);
+        self.backlog.drawn = 0;
+        self.drawn = 0;
+        self.drawn_tail.clear();
+        self.overhang = true;
+        self.put_past_in_backlog();
     }
 
     /// The line that the frontend shows at this row, from 0.

@@ -1,7 +1,7 @@
 //! Definitions and tests that go with a message.
 
 use super::Gatherer;
-use crate::commands::symbols as lookup;
+use crate::agent::native::definitions;
 use crate::policy::Place;
 use crate::protocol::Seen;
 use crate::symbols::{self, related};
@@ -36,7 +36,7 @@ impl Gatherer<'_> {
                 .count();
         let attributes = format!(
             "path={:?} lines=\"{}-{} of {}\"",
-            self.gate.workspace.name(path),
+            self.run.workspace().name(path),
             rows.start + 1,
             rows.end,
             all.len()
@@ -60,20 +60,20 @@ impl Gatherer<'_> {
             .iter()
             .filter_map(|attachment| attachment.seen.as_ref())
             .any(|seen| seen.path == path && seen.lines.contains(&rows.start));
-        is_attached || self.gate.chat.state().has_been_shown(&Seen::new(path, text, rows))
+        is_attached || self.run.log().state().has_been_shown(&Seen::new(path, text, rows))
     }
 
     /// The types that the active file imports and its tests, unless the model has seen them.
     pub(super) async fn related(&mut self, file: &Path, text: &str, volunteering: Volunteering<'_>) {
-        let gate = self.gate;
+        let run = self.run;
         let volunteering = std::sync::Mutex::new(volunteering);
         // A module called `secrets` is often where a project keeps its own.
         let readable = |path: &Path| {
             path.file_stem().is_some_and(|stem| stem != "secrets")
-                && volunteering.lock().unwrap().sends(&gate.workspace.place(path))
+                && volunteering.lock().unwrap().sends(&run.workspace().place(path))
         };
         let (mut room, mut sources) = (self.within_window(TYPES_BUDGET, 16), Vec::new());
-        for found in gate.symbols.imported_types(file, text, readable).await.unwrap_or_default() {
+        for found in run.symbols().imported_types(file, text, readable).await.unwrap_or_default() {
             for rows in found.rows {
                 // The budget is spent on the same types each time, so that no message brings the next lot.
                 if self.is_known(&found.path, &found.text, rows.start..rows.start + 1) {
@@ -106,16 +106,16 @@ impl Gatherer<'_> {
             last.label = crate::text::clip::headline(&format!("{types} from {}", sources.join(", ")), 200);
         }
         let mut room = self.within_window(TESTS_BUDGET, 16);
-        for path in related::tests(file, &gate.workspace.folders.root)
+        for path in related::tests(file, &run.workspace().folders.root)
             .iter()
             .filter(|path| readable(path))
             .take(MOST_TEST_FILES)
         {
-            if let Ok(Some(tests)) = gate.workspace.read(path).await
+            if let Ok(Some(tests)) = run.workspace().read(path).await
                 && !self.is_known(path, &tests.text, 0..1)
             {
                 self.rows(
-                    &gate.workspace.name(path),
+                    &run.workspace().name(path),
                     "related_tests",
                     (path, &tests.text),
                     0..tests.text.lines().count(),
@@ -127,30 +127,30 @@ impl Gatherer<'_> {
 
     /// `@name` or `@path#name`. Gives whether there is such a symbol.
     pub(super) async fn symbol(&mut self, typed: &str, is_picked: bool, mut room: usize) -> Result<bool> {
-        let gate = self.gate;
+        let run = self.run;
         let (outlines, name) = match typed.rsplit_once('#') {
             Some((file, name)) => {
-                let place = gate.workspace.place(file);
+                let place = run.workspace().place(file);
                 self.obtain_leave(&place, is_picked).await?;
                 let path = place.real;
                 (
-                    vec![gate.symbols.outline(&path, &gate.workspace.read_existing(&path).await?.text)]
+                    vec![run.symbols().outline(&path, &run.workspace().read_existing(&path).await?.text)]
                         .into(),
                     name,
                 )
             }
-            None if typed.contains('/') || !gate.workspace.folders.is_project() => return Ok(false),
-            None => (lookup::outlines(gate).await?, typed),
+            None if typed.contains('/') || !run.workspace().folders.is_project() => return Ok(false),
+            None => (definitions::outlines(run).await?, typed),
         };
         let (mut attached, policy) = (false, self.policy.clone());
         let found =
             symbols::named(&outlines, name).filter(|(outline, _)| policy.sweeps(&Place::at(&outline.path)));
         for (outline, symbol) in found.take(MOST_NAMESAKES).collect::<Vec<_>>() {
-            let text = gate.workspace.read_existing(&outline.path).await?.text;
+            let text = run.workspace().read_existing(&outline.path).await?.text;
             let label = format!(
                 "{} ({}:{})",
                 symbol.name,
-                gate.workspace.name(&outline.path),
+                run.workspace().name(&outline.path),
                 symbol.rows().start + 1
             );
             attached |= self.attachments.iter().any(|attachment| attachment.label == label)

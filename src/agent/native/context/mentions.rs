@@ -1,8 +1,9 @@
 //! What the user names with `@`.
 
 use super::{Gatherer, MOST_LOCATIONS};
+use crate::gate;
 use crate::policy::{Place, Verdict, is_secret};
-use crate::protocol::{Choice, EditorRequest, Image, Question, Seen};
+use crate::protocol::{EditorRequest, Image, Question, Seen};
 use crate::text::{clip, fenced};
 use crate::workspace::{on_disk, search};
 use anyhow::{Context, Result, bail, ensure};
@@ -56,11 +57,11 @@ fn image(path: &Path) -> Result<Option<Image>> {
 
 impl Gatherer<'_> {
     pub(super) async fn mention(&mut self, name: &str, is_picked: bool) -> Result<()> {
-        let editor = || self.gate.workspace.editor.clone().context("it needs an editor");
+        let editor = || self.run.workspace().editor.clone().context("it needs an editor");
         match name {
             "diagnostics" => {
                 editor()?;
-                let workspace = &self.gate.workspace;
+                let workspace = &self.run.workspace();
                 ensure!(workspace.has_lsp(), "Vim has no diagnostics; try @quickfix");
                 let loaded = workspace.buffers(false).await?.into_keys().collect();
                 self.locations(name, "diagnostic", &workspace.diagnostics(loaded).await?)
@@ -74,7 +75,7 @@ impl Gatherer<'_> {
                 "git diff",
                 name,
                 "",
-                &crate::tools::git::uncommitted_changes(&self.gate.context()).await?,
+                &crate::tools::git::uncommitted_changes(&self.run.context()).await?,
                 None,
             ),
             "terminal" => {
@@ -90,7 +91,7 @@ impl Gatherer<'_> {
             }
             _ => {
                 let is_server = |(server, _): &(&str, &str)| {
-                    self.gate.hub.states().iter().any(|(known, _)| known == server)
+                    self.run.mcp().states().iter().any(|(known, _)| known == server)
                 };
                 return match name.split_once(':').filter(is_server) {
                     Some((server, uri)) => self.resource(server, uri, is_picked).await,
@@ -103,20 +104,19 @@ impl Gatherer<'_> {
 
     /// Pasted commands are full of `@`, so a typed name asks wherever reading it would.
     pub(super) async fn obtain_leave(&mut self, place: &Place, is_picked: bool) -> Result<()> {
-        let gate = self.gate;
+        let run = self.run;
         match self.policy.decide_on_mention(place) {
             Verdict::Deny(reason) => bail!(reason),
             Verdict::Allow if !is_picked => self.has_leave = is_secret(place) && self.policy.sweeps(place),
             Verdict::Ask { reason, rules, insists } if !is_picked => {
                 let question = Question {
                     title: "Attach this to your message?".to_owned(),
-                    body: fenced("", &clip::printable(&gate.workspace.name(&place.real))),
+                    body: fenced("", &clip::printable(&run.workspace().name(&place.real))),
                     reason: reason.clone(),
-                    choices: vec![Choice::new('y', "yes")],
-                    remedy: gate.remedy(&rules, insists, false),
+                    remedy: gate::remedy(&rules, insists, false),
                     ..Question::default()
                 };
-                ensure!(gate.ask(question).await.choice.is_some(), reason);
+                ensure!(run.confirm(question).await, reason);
                 self.has_leave = is_secret(place);
             }
             _ => self.has_leave = is_secret(place),
@@ -125,27 +125,22 @@ impl Gatherer<'_> {
     }
 
     async fn resource(&mut self, server: &str, uri: &str, is_picked: bool) -> Result<()> {
-        let gate = self.gate;
+        let run = self.run;
         if let Some(path) = uri.strip_prefix("file://") {
-            self.obtain_leave(&gate.workspace.place(path), is_picked).await?;
+            self.obtain_leave(&run.workspace().place(path), is_picked).await?;
         }
-        gate.await_servers().await;
-        let answer = gate
-            .hub
+        run.await_servers().await;
+        let answer = run
+            .mcp()
             .request(
                 server,
                 "resources/read",
                 serde_json::json!({"uri": uri}),
-                gate.mcp_timeout(),
-                &gate.signals.stop,
+                run.mcp_timeout(),
+                &run.signals().stop,
             )
             .await?;
-        self.attachments.extend(crate::commands::servers::attachments(
-            gate,
-            &format!("{server}:{uri}"),
-            "resource",
-            &answer,
-        ));
+        self.attachments.extend(super::from_server(run, &format!("{server}:{uri}"), "resource", &answer));
         Ok(())
     }
 
@@ -163,7 +158,7 @@ impl Gatherer<'_> {
             self.attachments.last_mut().expect("one was just added").image = Some(image);
             return Ok(());
         }
-        match self.gate.workspace.read(&place.real).await? {
+        match self.run.workspace().read(&place.real).await? {
             Some(file) => {
                 self.obtain_leave(&place, is_picked).await?;
                 self.excerpt("file", "", &place.real, &file.text, 1, self.within_window(MENTION_BUDGET, 3))
@@ -171,7 +166,7 @@ impl Gatherer<'_> {
             None if self.symbol(typed, is_picked, self.within_window(MENTION_BUDGET, 3)).await? => {}
             // A bare word, such as @Override or a colleague's name, is no path.
             None if !typed.contains(['/', '.']) => {}
-            None => bail!(self.gate.workspace.missing(&place.real)),
+            None => bail!(self.run.workspace().missing(&place.real)),
         }
         Ok(())
     }
@@ -189,7 +184,7 @@ impl Gatherer<'_> {
         let mut paths: Vec<_> = paths.take(MOST_FOLDER_FILES + 1).collect();
         let more =
             if paths.drain(MOST_FOLDER_FILES.min(paths.len())..).count() > 0 { "\n[and more]" } else { "" };
-        let names: Vec<String> = paths.iter().map(|path| self.gate.workspace.name(path)).collect();
+        let names: Vec<String> = paths.iter().map(|path| self.run.workspace().name(path)).collect();
         self.attach(
             &format!("{name}/"),
             "folder",
@@ -200,7 +195,7 @@ impl Gatherer<'_> {
         let mut room = self.within_window(MENTION_BUDGET, 3);
         for (path, name) in paths.iter().zip(names) {
             if path.metadata().is_ok_and(|file| file.len() <= room as u64)
-                && let Ok(Some(file)) = self.gate.workspace.read(path).await
+                && let Ok(Some(file)) = self.run.workspace().read(path).await
                 && let Some(left) = room.checked_sub(file.text.len())
             {
                 room = left;

@@ -5,7 +5,8 @@ mod mentions;
 
 pub use mentions::SOURCES;
 
-use crate::gate::{Gate, Touch};
+use crate::chat::{Run, Touch};
+use crate::mcp::content::Content;
 use crate::model::conversation::bytes_for;
 use crate::policy::{Place, Policy, is_secret};
 use crate::prompt::tagged;
@@ -14,6 +15,7 @@ use crate::text::secrets::has_key_block;
 use crate::text::{clip, count};
 use crate::volunteering::Volunteering;
 use anyhow::Result;
+use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 const LARGEST_PROMPT: usize = 16 << 20;
@@ -23,7 +25,7 @@ const MOST_OPEN_FILES: usize = 20;
 const MOST_LOCATIONS: usize = 100;
 
 struct Gatherer<'a> {
-    gate: &'a Gate,
+    run: &'a Run,
     policy: Policy,
     attachments: Vec<Attachment>,
     /// The files that went, also those that the model had seen before.
@@ -33,26 +35,26 @@ struct Gatherer<'a> {
 }
 
 /// `preface` comes from the command that the user ran, and goes right before their words.
-pub async fn message(gate: &Gate, prompt: &Prompt, preface: Vec<Attachment>) -> Result<Message> {
+pub async fn message(run: &Run, prompt: &Prompt, preface: Vec<Attachment>) -> Result<Message> {
     if prompt.text.len() + prompt.piped.len() > LARGEST_PROMPT {
         refuse!("The message is larger than {} MiB.", LARGEST_PROMPT >> 20);
     }
     let mut gatherer = Gatherer {
-        gate,
-        policy: gate.policy(),
+        run,
+        policy: run.policy(),
         attachments: Vec::new(),
         touched: Vec::new(),
         has_leave: false,
     };
     let picked = mentions::of(&prompt.picked.join(" "));
     for name in mentions::of(&prompt.text) {
-        let mention = gate.watching_for_secrets(gatherer.mention(&name, picked.contains(&name)));
+        let mention = run.watching_for_secrets(gatherer.mention(&name, picked.contains(&name)));
         if let Err(error) = Box::pin(mention).await {
-            gate.link.remark(Level::Warning, format!("@{name} is not attached: {error:#}"));
+            run.link().remark(Level::Warning, format!("@{name} is not attached: {error:#}"));
         }
         gatherer.has_leave = false;
     }
-    if gate.config.settings.auto_context {
+    if run.config().settings.auto_context {
         gatherer.surroundings(&prompt.focus).await;
     }
     gatherer.selection(&prompt.focus)?;
@@ -69,26 +71,40 @@ pub async fn message(gate: &Gate, prompt: &Prompt, preface: Vec<Attachment>) -> 
         .chain(gatherer.touched.iter().map(PathBuf::as_path))
         .map(|path| gatherer.place(path).1)
         .collect();
-    gate.touched.lock().unwrap().push(Touch { paths, ..Touch::default() });
+    run.note_touch(Touch { paths, ..Touch::default() });
     gatherer.attachments.extend(preface);
     Ok(Message { text: prompt.text.clone(), attachments: gatherer.attachments })
 }
 
+/// An MCP server's prompt or resource.
+pub fn from_server(run: &Run, label: &str, tag: &str, answer: &Value) -> Vec<Attachment> {
+    let Content { text, images } = Content::of(answer);
+    let text = Attachment {
+        label: clip::headline(label, 200),
+        text: run.masked(&tagged(tag, "", &text)),
+        ..Attachment::default()
+    };
+    [text]
+        .into_iter()
+        .chain(images.into_iter().map(|image| Attachment { image: Some(image), ..Attachment::default() }))
+        .collect()
+}
+
 impl Gatherer<'_> {
     fn attach(&mut self, label: &str, tag: &str, attributes: &str, body: &str, seen: Option<Seen>) {
-        let body = if self.has_leave { self.gate.masked_lightly(body) } else { self.gate.masked(body) };
+        let body = if self.has_leave { self.run.masked_lightly(body) } else { self.run.masked(body) };
         let text = tagged(tag, attributes, &body);
         self.attachments.push(Attachment { label: clip::headline(label, 200), text, seen, image: None });
     }
 
     /// A budget in bytes, or less where that is over one `part`th of the model's window.
     fn within_window(&self, budget: usize, part: u64) -> usize {
-        self.gate.config.facts.context.map_or(budget, |window| budget.min(bytes_for(window / part)))
+        self.run.config().facts.context.map_or(budget, |window| budget.min(bytes_for(window / part)))
     }
 
     fn place(&self, path: &Path) -> (Place, String) {
-        let place = self.gate.workspace.place(path);
-        let name = self.gate.workspace.name(&place.real);
+        let place = self.run.workspace().place(path);
+        let name = self.run.workspace().name(&place.real);
         (place, name)
     }
 
@@ -134,12 +150,12 @@ impl Gatherer<'_> {
         let line = focus.selection.as_ref().map_or(focus.line, |selection| selection.line);
         let is_mentioned = self.attachments.iter().any(|attachment| attachment.label == name);
         // The active buffer may well be a picture or a folder.
-        if !is_mentioned && let Ok(Some(file)) = self.gate.workspace.read(path).await {
+        if !is_mentioned && let Ok(Some(file)) = self.run.workspace().read(path).await {
             if has_key_block(&file.text) {
                 return;
             }
             let attributes = format!("cursor_line=\"{line}\"");
-            if self.gate.chat.state().has_seen(path, &file.text) {
+            if self.run.log().state().has_seen(path, &file.text) {
                 self.attach(
                     name,
                     "active_file",
@@ -161,7 +177,7 @@ impl Gatherer<'_> {
 
     /// The whole text if it fits the budget, else the lines around `line`.
     fn excerpt(&mut self, tag: &str, attributes: &str, path: &Path, text: &str, line: usize, budget: usize) {
-        let (lines, name) = (crate::text::lines(text), self.gate.workspace.name(path));
+        let (lines, name) = (crate::text::lines(text), self.run.workspace().name(path));
         let centre = line.saturating_sub(1).min(lines.len());
         let (mut shown, mut room) = (centre..centre, budget);
         let mut take = |at: usize| {
@@ -190,7 +206,7 @@ impl Gatherer<'_> {
     }
 
     fn locations(&mut self, tag: &str, noun: &str, items: &[Location]) {
-        let cx = self.gate.context();
+        let cx = self.run.context();
         let lines: Vec<String> =
             items.iter().filter_map(|item| cx.remark(item)).take(MOST_LOCATIONS).collect();
         let body = if lines.is_empty() { "None.".to_owned() } else { lines.join("\n") };

@@ -1,9 +1,10 @@
 //! What the host finds out for a workflow by itself.
 
 use super::Flow;
-use crate::commands::symbols as lookup;
+use crate::agent::native::definitions;
+use crate::chat::{Run, Touch};
 use crate::debug::{Requests, inspect, launch};
-use crate::gate::{Gate, Touch};
+use crate::gate::{self, Origin};
 use crate::prompt::tagged;
 use crate::protocol::{Editor, EditorRequest, Entry, Level, ToolResult};
 use crate::symbols::{related, traces};
@@ -17,12 +18,12 @@ const MOST_CANDIDATES: usize = 12;
 const DAP_MILLISECONDS: u64 = 5000;
 
 /// The first file that the text names.
-pub(super) fn named_file(gate: &Gate, text: &str) -> Option<PathBuf> {
+pub(super) fn named_file(run: &Run, text: &str) -> Option<PathBuf> {
     let words = text.split(|c: char| c.is_whitespace() || "\"'`(),:".contains(c)).take(2000);
     [text]
         .into_iter()
         .chain(words)
-        .map(|word| gate.workspace.place(word.trim_start_matches('@').replace("\\ ", " ")).real)
+        .map(|word| run.workspace().place(word.trim_start_matches('@').replace("\\ ", " ")).real)
         .find(|path| path.is_file())
 }
 
@@ -41,12 +42,12 @@ impl Requests for Borrowed<'_> {
 impl Flow<'_> {
     /// Shows the finding as a line in the chat, and gives it to the model.
     fn tell(&self, label: &str, summary: String, tag: &str, text: &str) {
-        let result = ToolResult::done(summary, self.gate.masked(&tagged(tag, "", text)));
-        self.gate.chat.append(Entry::ToolResult(ToolResult { label: label.to_owned(), ..result }));
+        let result = ToolResult::done(summary, self.run.masked(&tagged(tag, "", text)));
+        gate::record(self.run, Origin::Chat, ToolResult { label: label.to_owned(), ..result });
     }
 
     pub(super) async fn lead(&self) -> Result<()> {
-        let (gate, root) = (self.gate, &self.gate.workspace.folders.root);
+        let (run, root) = (self.run, &self.run.workspace().folders.root);
         match self.phase().lead {
             Lead::Nothing => {}
             Lead::Candidates => self.rank_candidates().await,
@@ -54,11 +55,11 @@ impl Flow<'_> {
                 let (runner, file) = self
                     .runner
                     .as_ref()
-                    .zip(named_file(gate, &self.stage.argument))
+                    .zip(named_file(run, &self.stage.argument))
                     .context("the file is gone")?;
                 let known: String = related::tests(&file, root)
                     .iter()
-                    .map(|path| format!("\nIt has tests in {}", gate.workspace.name(path)))
+                    .map(|path| format!("\nIt has tests in {}", run.workspace().name(path)))
                     .collect();
                 let command = runner.command(root, &[]);
                 self.tell(
@@ -67,7 +68,7 @@ impl Flow<'_> {
                     "tests",
                     &format!(
                         "File: {}\nFramework: {}\nCommand: {command}{known}",
-                        gate.workspace.name(&file),
+                        run.workspace().name(&file),
                         runner.framework
                     ),
                 );
@@ -75,7 +76,7 @@ impl Flow<'_> {
             Lead::Diff => {
                 let part = self.parts.get(self.stage.round).context("the request has changed")?;
                 let label = format!("Diff {} of {}", self.stage.round + 1, self.parts.len());
-                gate.touched.lock().unwrap().push(Touch { paths: part.files.clone(), ..Touch::default() });
+                run.note_touch(Touch { paths: part.files.clone(), ..Touch::default() });
                 self.tell(&label, part.files.join(", "), "pull_request", &part.text);
             }
             Lead::DebugState => self.debug_state().await?,
@@ -84,7 +85,7 @@ impl Flow<'_> {
     }
 
     async fn rank_candidates(&self) {
-        let gate = self.gate;
+        let run = self.run;
         let said = |entry: &std::sync::Arc<Entry>| match &**entry {
             // An attached file is no report, unless it is a log.
             Entry::User(message) => {
@@ -98,12 +99,12 @@ impl Flow<'_> {
             }
             _ => String::new(),
         };
-        let report: String = gate.chat.state().since_workflow().iter().map(said).collect();
-        let outlines = lookup::outlines(gate).await.unwrap_or_default();
+        let report: String = run.log().state().since_workflow().iter().map(said).collect();
+        let outlines = definitions::outlines(run).await.unwrap_or_default();
         let found = tokio::task::block_in_place(|| {
-            traces::candidates(&report, &outlines, &gate.workspace.folders.root)
+            traces::candidates(&report, &outlines, &run.workspace().folders.root)
         });
-        let cx = gate.context();
+        let cx = run.context();
         let lines: Vec<String> =
             found.iter().filter_map(|place| cx.remark(place)).take(MOST_CANDIDATES).collect();
         self.tell(
@@ -115,8 +116,8 @@ impl Flow<'_> {
     }
 
     async fn debug_state(&self) -> Result<()> {
-        let (gate, policy) = (self.gate, self.gate.policy());
-        if let Some(editor) = gate.workspace.editor.as_deref().filter(|editor| editor.has_lsp())
+        let (run, policy) = (self.run, self.run.policy());
+        if let Some(editor) = run.workspace().editor.as_deref().filter(|editor| editor.has_lsp())
             && let thread @ Value::Number(_) =
                 editor.call(EditorRequest::Dap { command: None, arguments: Value::Null, wait: 0 }).await?
         {
@@ -134,7 +135,7 @@ impl Flow<'_> {
                 "stopped_program",
                 &state,
             );
-        } else if let Some(file) = gate.config.trust.launch_file() {
+        } else if let Some(file) = run.config().trust.launch_file() {
             match launch::configurations(file) {
                 Ok(all) => self.tell(
                     &format!("Read {}", launch::FILE),
@@ -142,12 +143,12 @@ impl Flow<'_> {
                     "launch_configurations",
                     &Value::from(all).to_string(),
                 ),
-                Err(error) => gate.link.remark(Level::Warning, format!("{error:#}")),
+                Err(error) => run.link().remark(Level::Warning, format!("{error:#}")),
             }
-        } else if gate.config.trust.has_untrusted_launch_file() {
-            gate.link.remark(Level::Info, format!("{} is used once you /trust it.", launch::FILE));
-        } else if gate.workspace.folders.root.join(launch::FILE).is_file() {
-            gate.link.remark(
+        } else if run.config().trust.has_untrusted_launch_file() {
+            run.link().remark(Level::Info, format!("{} is used once you /trust it.", launch::FILE));
+        } else if run.workspace().folders.root.join(launch::FILE).is_file() {
+            run.link().remark(
                 Level::Warning,
                 format!("{} is not used: it is over 20 kB, or no text.", launch::FILE),
             );

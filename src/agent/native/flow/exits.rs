@@ -2,9 +2,20 @@
 
 use super::verifying::RETRIES;
 use super::{Flow, Next, evidence};
-use crate::protocol::{Choice, Entry, Mode, Outcome, Question, QuestionKind, ToolState};
+use crate::gate::{self, CallMode, Origin};
+use crate::protocol::{
+    Choice, Decision, Denial, Entry, Mode, Outcome, Question, QuestionKind, Remedy, ToolState,
+};
+use crate::text::fenced;
+use crate::tools::{self, ChangeSet};
 use crate::workflows::Exit;
 use anyhow::Result;
+
+/// What approving a plan says about its edits.
+enum Edits {
+    AsUsual,
+    Accepted,
+}
 
 impl Flow<'_> {
     /// The model has answered.
@@ -16,7 +27,9 @@ impl Flow<'_> {
             Exit::Review => self.review().await,
             Exit::Findings if self.stage.round + 1 < self.parts.len() => self.repeat().await,
             Exit::Findings => Ok(self.list_findings()),
-            Exit::ProgramEnded if self.gate.debugger.is_running() && self.gate.workspace.editor.is_some() => {
+            Exit::ProgramEnded
+                if self.run.chat().debugger().is_running() && self.run.capabilities().outlasts_runs =>
+            {
                 Ok(Next::End(Outcome::Finished))
             }
             Exit::ProgramEnded if self.every_launch_failed() => {
@@ -30,68 +43,81 @@ impl Flow<'_> {
         let text = |entry: &std::sync::Arc<Entry>| {
             if let Entry::Assistant(reply) = &**entry { Some(reply.text.clone()) } else { None }
         };
-        self.gate.chat.state().since_workflow().iter().filter_map(text).collect()
+        self.run.log().state().since_workflow().iter().filter_map(text).collect()
     }
 
     fn every_launch_failed(&self) -> bool {
-        let worked = |entry: &std::sync::Arc<Entry>| match &**entry {
-            Entry::ToolResult(result) if result.label.starts_with("Debug ") => {
-                Some(result.state == ToolState::Done)
+        let state = self.run.log().state();
+        let mut launches = Vec::new();
+        for entry in state.since_workflow() {
+            match &**entry {
+                Entry::Assistant(reply) => {
+                    launches.extend(
+                        reply.calls.iter().filter(|call| call.name == "debug_launch").map(|call| &call.id),
+                    );
+                }
+                Entry::ToolResult(result)
+                    if result.state == ToolState::Done && launches.contains(&&result.id) =>
+                {
+                    return false;
+                }
+                _ => {}
             }
-            _ => None,
-        };
-        self.gate.chat.state().since_workflow().iter().filter_map(worked).max() == Some(false)
+        }
+        !launches.is_empty()
     }
 
     async fn seek_approval(&mut self) -> Result<Next> {
-        let gate = self.gate;
-        let planned = self.replies().last().and_then(|plan| evidence::named_file(gate, plan));
+        let run = self.run;
+        let planned = self.replies().last().and_then(|plan| evidence::named_file(run, plan));
         let command = self.runner.as_ref().and_then(|_| self.test_command(planned.as_slice()));
-        if gate.mode() != Mode::BypassPermissions || gate.workspace.editor.is_some() {
-            let mut choices = vec![Choice::new('y', "yes")];
-            choices.extend(
-                (gate.mode() == Mode::Default).then(|| Choice::new('c', "yes, and accept its edits")),
-            );
-            let question = Question {
-                kind: QuestionKind::Offer,
-                title: "Carry out this plan?".to_owned(),
-                body: command
-                    .as_ref()
-                    .map(|command| {
-                        format!("It is then verified with:\n{}", crate::text::fenced("sh", command))
-                    })
-                    .unwrap_or_default(),
-                choices,
-                remedy: format!("-c --yolo -p /{}", self.workflow.name),
-                ..Question::default()
-            };
-            let answer = gate.ask(question).await;
-            match answer.choice {
-                None if answer.unattended || gate.signals.stop.is_cancelled() => {
+        if run.mode() != Mode::BypassPermissions || run.capabilities().attended {
+            match self.ask_about_plan(command.as_deref()).await {
+                Decision::No(answer) if answer.unattended || run.is_stopped() => {
                     return Ok(Next::End(Outcome::Stopped));
                 }
-                None => return Ok(Next::Amend(answer.comment)),
-                Some(0) => {}
-                Some(_) => gate.accept_edits_for_now(),
+                Decision::No(answer) => return Ok(Next::Amend(answer.comment)),
+                Decision::Yes(Edits::AsUsual, _) => {}
+                Decision::Yes(Edits::Accepted, _) => run.accept_edits_for_now(),
             }
         }
-        gate.grants.lock().unwrap().test_command = command;
+        run.chat().grants().test_command = command;
         self.advance().await
     }
 
+    async fn ask_about_plan(&self, test_command: Option<&str>) -> Decision<Edits> {
+        let mut options = vec![(Choice::new('y', "yes"), Edits::AsUsual)];
+        if self.run.mode() == Mode::Default {
+            options.push((Choice::new('c', "yes, and accept its edits"), Edits::Accepted));
+        }
+        let body =
+            test_command.map(|command| format!("It is then verified with:\n{}", fenced("sh", command)));
+        let question = Question {
+            kind: QuestionKind::Offer,
+            title: "Carry out this plan?".to_owned(),
+            body: body.unwrap_or_default(),
+            remedy: Remedy::Workflow(self.workflow.name),
+            ..Question::default()
+        };
+        self.run.choose(question, options).await
+    }
+
+    /// Puts all that is staged through the gate as one call.
     async fn review(&mut self) -> Result<Next> {
-        let gate = self.gate;
-        if gate.chat.state().staged().is_empty() {
+        let run = self.run;
+        let staged = run.log().state().staged().to_vec();
+        if staged.is_empty() {
             return Ok(self.finish(Outcome::Failed, "No edit was made."));
         }
-        let result = gate.commit_staged().await;
-        gate.chat.append(Entry::ToolResult(result.clone()));
+        run.drop_overlay();
+        let call = tools::call_of(ChangeSet::of(staged, run.workspace()));
+        let result = gate::call(run, Origin::Chat, call, CallMode::Usual).await;
         match result.state {
             ToolState::Done => Ok(self.finish(Outcome::Finished, "")),
-            _ if gate.signals.stop.is_cancelled() || result.went_unanswered() => {
+            _ if run.is_stopped() || result.denial == Some(Denial::Unattended) => {
                 Ok(Next::End(Outcome::Stopped))
             }
-            ToolState::Declined if !result.was_sent_back() => {
+            ToolState::Declined if result.denial != Some(Denial::SentBack) => {
                 Ok(self.finish(Outcome::Stopped, "Nothing was changed."))
             }
             ToolState::Failed if self.stage.round >= RETRIES => {
@@ -99,15 +125,15 @@ impl Flow<'_> {
             }
             ToolState::Failed => {
                 // They were worked out from text that is no longer there.
-                gate.chat.append(Entry::Staged { changes: Vec::new() });
-                gate.chat.append(Entry::Briefing {
+                run.log().append(Entry::Staged { changes: Vec::new() });
+                run.log().append(Entry::Briefing {
                     topic: "staged".to_owned(),
                     text: "The staged edits were dropped. Read the files and make them again.".to_owned(),
                 });
                 self.repeat().await
             }
             ToolState::Declined => {
-                gate.overlay_staged().await;
+                run.overlay_staged().await;
                 self.repeat().await
             }
         }

@@ -6,7 +6,8 @@ mod pull_request;
 mod verifying;
 
 use super::guidance;
-use crate::gate::{CallMode, Gate};
+use crate::chat::Run;
+use crate::gate::CallMode;
 use crate::protocol::{Entry, Level, Named, Outcome, Prompt, Stage, Standing, refuse};
 use crate::symbols::runner::Runner;
 use crate::workflows::{self, Exit, Lead, Phase, Rights, Workflow};
@@ -15,7 +16,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub struct Flow<'a> {
-    gate: &'a Gate,
+    run: &'a Run,
     workflow: &'static Workflow,
     stage: Stage,
     clock: Clock,
@@ -43,58 +44,48 @@ pub struct Clock {
 }
 
 impl Clock {
-    fn worked(&self, gate: &Gate) -> Duration {
-        self.earlier + self.started.elapsed().saturating_sub(gate.link.waited() - self.waited_before)
+    fn worked(&self, run: &Run) -> Duration {
+        self.earlier + self.started.elapsed().saturating_sub(run.link().waited() - self.waited_before)
     }
 
-    pub fn is_up(&self, gate: &Gate) -> bool {
-        self.limit.is_some_and(|limit| self.worked(gate) >= limit)
+    pub fn is_up(&self, run: &Run) -> bool {
+        self.limit.is_some_and(|limit| self.worked(run) >= limit)
     }
 
     /// Stops the run once the time is up. It never returns.
-    pub async fn enforce<T>(self, gate: &Gate) -> T {
+    pub async fn enforce<T>(self, run: &Run) -> T {
         if let Some(limit) = self.limit {
-            while !self.is_up(gate) {
-                tokio::time::sleep(limit.saturating_sub(self.worked(gate)).max(Duration::from_millis(200)))
+            while !self.is_up(run) {
+                tokio::time::sleep(limit.saturating_sub(self.worked(run)).max(Duration::from_millis(200)))
                     .await;
             }
-            gate.signals.stop.cancel();
-            gate.signals.kill.cancel();
+            run.signals().end_all();
         }
         std::future::pending().await
     }
 }
 
 /// Ends the workflow that is under way, if any, short of its goal.
-pub fn leave(gate: &Gate) {
-    let Some(stage) = gate.chat.state().stage().cloned() else { return };
+pub fn leave(run: &Run) {
+    let Some(stage) = run.log().state().stage().cloned() else { return };
     let dropped =
-        if gate.chat.state().staged().is_empty() { "" } else { " Its staged edits were not applied." };
-    gate.chat.note(Level::Info, format!("Left /{}.{dropped}", stage.workflow));
-    close(gate, Stage { standing: Standing::Left, ..stage });
+        if run.log().state().staged().is_empty() { "" } else { " Its staged edits were not applied." };
+    run.log().note(Level::Info, format!("Left /{}.{dropped}", stage.workflow));
+    close(run, Stage { standing: Standing::Left, ..stage });
 }
 
-pub fn remind(gate: &Gate) {
-    if let Some(Stage { workflow: name, .. }) = gate.chat.state().stage() {
-        gate.link.remark(
-            Level::Info,
-            format!("`/{name}` or a message goes on from here; `/{name} cancel` leaves it."),
-        );
-    }
-}
-
-fn close(gate: &Gate, stage: Stage) {
-    gate.chat.append(Entry::Phase(stage));
-    gate.grants.lock().unwrap().test_command = None;
-    gate.debugger.end();
-    gate.drop_overlay();
-    gate.announce();
+fn close(run: &Run, stage: Stage) {
+    run.log().append(Entry::Phase(stage));
+    run.chat().grants().test_command = None;
+    run.chat().debugger().end();
+    run.drop_overlay();
+    run.announce();
 }
 
 impl<'a> Flow<'a> {
     /// Finds what would keep it from finishing before any request is made.
     pub async fn begin(
-        gate: &'a Gate,
+        run: &'a Run,
         workflow: &'static Workflow,
         argument: &str,
         prompt: &Prompt,
@@ -102,7 +93,7 @@ impl<'a> Flow<'a> {
         let active = prompt.focus.file.as_ref().filter(|_| workflow.phases[0].lead == Lead::Framework);
         let argument = Some(argument.to_owned())
             .filter(|typed| !typed.is_empty())
-            .or(active.map(|file| gate.workspace.name(&gate.workspace.place(file).real)));
+            .or(active.map(|file| run.workspace().name(&run.workspace().place(file).real)));
         if let Some(usage) = workflow.usage.filter(|_| argument.is_none() && prompt.piped.is_empty()) {
             refuse!("{usage}");
         }
@@ -117,55 +108,55 @@ impl<'a> Flow<'a> {
             worked: 0.0,
             standing: Standing::Begun,
         };
-        Self::at(gate, workflow, stage, prompt.focus.file.as_deref()).await
+        Self::at(run, workflow, stage, prompt.focus.file.as_deref()).await
     }
 
     /// The workflow that an earlier run left unfinished.
-    pub async fn resume(gate: &'a Gate) -> Result<Option<Self>> {
-        let stage = gate.chat.state().stage().filter(|stage| workflows::phase_at(stage).is_some()).cloned();
+    pub async fn resume(run: &'a Run) -> Result<Option<Self>> {
+        let stage = run.log().state().stage().filter(|stage| workflows::phase_at(stage).is_some()).cloned();
         let Some((workflow, stage)) =
             stage.and_then(|stage| Some((workflows::named(&stage.workflow)?, stage)))
         else {
             return Ok(None);
         };
-        Self::at(gate, workflow, Stage { standing: Standing::Going, ..stage }, None).await.map(Some)
+        Self::at(run, workflow, Stage { standing: Standing::Going, ..stage }, None).await.map(Some)
     }
 
     async fn at(
-        gate: &'a Gate,
+        run: &'a Run,
         workflow: &'static Workflow,
         stage: Stage,
         active: Option<&Path>,
     ) -> Result<Self> {
-        if gate.mode().is_read_only() && workflow.phases.iter().any(|phase| phase.rights != Rights::Read) {
+        if run.mode().is_read_only() && workflow.phases.iter().any(|phase| phase.rights != Rights::Read) {
             refuse!(
                 "/{} cannot work in {} mode, which is read-only. `/mode default` leaves that.",
                 workflow.name,
-                gate.mode().name()
+                run.mode().name()
             );
         }
         let runner = workflow
             .phases
             .iter()
             .any(|phase| phase.exit == Exit::Tests)
-            .then(|| verifying::runner(gate, workflow, &stage, active))
+            .then(|| verifying::runner(run, workflow, &stage, active))
             .transpose()?
             .flatten();
         let parts = if workflow.phases[0].lead == Lead::Diff {
-            pull_request::parts(gate, &stage.argument).await?
+            pull_request::parts(run, &stage.argument).await?
         } else {
             Vec::new()
         };
-        let limit = Duration::try_from_secs_f64(gate.config.settings.swe_minutes * 60.0)
+        let limit = Duration::try_from_secs_f64(run.config().settings.swe_minutes * 60.0)
             .ok()
             .filter(|limit| workflow.timed && !limit.is_zero());
         let clock = Clock {
             earlier: Duration::from_secs_f64(stage.worked),
             started: Instant::now(),
-            waited_before: gate.link.waited(),
+            waited_before: run.link().waited(),
             limit,
         };
-        Ok(Self { gate, workflow, stage, clock, runner, parts })
+        Ok(Self { run, workflow, stage, clock, runner, parts })
     }
 
     fn phase(&self) -> &'static Phase {
@@ -190,10 +181,10 @@ impl<'a> Flow<'a> {
     }
 
     fn log(&mut self) {
-        self.stage.worked = self.clock.worked(self.gate).as_secs_f64();
-        self.gate.chat.append(Entry::Phase(self.stage.clone()));
+        self.stage.worked = self.clock.worked(self.run).as_secs_f64();
+        self.run.log().append(Entry::Phase(self.stage.clone()));
         self.stage.standing = Standing::Going;
-        self.gate.announce();
+        self.run.announce();
     }
 
     /// The run's first step. `answered` is set if the model owes no reply.
@@ -201,7 +192,7 @@ impl<'a> Flow<'a> {
         if self.is_new() {
             return self.enter().await;
         }
-        self.gate.overlay_staged().await;
+        self.run.overlay_staged().await;
         self.log();
         if answered { self.proceed().await } else { Ok(Next::Ask) }
     }
@@ -221,7 +212,7 @@ impl<'a> Flow<'a> {
             (self.phase(), &self.stage);
         let limit = if *rights == Rights::Read { " Here you can only read." } else { "" };
         guidance::brief(
-            self.gate,
+            self.run,
             guidance::PHASE,
             &format!("/{workflow}, phase {name}, round {}.{limit}\n{instructions}", round + 1),
         );
@@ -243,29 +234,29 @@ impl<'a> Flow<'a> {
         } else {
             (Standing::Left, Level::Warning)
         };
-        close(self.gate, Stage { standing, ..self.stage.clone() });
+        close(self.run, Stage { standing, ..self.stage.clone() });
         if !text.is_empty() {
-            self.gate.chat.note(level, text.to_owned());
+            self.run.log().note(level, text.to_owned());
         }
         Next::End(outcome)
     }
 
     /// The run is over. If the workflow is not, says how to go on with it.
     pub fn pause(mut self) {
-        self.gate.drop_overlay();
-        if self.gate.chat.state().stage().is_some() {
+        self.run.drop_overlay();
+        if self.run.log().state().stage().is_some() {
             // Going on after the limit is the user's word for as much time again.
-            if self.clock.is_up(self.gate) {
+            if self.clock.is_up(self.run) {
                 self.clock = Clock {
                     earlier: Duration::ZERO,
                     started: Instant::now(),
-                    waited_before: self.gate.link.waited(),
+                    waited_before: self.run.link().waited(),
                     limit: None,
                 };
             }
             self.stage.standing = Standing::Paused;
             self.log();
-            remind(self.gate);
+            self.run.chat().remind_of_workflow();
         }
     }
 }

@@ -1,11 +1,10 @@
 //! `/review-pr`: the request in parts that fit the model, and the findings in its replies.
 
 use super::{Flow, Next};
-use crate::agent::native::connect::shown;
-use crate::gate::Gate;
+use crate::chat::Run;
 use crate::model::conversation::bytes_for;
 use crate::policy::Verdict;
-use crate::protocol::{Choice, Event, Level, Location, Mode, Outcome, Question, refuse};
+use crate::protocol::{Event, Level, Location, Mode, Outcome, Question, Remedy, refuse};
 use crate::text::count;
 use crate::tools::git::pull_request::PullRequest;
 use anyhow::Result;
@@ -20,13 +19,13 @@ pub struct Part {
     pub text: String,
 }
 
-pub async fn parts(gate: &Gate, argument: &str) -> Result<Vec<Part>> {
+pub async fn parts(run: &Run, argument: &str) -> Result<Vec<Part>> {
     let first = argument.split_whitespace().next().unwrap_or_default().trim_start_matches(['#', '!']);
     let Ok(number) = first.parse() else {
         refuse!("`{first}` is no number. Write it as in `/review-pr 12`.")
     };
     if let Verdict::Deny(reason) =
-        gate.config.policy(Mode::Default, &[]).decide_on_command(&["git", "fetch"].map(String::from))
+        run.config().policy(Mode::Default, &[]).decide_on_command(&["git", "fetch"].map(String::from))
     {
         refuse!("The request cannot be fetched: {reason}.");
     }
@@ -35,29 +34,20 @@ pub async fn parts(gate: &Gate, argument: &str) -> Result<Vec<Part>> {
             "Fetch with this repository's own git config?".to_owned(),
             format!("it names a program in {}", keys.join(", ")),
         );
-        let question = Question {
-            title,
-            reason,
-            choices: vec![Choice::new('y', "yes")],
-            remedy: "--yolo".to_owned(),
-            ..Question::default()
-        };
-        gate.mode() == Mode::BypassPermissions || gate.ask(question).await.choice.is_some()
+        let question = Question { title, reason, remedy: Remedy::Bypass, ..Question::default() };
+        run.mode() == Mode::BypassPermissions || run.confirm(question).await
     };
-    let request = shown(
-        gate,
-        &format!("Fetching request {number}"),
-        PullRequest::fetch(&gate.context(), number, consent),
-    )
-    .await?;
+    let request = run
+        .showing(&format!("Fetching request {number}"), PullRequest::fetch(&run.context(), number, consent))
+        .await?;
     if request.withheld > 0 {
-        gate.link.remark(
+        run.link().remark(
             Level::Warning,
             format!("Left out as secret or denied: {}.", count(request.withheld, "file")),
         );
     }
     let room =
-        gate.config.facts.context.map_or(LARGEST_PART, |window| LARGEST_PART.min(bytes_for(window / 4)));
+        run.config().facts.context.map_or(LARGEST_PART, |window| LARGEST_PART.min(bytes_for(window / 4)));
     let mut parts: Vec<Part> = Vec::new();
     for (name, diff) in request.files {
         let mut needed = diff.len().min(room);
@@ -88,7 +78,7 @@ pub async fn parts(gate: &Gate, argument: &str) -> Result<Vec<Part>> {
 
 impl Flow<'_> {
     pub(super) fn list_findings(&self) -> Next {
-        let gate = self.gate;
+        let run = self.run;
         let [place, grade] = [
             r"([^ \t`*\[(:]+):([0-9]+)[-0-9]*[`*\])]*[: —-]*(.*)",
             r"(?i)(?-u:\b)(critical|high|medium|low)(?-u:\b)",
@@ -106,7 +96,7 @@ impl Flow<'_> {
             for line in reply.lines() {
                 let Some(found) = place.captures(line).filter(|found| {
                     self.parts.iter().any(|part| part.files.iter().any(|own| *own == found[1]))
-                        || gate.workspace.place(&found[1]).real.is_file()
+                        || run.workspace().place(&found[1]).real.is_file()
                 }) else {
                     heading = if line.starts_with(['#', '*']) { rank(line) } else { heading };
                     continue;
@@ -122,7 +112,7 @@ impl Flow<'_> {
                 findings.push((
                     rank,
                     Location {
-                        file: gate.workspace.place(name).named,
+                        file: run.workspace().place(name).named,
                         line: number.parse().unwrap_or(1),
                         text,
                     },
@@ -131,10 +121,10 @@ impl Flow<'_> {
         }
         findings.sort_by_key(|(rank, _)| *rank);
         let mut text = format!("{} with a place. Nothing was posted.", count(findings.len(), "finding"));
-        if !findings.is_empty() && gate.workspace.editor.is_some() {
+        if !findings.is_empty() && run.capabilities().navigation {
             text.push_str(" `:copen` lists them.");
             let items = findings.into_iter().map(|(_, finding)| finding).collect();
-            gate.link.emit(Event::Locations {
+            run.link().emit(Event::Locations {
                 title: format!("Misar: review of {}", self.stage.argument),
                 items,
                 opens: false,

@@ -2,7 +2,8 @@
 
 use super::evidence::named_file;
 use super::{Flow, Next};
-use crate::gate::{CallMode, Gate};
+use crate::chat::Run;
+use crate::gate::{self, CallMode, Origin};
 use crate::protocol::{Entry, Outcome, Stage, Standing, ToolResult, ToolState, refuse};
 use crate::symbols::Language;
 use crate::symbols::runner::Runner;
@@ -15,29 +16,31 @@ use std::path::{Path, PathBuf};
 
 pub const RETRIES: usize = 3;
 const TEST_SECONDS: u64 = 1800;
+/// What a shell exits with for a command that it cannot find.
+const NOT_FOUND: i32 = 127;
 
 /// A first guess. The plan and the edits may point to another.
 pub fn runner(
-    gate: &Gate,
+    run: &Run,
     workflow: &Workflow,
     stage: &Stage,
     active: Option<&Path>,
 ) -> Result<Option<Runner>> {
-    let (root, file) = (&gate.workspace.folders.root, named_file(gate, &stage.argument));
+    let (root, file) = (&run.workspace().folders.root, named_file(run, &stage.argument));
     if file.is_none() && workflow.phases[0].lead == Lead::Framework {
-        let path = gate.workspace.place(stage.argument.trim_start_matches('@')).real;
+        let path = run.workspace().place(stage.argument.trim_start_matches('@')).real;
         refuse!(
             "{}",
             if path.is_dir() {
                 "/test takes one file, not a folder.".to_owned()
             } else {
-                gate.workspace.missing(&path)
+                run.workspace().missing(&path)
             }
         );
     }
     let hints =
-        file.into_iter().chain(active.map(|file| gate.workspace.place(file).real)).chain([root.clone()]);
-    match hints.into_iter().find_map(|hint| runner_for(gate, &hint)) {
+        file.into_iter().chain(active.map(|file| run.workspace().place(file).real)).chain([root.clone()]);
+    match hints.into_iter().find_map(|hint| runner_for(run, &hint)) {
         None if stage.standing == Standing::Begun => refuse!(
             "/{} needs a command that runs the tests, and found none. Set `testCommand` in .misar/settings.json, and /trust that.",
             workflow.name
@@ -46,9 +49,9 @@ pub fn runner(
     }
 }
 
-fn runner_for(gate: &Gate, path: &Path) -> Option<Runner> {
-    let root = &gate.workspace.folders.root;
-    gate.config
+fn runner_for(run: &Run, path: &Path) -> Option<Runner> {
+    let root = &run.workspace().folders.root;
+    run.config()
         .settings
         .test_command
         .as_ref()
@@ -60,7 +63,7 @@ impl Flow<'_> {
     /// The files that have been edited since the workflow began, and whether anything may have changed since the tests last ran.
     fn progress(&self) -> (Vec<PathBuf>, bool) {
         let (mut files, mut is_new) = (Vec::new(), false);
-        for entry in self.gate.chat.state().since_workflow() {
+        for entry in self.run.log().state().since_workflow() {
             match &**entry {
                 Entry::Changed { steps } => {
                     files.extend(steps.iter().map(|step| step.path.clone()).filter(|path| path.is_file()));
@@ -80,10 +83,10 @@ impl Flow<'_> {
     /// One line that runs the tests of every part of the project in which one of these files lies.
     pub(super) fn test_command(&self, files: &[PathBuf]) -> Option<String> {
         let (root, writes_tests) =
-            (&self.gate.workspace.folders.root, self.phase().rights == Rights::EditTests);
+            (&self.run.workspace().folders.root, self.phase().rights == Rights::EditTests);
         let sources = files.iter().filter(|file| Language::of(file).is_some() && !writes_tests);
         let mut commands: Vec<String> = sources
-            .filter_map(|file| runner_for(self.gate, file))
+            .filter_map(|file| runner_for(self.run, file))
             .map(|runner| runner.command(root, &[]))
             .collect();
         commands.sort();
@@ -96,7 +99,7 @@ impl Flow<'_> {
     }
 
     pub(super) async fn run_tests(&mut self) -> Result<Next> {
-        let (gate, (files, is_new)) = (self.gate, self.progress());
+        let (run, (files, is_new)) = (self.run, self.progress());
         if !is_new {
             let text = if self.stage.round == 0 {
                 "Nothing was changed, so there is nothing to run."
@@ -106,14 +109,14 @@ impl Flow<'_> {
             return Ok(self.finish(Outcome::Failed, text));
         }
         let is_source =
-            |path: &PathBuf| path.starts_with(&gate.workspace.folders.root) && Language::of(path).is_some();
-        let unsaved = gate
-            .workspace
+            |path: &PathBuf| path.starts_with(&run.workspace().folders.root) && Language::of(path).is_some();
+        let unsaved = run
+            .workspace()
             .buffers(true)
             .await?
             .into_keys()
             .filter(|path| files.contains(path) || is_source(path));
-        let unsaved: Vec<String> = unsaved.map(|path| gate.workspace.name(&path)).collect();
+        let unsaved: Vec<String> = unsaved.map(|path| run.workspace().name(&path)).collect();
         ensure!(
             unsaved.is_empty(),
             "The tests would not see the unsaved changes in {}. Save or undo those first.",
@@ -123,30 +126,33 @@ impl Flow<'_> {
             bail!("No command runs these files' tests. Set `testCommand`.")
         };
 
-        let was_shown = gate.grants.lock().unwrap().test_command.as_ref() == Some(&command);
-        let is_approved = was_shown && !gate.policy().strict;
+        let was_shown = run.chat().grants().test_command.as_ref() == Some(&command);
+        let is_approved = was_shown && !run.policy().strict;
         let call = crate::tools::parse(
             "run_command",
             &json!({"command": command, "timeout": TEST_SECONDS}).to_string(),
         )?;
-        let result =
-            gate.pass("", call, if is_approved { CallMode::Approved } else { CallMode::Usual }).await;
-        let (state, output) = (result.state, result.output.clone());
-        let is_hollow =
-            state == ToolState::Done && self.phase().rights == Rights::EditTests && ran_none(&output, &files);
-        let remark = if is_hollow { "\nNone of the new tests ran, which counts as a failure." } else { "" };
-        gate.chat.append(Entry::ToolResult(ToolResult {
-            output: format!("$ {command}\n{output}{remark}"),
-            ..result
-        }));
-        gate.grants.lock().unwrap().test_command = (state != ToolState::Declined).then(|| command.clone());
+        let mode = if is_approved { CallMode::Approved } else { CallMode::Usual };
+        let writes_tests = self.phase().rights == Rights::EditTests;
+        let mut output = String::new();
+        let mut is_hollow = false;
+        let with_command = |result: ToolResult| {
+            output.clone_from(&result.output);
+            is_hollow = result.state == ToolState::Done && writes_tests && ran_none(&output, &files);
+            let remark =
+                if is_hollow { "\nNone of the new tests ran, which counts as a failure." } else { "" };
+            ToolResult { output: format!("$ {command}\n{output}{remark}"), ..result }
+        };
+        let ToolResult { state, exit_status, .. } =
+            gate::call_amended(run, Origin::Chat, call, mode, with_command).await;
+        run.chat().grants().test_command = (state != ToolState::Declined).then(|| command.clone());
         match state {
-            _ if gate.signals.stop.is_cancelled() => Ok(Next::End(Outcome::Stopped)),
+            _ if run.is_stopped() => Ok(Next::End(Outcome::Stopped)),
             ToolState::Declined => bail!("The tests were not run, so nothing is verified."),
             ToolState::Done if !is_hollow => {
                 Ok(self.finish(Outcome::Finished, &self.verdict(&command, &output, &files)))
             }
-            _ if output.ends_with("[exit 127]") || output.contains("No module named pytest") => {
+            _ if exit_status == Some(NOT_FOUND) || output.contains("No module named pytest") => {
                 bail!("`{command}` cannot be run. Install it, or set `testCommand`.")
             }
             _ if self.stage.round < RETRIES => self.repeat().await,
@@ -163,7 +169,7 @@ impl Flow<'_> {
             .lines()
             .rfind(|line| line.contains(" pass") && !line.contains(" 0 passed"))
             .map(|line| format!("\n{}", clip::headline(line, 200)));
-        let names = files.iter().map(|file| self.gate.workspace.name(file));
+        let names = files.iter().map(|file| self.run.workspace().name(file));
         let tests: Vec<String> = names
             .filter(|name| self.phase().rights != Rights::EditTests && is_test_file(name.as_ref()))
             .collect();

@@ -3,13 +3,14 @@
 mod placeholder;
 mod replacement;
 
+use super::definitions::select_definition;
 use crate::changes::writer::ReadOnly;
-use crate::commands::symbols::select_definition;
+use crate::chat::Run;
 use crate::config::InlineEditMode;
-use crate::gate::{CallMode, Gate};
+use crate::gate::{self, CallMode, Origin};
 use crate::model::Flaw;
 use crate::protocol::{
-    Change, EditorRequest, Entry, Focus, Named, Outcome, Prompt, ToolResult, ToolState, refuse,
+    Change, Denial, EditorRequest, Focus, Named, Outcome, Prompt, ToolResult, ToolState, refuse,
 };
 use crate::text::document::to_lf;
 use crate::text::selection::Selection;
@@ -31,11 +32,11 @@ pub struct Target {
 }
 
 impl Target {
-    pub async fn of(gate: &Gate, prompt: &mut Prompt) -> Result<Self> {
-        if let Some(editor) = gate.workspace.editor.as_ref().filter(|_| prompt.focus.selection.is_none()) {
+    pub async fn of(run: &Run, prompt: &mut Prompt) -> Result<Self> {
+        if let Some(editor) = run.workspace().editor.as_ref().filter(|_| prompt.focus.selection.is_none()) {
             prompt.focus = editor.ask(EditorRequest::LastSelection).await?;
             if prompt.focus.selection.is_none() {
-                prompt.focus.snapshot = Some(select_definition(gate, &mut prompt.focus).await?);
+                prompt.focus.snapshot = Some(select_definition(run, &mut prompt.focus).await?);
             }
         }
         let Focus { file, selection: Some(selection), snapshot: Some(snapshot), .. } = &mut prompt.focus
@@ -43,11 +44,12 @@ impl Target {
             refuse!("An inline edit needs a selection: select some text in the editor first.");
         };
         let Some(file) = file else { refuse!("An inline edit needs a buffer with a file name.") };
-        if gate.mode().is_read_only() {
-            refuse!("{} mode is read-only. `/mode default` leaves it.", gate.mode().name());
+        if run.mode().is_read_only() {
+            refuse!("{} mode is read-only. `/mode default` leaves it.", run.mode().name());
         }
-        let path = gate.workspace.place(file).real;
-        if let Err(error) = gate
+        let path = run.workspace().place(file).real;
+        if let Err(error) = run
+            .chat()
             .writer()
             .check(&[Change::Write {
                 path: path.clone(),
@@ -57,7 +59,7 @@ impl Target {
             .await
             && error.is::<ReadOnly>()
         {
-            refuse!("{} is read-only.", gate.workspace.name(&path));
+            refuse!("{} is read-only.", run.workspace().name(&path));
         }
         // In a file with mixed endings, some of the buffer's lines end in a carriage return.
         selection
@@ -74,7 +76,7 @@ impl Target {
     }
 
     /// The run's outcome; `None` if the model should try again.
-    pub async fn apply(&mut self, gate: &Gate, reply: &str) -> Result<Option<Outcome>> {
+    pub async fn apply(&mut self, run: &Run, reply: &str) -> Result<Option<Outcome>> {
         let all = lines(&self.snapshot);
         let touched = self.touched(all.len());
         let old = self.selection.text();
@@ -91,42 +93,49 @@ impl Target {
             }
             Err(objection) => {
                 let advice = assignment.advice(Some(&objection));
-                return self.ask_again(gate, &objection.to_string(), &advice);
+                return self.ask_again(run, &objection.to_string(), &advice);
             }
         };
         let after = match self.edited(&new) {
             Ok(after) => after,
             Err(error) => {
                 let advice = assignment.advice(None);
-                return self.ask_again(gate, &error.to_string(), &advice);
+                return self.ask_again(run, &error.to_string(), &advice);
             }
         };
         self.misses = 0;
         let change = Change::Write { path: self.path.clone(), before: Some(self.snapshot.clone()), after };
         let edit =
-            crate::tools::call_of(RangeEdit { path: gate.workspace.name(&self.path), old, new, change });
-        let direct = gate.config.settings.inline_edit_mode == InlineEditMode::Direct;
-        let result = gate.pass("", edit, if direct { CallMode::Unreviewed } else { CallMode::Usual }).await;
-        gate.chat.append(Entry::ToolResult(result.clone()));
+            crate::tools::call_of(RangeEdit { path: run.workspace().name(&self.path), old, new, change });
+        let direct = run.config().settings.inline_edit_mode == InlineEditMode::Direct;
+        let mode = if direct { CallMode::Unreviewed } else { CallMode::Reviewed };
+        let result = gate::call(run, Origin::Chat, edit, mode).await;
         match result.state {
-            _ if result.was_sent_back() => Ok(None),
+            ToolState::Declined if result.denial == Some(Denial::SentBack) => Ok(None),
+            ToolState::Declined if result.denial == Some(Denial::Policy) => {
+                bail!("The inline edit was not made: {}.", result.summary)
+            }
             ToolState::Failed => bail!("The inline edit was not made: {}.", result.summary),
             _ => Ok(Some(Outcome::Finished)),
         }
     }
 
-    fn ask_again(&mut self, gate: &Gate, why: &str, advice: &str) -> Result<Option<Outcome>> {
+    fn ask_again(&mut self, run: &Run, why: &str, advice: &str) -> Result<Option<Outcome>> {
         self.misses += 1;
         ensure!(
             self.misses < Flaw::TRIES,
             "Nothing was changed: {why}. Gave up after {} tries.",
             self.misses
         );
-        gate.chat.append(Entry::ToolResult(ToolResult {
-            label: format!("Edit {}", gate.workspace.name(&self.path)),
-            state: ToolState::Failed,
-            ..ToolResult::done(clip::headline(why, 80), format!("Nothing was changed: {why}. {advice}"))
-        }));
+        gate::record(
+            run,
+            Origin::Chat,
+            ToolResult {
+                label: format!("Edit {}", run.workspace().name(&self.path)),
+                state: ToolState::Failed,
+                ..ToolResult::done(clip::headline(why, 80), format!("Nothing was changed: {why}. {advice}"))
+            },
+        );
         Ok(None)
     }
 

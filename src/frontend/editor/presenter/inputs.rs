@@ -1,89 +1,119 @@
-//! Turns what the user does into commands for the engine.
+//! Turns what the user does into orders for the host.
 
-use super::{FRAME, Incoming, Presenter};
-use crate::frontend::editor::messages::{Input, Op, Press};
-use crate::frontend::editor::{menu, navigation, reviewer};
-use crate::protocol::{Answer, Command, Event, Level, Notice, QuestionKind};
+use super::{FRAME, Incoming, Presenter, Submission, Window};
+use crate::frontend::editor::assist::Cue;
+use crate::frontend::editor::messages::{Input, Op, Press, Report};
+use crate::frontend::editor::reviewer::ReviewInput;
+use crate::frontend::editor::{menu, navigation};
+use crate::protocol::{Answer, Level, Prompt, commands};
 use crate::text::count;
-use crate::view::keys::Key;
-use std::path::Path;
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 impl Presenter {
     pub(super) fn receive(&mut self, Incoming { message, reply }: Incoming) {
         if message.get("report").is_some() {
-            return serde_json::from_value(message).map_or_else(
-                |error| tracing::error!("an unreadable report: {error}"),
-                |report| drop(self.assist.send(report)),
-            );
+            match serde_json::from_value(message) {
+                Ok(report) => self.pass_on(report),
+                Err(error) => tracing::error!("an unreadable report: {error}"),
+            }
+            return;
         }
-        let is_submission = message["type"] == "submit";
-        self.status.submitted += u64::from(is_submission);
-        let input = match serde_json::from_value(message) {
-            Ok(input) => input,
-            Err(error) => {
-                self.show(Event::Remark(Notice {
-                    level: Level::Error,
-                    text: format!("The editor sent something unreadable: {error}"),
-                }));
-                // The shim has counted it, so the engine must too.
-                if is_submission {
-                    self.command(Command::Submit(Box::default()));
-                }
-                return;
-            }
-        };
-        match input {
-            Input::Hello { .. } | Input::Quit => {}
-            Input::Configure { options } => {
-                self.command(Command::Configure(serde_json::from_str(&options).unwrap_or_default()))
-            }
-            Input::Submit(prompt) => {
-                self.history.add(&prompt.text);
-                if !crate::commands::is_short(&prompt.text) {
-                    self.unstored.push((self.status.submitted, prompt.text.clone()));
-                }
-                self.busy_since.get_or_insert_with(Instant::now);
-                self.draw_by(Instant::now() + FRAME);
-                self.command(Command::Submit(prompt));
-            }
-            Input::Stop => self.command(Command::Stop),
-            Input::Press(press) => self.press(press),
-            Input::Picked { question, choice } => {
-                self.command(Command::Answer { question, answer: Answer { choice, ..Answer::default() } })
-            }
-            Input::Entered { question, text } => {
-                self.command(Command::Answer { question, answer: Answer::no(text) })
-            }
-            Input::Changed { buffer } => drop(self.reviewer.send(reviewer::ReviewInput::Refresh(buffer))),
-            Input::SwapFile { path, unsaved } => self.warn_of_swap_file(&path, unsaved),
-            Input::Redraw => {
-                self.transcript.forget_drawing();
-                self.draw_by(Instant::now());
-            }
-            Input::Activate { row, column } => self.activate(row, column),
-            Input::Yank { row } => {
-                let lines: Option<Vec<String>> = self
-                    .transcript
-                    .code_block(row)
-                    .map(|lines| lines.into_iter().map(String::from).collect());
-                let text = lines.as_ref().map_or("There is no code block here.".to_owned(), |lines| {
-                    format!("Yanked {} of code.", count(lines.len(), "line"))
-                });
-                self.ops.extend(lines.map(|lines| Op::Register { lines }));
-                self.now(Op::Notify { text, level: Level::Info, always: true });
-            }
-            Input::Recall { older, text } => {
-                if let Some(text) = self.history.step(older, text) {
-                    self.now(Op::Input { text, keep: false });
-                }
-            }
-            Input::Complete { text } => drop(self.completer.send(menu::Query { text, reply })),
+        // The shim has counted it, readable or not.
+        self.submitted += u64::from(message["type"] == "submit");
+        match serde_json::from_value(message) {
+            Ok(input) => self.obey(input, reply),
+            Err(error) => self.remark(Level::Error, format!("The editor sent something unreadable: {error}")),
         }
     }
 
+    fn pass_on(&mut self, report: Report) {
+        if let Report::Options { options } = &report {
+            self.host.set_editor_options(serde_json::from_str(options).unwrap_or_default());
+            self.has_new_options = true;
+        }
+        let _ = self.assist.send(Cue::Report(report));
+    }
+
+    fn obey(&mut self, input: Input, reply: Option<oneshot::Sender<Value>>) {
+        let project = self.host.project().clone();
+        match input {
+            Input::Hello { .. } | Input::Quit => {}
+            Input::Used { directory, in_chat, opens } => {
+                if self.move_window(directory) || !in_chat {
+                    self.host.turn_to(self.window.project.clone());
+                }
+                if opens && (std::mem::take(&mut self.has_new_options) || self.host.current().is_none()) {
+                    self.host.refresh();
+                }
+                if self.host.project().root() != project.root() {
+                    self.follow_host();
+                }
+            }
+            Input::Moved { directory, visible } => {
+                if self.move_window(directory) {
+                    self.host.turn_to(self.window.project.clone());
+                    if visible && self.host.current().is_none() {
+                        self.host.refresh();
+                    }
+                    self.follow_host();
+                }
+            }
+            Input::Submit(prompt) => self.submit(*prompt),
+            Input::Stop => self.host.stop(),
+            Input::Press(press) => self.press(press),
+            Input::Picked { question, choice } => {
+                self.host.answer(question, &Answer { choice, ..Answer::default() })
+            }
+            Input::Entered { question, text } => self.host.answer(question, &Answer::no(text)),
+            Input::Changed { buffer } => _ = self.reviewer.send(ReviewInput::Refresh(buffer)),
+            Input::SwapFile { path, unsaved } => self.warn_of_swap_file(&path, unsaved),
+            Input::Redraw => {
+                self.view(self.shown).transcript.forget_drawing();
+                self.draw_by(Instant::now());
+            }
+            Input::Activate { row, column } => self.activate(row, column),
+            Input::Yank { row } => self.yank(row),
+            Input::Recall { older, text } => {
+                if let Some(text) = self.history(&project).step(older, text) {
+                    self.now(Op::Input { text, keep: false });
+                }
+            }
+            Input::Complete { text } => _ = self.menu.send(menu::Query { project, text, reply }),
+        }
+    }
+
+    /// Gives whether the window is in another project now.
+    fn move_window(&mut self, directory: PathBuf) -> bool {
+        if directory == self.window.directory {
+            return false;
+        }
+        let project = self.host.project_at(&directory);
+        let is_another = !Arc::ptr_eq(&project, &self.window.project);
+        if is_another {
+            let _ = self.assist.send(Cue::Project(project.clone()));
+        }
+        self.window = Window { directory, project };
+        is_another
+    }
+
+    fn submit(&mut self, prompt: Prompt) {
+        let project = self.host.project().clone();
+        self.history(&project).add(&prompt.text);
+        if !commands::is_short(&prompt.text) {
+            self.unstored.push(Submission { number: self.submitted, text: prompt.text.clone() });
+        }
+        self.host.submit(prompt);
+        self.note_busy_chats();
+        // Not at once, so that the frame has the message in it.
+        self.draw_by(Instant::now() + FRAME);
+    }
+
     fn warn_of_swap_file(&mut self, path: &Path, holds_unsaved_work: bool) {
-        let name = self.engine.workspace.name(path);
+        let name = self.host.project().workspace().name(path);
         let text = if holds_unsaved_work {
             format!(
                 "{name} has a swap file with unsaved work, from a crash or another editor. \
@@ -92,41 +122,39 @@ impl Presenter {
         } else {
             format!("{name} has a swap file, so it may be open in another editor.")
         };
-        self.show(Event::Remark(Notice { level: Level::Warning, text }));
+        self.remark(Level::Warning, text);
     }
 
     fn activate(&mut self, row: usize, column: usize) {
-        let Some(line) = self.transcript.line(row) else { return };
-        match line.answer_at(column).zip(self.status.question) {
-            Some((key, question)) => self.press(Press {
-                question,
-                key,
-                comment: None,
-                buffer: 0,
-                row: 0,
-                visible: (0, 0),
-                moves: 0,
-            }),
+        let Some(view) = self.views.get(&self.shown) else { return };
+        let Some(line) = view.transcript.line(row) else { return };
+        match line.answer_at(column).zip(view.question.as_ref()) {
+            Some((key, question)) => {
+                let question = question.id;
+                self.press(Press {
+                    question,
+                    key,
+                    comment: None,
+                    buffer: 0,
+                    row: 0,
+                    visible: (0, 0),
+                    moves: 0,
+                });
+            }
             None => {
-                self.now(navigation::jump(line, column, &self.engine.workspace).unwrap_or(Op::ToggleFold))
+                let jump = navigation::jump(line, column, self.host.project().workspace());
+                self.now(jump.unwrap_or(Op::ToggleFold));
             }
         }
     }
 
-    fn press(&mut self, press: Press) {
-        let Some(question) = self.question.as_ref().filter(|question| question.id == press.question) else {
-            return;
-        };
-        let answer = match press.key {
-            Key::NoBecause if press.comment.is_none() => {
-                return self.now(Op::AskWhy { question: question.id });
-            }
-            _ if question.kind == QuestionKind::Review => {
-                return drop(self.reviewer.send(reviewer::ReviewInput::Press(press)));
-            }
-            Key::Choose(choice) => Answer::choose(choice),
-            _ => Answer::no(press.comment.unwrap_or_default()),
-        };
-        self.command(Command::Answer { question: press.question, answer });
+    fn yank(&mut self, row: usize) {
+        let block = self.views.get(&self.shown).and_then(|view| view.transcript.code_block(row));
+        let mut text = "There is no code block here.".to_owned();
+        if let Some(lines) = block {
+            text = format!("Yanked {} of code.", count(lines.len(), "line"));
+            self.ops.push(Op::Register { lines: lines.into_iter().map(String::from).collect() });
+        }
+        self.now(Op::Notify { text, level: Level::Info, always: true });
     }
 }

@@ -1,0 +1,77 @@
+//! What a command's handler is given, and what it gives back.
+
+use super::{select_model, trust};
+use crate::agent::Agent;
+use crate::chat::{Chat, Opening, Roster, Run};
+use crate::protocol::{Event, Outcome, Prompt, Signals, commands};
+use anyhow::Result;
+use std::sync::Arc;
+
+pub struct Call {
+    pub chat: Arc<Chat>,
+    pub roster: Arc<Roster>,
+    pub agent: Arc<dyn Agent>,
+    pub prompt: Prompt,
+    /// The text after the command's name.
+    pub argument: String,
+    pub signals: Signals,
+}
+
+pub enum Ended {
+    Ran(Outcome),
+    /// The user goes on in another chat.
+    Left(Destination),
+}
+
+pub enum Destination {
+    Open(Arc<Chat>),
+    New(Opening),
+}
+
+impl Ended {
+    pub const DONE: Self = Self::Ran(Outcome::Finished);
+}
+
+impl Call {
+    pub fn new(chat: Arc<Chat>, roster: Arc<Roster>, agent: Arc<dyn Agent>, prompt: Prompt) -> Self {
+        let argument = commands::split(&prompt.text).map_or("", |typed| typed.argument).to_owned();
+        Self { chat, roster, agent, prompt, argument, signals: Signals::default() }
+    }
+
+    /// Reads the settings, and tells the frontend what they are.
+    pub async fn run(&self) -> Result<Run> {
+        self.chat.start_run(self.signals.clone()).await
+    }
+
+    /// The same, for work that reaches a provider: nothing may be held back that decides which.
+    pub async fn run_with_provider(&self) -> Result<Run> {
+        loop {
+            let run = self.run().await?;
+            if run.config().trust.doubt().is_none() || !trust::ask(&run).await? {
+                run.config().trust.ensure_settled()?;
+                return Ok(run);
+            }
+        }
+    }
+
+    /// The same, with the set-up first if no model is chosen.
+    pub async fn run_with_model(&self) -> Result<Run> {
+        loop {
+            let run = self.run_with_provider().await?;
+            if run.config().is_set_up() || !select_model::set_up(&run, "").await? {
+                return Ok(run);
+            }
+        }
+    }
+
+    /// Ends a command that has changed which settings are in force.
+    pub async fn reconfigured(&self) -> Result<Ended> {
+        self.run().await.map(|_| Ended::DONE)
+    }
+
+    /// Ends a command with its answer, in Markdown.
+    pub fn report(&self, text: String) -> Result<Ended> {
+        self.chat.link().emit(Event::Report { text });
+        Ok(Ended::DONE)
+    }
+}

@@ -1,0 +1,162 @@
+//! Deciding whether a call may go ahead: the policy, the pre-hook, and the user.
+
+mod approval;
+mod preview;
+mod review;
+mod start_up;
+mod verdict;
+
+pub use approval::remedy;
+pub use review::Accepted;
+
+use super::{CallMode, Invocation, hooks, starring};
+use crate::debug::DebugCommand;
+use crate::exec::Program;
+use crate::mcp::Route;
+use crate::policy::Verdict;
+use crate::protocol::{Change, Denial, Mode, ToolResult};
+use crate::symbols::testing::is_to_tests;
+use crate::text::fenced;
+use crate::tools::Action;
+use anyhow::anyhow;
+use approval::{approve, approve_reading};
+
+/// Leave to have one effect. Only this module can give it.
+pub struct Authorised<'a> {
+    invocation: &'a Invocation<'a>,
+    effect: Effect,
+}
+
+pub enum Effect {
+    /// The tool has looked, and has nothing to do.
+    Report(Box<ToolResult>),
+    Edit(Accepted),
+    Stage(Vec<Change>),
+    Run(Vec<Program>),
+    Invoke(Route),
+    Debug(DebugCommand),
+}
+
+/// With the result that the call gets instead.
+pub enum Declined {
+    /// By the policy or the pre-hook.
+    AtOnce(Box<ToolResult>),
+    AfterHook(Box<ToolResult>),
+}
+
+/// Ends a call's way through this module, with its result.
+struct Halt(Box<ToolResult>);
+
+impl<'a> Authorised<'a> {
+    pub fn into_parts(self) -> (&'a Invocation<'a>, Effect) {
+        (self.invocation, self.effect)
+    }
+}
+
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        Self(Box::new(ToolResult::failed(&error)))
+    }
+}
+
+impl Halt {
+    fn denied(reason: &str) -> Self {
+        let output = format!("Not done: {reason}. Do not try to get around this.");
+        Self(Box::new(ToolResult::declined(Denial::Policy, reason, output)))
+    }
+}
+
+pub async fn authorise<'a>(invocation: &'a Invocation<'a>) -> Result<Authorised<'a>, Declined> {
+    if let Verdict::Deny(reason) = verdict::of(invocation) {
+        return Err(Declined::AtOnce(Halt::denied(&reason).0));
+    }
+    if invocation.mode == CallMode::Reviewed || invocation.run.policy().mode != Mode::BypassPermissions {
+        start_up::find(invocation.run, &invocation.request).await;
+    }
+    if let Some(blocked) = hooks::before(invocation).await {
+        return Err(Declined::AtOnce(Box::new(blocked)));
+    }
+    match effect_of(invocation).await {
+        Ok(effect) => Ok(Authorised { invocation, effect }),
+        Err(Halt(result)) => Err(Declined::AfterHook(result)),
+    }
+}
+
+/// Reads are approved before the tool looks; other actions once it has said what they are.
+async fn effect_of(invocation: &Invocation<'_>) -> Result<Effect, Halt> {
+    if invocation.only_reads() {
+        approve_reading(invocation).await?;
+    }
+    let action =
+        invocation.run.signals().kill.run_until_cancelled(invocation.call.action(invocation.cx)).await;
+    match action.unwrap_or_else(|| Err(anyhow!("the user stopped it"))) {
+        Ok(Action::Done(result)) => Ok(Effect::Report(Box::new(result))),
+        Ok(Action::Change(changes)) => changing(invocation, changes).await,
+        Ok(Action::Run { programs, shown }) => {
+            starring::ensure_starless(invocation)?;
+            approve(invocation, "Run this command?", &fenced("sh", &shown)).await?;
+            Ok(Effect::Run(programs))
+        }
+        Ok(Action::Invoke { route }) => {
+            starring::ensure_starless(invocation)?;
+            let tool = route.listing["name"].as_str().unwrap_or_default();
+            let arguments = fenced("json", &format!("{:#}", invocation.call.arguments()));
+            approve(invocation, &format!("Let {} run {tool}?", route.server), &arguments).await?;
+            Ok(Effect::Invoke(route))
+        }
+        Ok(Action::Debug { order, shown }) => debugging(invocation, order, &shown).await,
+        Err(error) if invocation.only_reads() => Err(error.into()),
+        Err(error) => Err(telling_failure(invocation, starring::explain_miss(invocation, error)).await),
+    }
+}
+
+async fn changing(invocation: &Invocation<'_>, mut changes: Vec<Change>) -> Result<Effect, Halt> {
+    let run = invocation.run;
+    if let Err(error) = starring::unstar(run, &mut changes) {
+        return Err(telling_failure(invocation, error).await);
+    }
+    if invocation.mode == CallMode::Staging {
+        approve_reading(&invocation.reading_part()).await?;
+        return Ok(Effect::Stage(changes));
+    }
+    let only_tests = || changes.iter().all(|change| is_to_tests(change, run.project().root()));
+    if invocation.mode == CallMode::TestsOnly && !only_tests() {
+        return Err(Halt::denied("only tests may change here. If the code is at fault, say so"));
+    }
+    changes.retain(
+        |change| !matches!(change, Change::Write { before: Some(before), after, .. } if before == after),
+    );
+    if changes.is_empty() {
+        approve_reading(&invocation.reading_part()).await?;
+        let unchanged = ToolResult::done("no change", "Nothing changed: the file already has this text.");
+        return Ok(Effect::Report(Box::new(unchanged)));
+    }
+    // Nobody should be asked about a change that cannot be made.
+    if let Err(error) = run.chat().writer().check(&changes).await {
+        return Err(telling_failure(invocation, error).await);
+    }
+    review::review(invocation, changes).await.map(Effect::Edit)
+}
+
+async fn debugging(invocation: &Invocation<'_>, command: DebugCommand, shown: &str) -> Result<Effect, Halt> {
+    starring::ensure_starless(invocation)?;
+    let runs = lets_program_run(&command);
+    if runs && invocation.run.mode().is_read_only() {
+        return Err(Halt::denied("a read-only mode runs no program"));
+    }
+    let title = if runs { "Run this under the debugger?" } else { "Evaluate this in the program?" };
+    approve(invocation, title, &fenced("", shown)).await?;
+    Ok(Effect::Debug(command))
+}
+
+/// Why an edit fails can tell what a file holds, so the right to read it comes first.
+async fn telling_failure(invocation: &Invocation<'_>, error: anyhow::Error) -> Halt {
+    match approve_reading(&invocation.reading_part()).await {
+        Ok(()) => error.into(),
+        Err(refusal) => refusal,
+    }
+}
+
+pub fn lets_program_run(command: &DebugCommand) -> bool {
+    matches!(command, DebugCommand::Launch { .. } | DebugCommand::Resume { .. })
+}
