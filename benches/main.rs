@@ -4,6 +4,7 @@
 //! one to index; both are only read, and default to Cargo's downloaded crates. Arguments pick benchmarks by
 //! name. It reads /proc, so it needs Linux, and `rg` for the floor.
 
+mod chats;
 mod editing;
 mod features;
 mod host;
@@ -14,7 +15,7 @@ mod streaming;
 mod support;
 mod trees;
 
-const ALL: [(&str, fn()); 13] = [
+const ALL: [(&str, fn()); 14] = [
     ("start", host::start),
     ("turns", host::turns),
     ("flood", host::flood),
@@ -28,6 +29,7 @@ const ALL: [(&str, fn()); 13] = [
     ("index", trees::index),
     ("features", features::all),
     ("streaming", streaming::paced),
+    ("chats", chats::eight_at_once),
 ];
 
 fn main() {

@@ -45,7 +45,9 @@ fn modules() -> BTreeMap<String, BTreeMap<String, BTreeSet<String>>> {
     let mut modules: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
     for entry in ignore::Walk::new(&source).flatten() {
         let file = entry.path().strip_prefix(&source).unwrap().to_str().unwrap();
-        let Some(path) = file.strip_suffix(".rs").filter(|path| !["lib", "main"].contains(path)) else { continue };
+        let Some(path) = file.strip_suffix(".rs").filter(|path| !["lib", "main"].contains(path)) else {
+            continue;
+        };
         let parts: Vec<&str> = path.split('/').filter(|part| *part != "mod").collect();
         let imported = imports(&std::fs::read_to_string(entry.path()).unwrap(), parts.len());
         modules.entry(parts[0].to_owned()).or_default().insert(file.to_owned(), imported);
@@ -87,9 +89,14 @@ fn imports_are_found_however_they_are_written() {
 #[test]
 fn only_the_command_line_reads_the_working_directory() {
     let source = Path::new(ROOT).join("src");
-    let reads = |path: &Path| std::fs::read_to_string(path).is_ok_and(|text| text.contains("env::current_dir"));
+    let reads =
+        |path: &Path| std::fs::read_to_string(path).is_ok_and(|text| text.contains("env::current_dir"));
 
-    let readers: Vec<_> = ignore::Walk::new(&source).flatten().map(ignore::DirEntry::into_path).filter(|path| reads(path)).collect();
+    let readers: Vec<_> = ignore::Walk::new(&source)
+        .flatten()
+        .map(ignore::DirEntry::into_path)
+        .filter(|path| reads(path))
+        .collect();
 
     assert_eq!(readers, [source.join("cli/mod.rs")]);
 }

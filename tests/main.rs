@@ -2,4 +2,5 @@
 
 mod editor;
 mod headless;
+mod layering;
 mod support;

@@ -31,6 +31,8 @@ fn a_whole_fix_from_the_chat() {
     let seen = editor.eval("g:events").as_array().unwrap().clone();
     assert_eq!(seen.len(), events.len(), "{seen:?}");
     [1, 3, 4].into_iter().for_each(|at| assert_eq!(seen[at], events[at]));
+    let log = project.logs().remove(0);
+    let chat = log.parent().unwrap().file_name().unwrap().to_str().unwrap();
     assert_eq!(
         editor.eval("misar#status()"),
         json!({"state": "idle", "mode": "default", "model": "mock", "tokens": 1234, "cached": 0, "running": 0, "waiting": 0, "chat": chat})

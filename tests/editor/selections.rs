@@ -87,7 +87,8 @@ fn direct_skips_the_review_of_inline_edits_alone() {
     editor.send("now by chat");
     editor.until_state("waiting");
     editor.ex("MisarStop");
-    editor.ask("/explore");
+    editor.until_state("idle");
+    project.settings(json!({"permissionMode": "explore"}));
     editor.ex("2MisarEdit again");
     editor.until_said("explore mode is read-only");
 }
