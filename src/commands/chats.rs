@@ -43,7 +43,7 @@ async fn chats(call: Call) -> Result<Ended> {
         .into_iter()
         .map(|chat| (describe(&chat, &call, has_several_projects), chat))
         .collect::<Vec<_>>();
-    let picked = call.chat.link().pick("Chats", items, &call.signals).await;
+    let picked = call.chat.link().pick("Open chats", items, &call.signals).await;
     Ok(picked.map_or(Ended::DONE, |chat| Ended::Left(Destination::Open(chat))))
 }
 

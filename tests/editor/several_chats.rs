@@ -140,7 +140,7 @@ fn a_new_chat_leaves_the_run_going_which_says_when_it_is_done() {
     lacks(project.model.requests()[1].body.to_string(), "take your time");
 
     editor.ex("MisarChats");
-    editor.pick("Chats", 1);
+    editor.pick("Open chats", 1);
     editor.until_said("The slow answer.");
     lacks(editor.transcript(), "quick answer");
 }
@@ -163,7 +163,7 @@ fn a_hidden_chats_question_takes_no_answer_and_no_window() {
     lacks(editor.screen(), "1/1");
 
     editor.ex("MisarChats");
-    editor.pick("Chats", 1);
+    editor.pick("Open chats", 1);
     editor.until_shown("1/1");
     editor.ex("MisarAccept");
     until_counts(&mut editor, 0, 0);
@@ -182,7 +182,7 @@ fn a_review_that_is_left_for_another_chat_keeps_its_decisions() {
 
     editor.ask("/new");
     editor.ex("MisarChats");
-    editor.pick("Chats", 1);
+    editor.pick("Open chats", 1);
     editor.until_shown("2/2");
     editor.ex("MisarAccept");
     until_counts(&mut editor, 0, 0);
@@ -334,7 +334,7 @@ fn two_chats_that_edit_one_file_lose_neither_edit() {
     editor.ex("MisarAccept");
     until_counts(&mut editor, 0, 1);
     editor.ex("MisarChats");
-    editor.pick("Chats", 1);
+    editor.pick("Open chats", 1);
     editor.until_said("first");
     editor.until_shown("1/1");
     editor.ex("MisarAccept");
