@@ -40,7 +40,9 @@ fn patches(patch: &str, file: &str) {
 fn calls(text: &str) {
     let read = |pieces: Vec<&str>| {
         let mut draft = Draft::new(None, crate::tools::declarations(crate::tools::Needs::Nothing));
-        pieces.into_iter().for_each(|piece| draft.text(piece));
+        for piece in pieces {
+            draft.text(piece);
+        }
         let reply = std::mem::take(draft.into_streamed().reply_mut());
         (reply.text, reply.calls.into_iter().map(|call| (call.name, call.arguments)).collect::<Vec<_>>())
     };
@@ -83,7 +85,7 @@ fn rules(rule: &str, command: &str) {
 fn streams(text: &str) {
     for wire in WIRES {
         let mut draft = Draft::new(None, &[]);
-        if text.lines().try_for_each(|event| wire.read(event, &mut draft)).is_ok() {
+        if reads_whole(wire, text, &mut draft) {
             let reply = std::mem::take(draft.into_streamed().reply_mut());
             let ids: std::collections::HashSet<&str> =
                 reply.calls.iter().map(|call| call.id.as_str()).collect();
@@ -93,16 +95,25 @@ fn streams(text: &str) {
     }
 }
 
+fn reads_whole(wire: Wire, events: &str, draft: &mut Draft) -> bool {
+    for event in events.lines() {
+        if wire.read(event, draft).is_err() {
+            return false;
+        }
+    }
+    true
+}
+
 /// A log that can be read can be folded, shown and sent.
 fn log(text: &str) {
     let log = format!("{{\"format\":1,\"root\":\"/\",\"frontend\":\"editor\"}}\n{text}");
-    let (mut state, mut transcript) = (State::default(), Transcript::default());
-    crate::log::entries(log.as_bytes())
-        .unwrap_or_default()
-        .into_iter()
-        .for_each(|entry| state.apply(Arc::new(entry)));
+    let mut state = State::default();
+    for entry in crate::log::entries(log.as_bytes()).unwrap_or_default() {
+        state.apply(Arc::new(entry));
+    }
     state.unsettled_steps();
     assert!(state.stage().is_none_or(|stage| stage.at < stage.phases.len()));
+    let mut transcript = Transcript::default();
     transcript.apply(&Event::Opened { chat: String::new(), entries: state.entries.clone() });
     while transcript.next_frame(10).or_else(|| transcript.earlier_frame(10)).is_some() {}
     for wire in WIRES {
@@ -118,12 +129,12 @@ fn log(text: &str) {
 #[test]
 fn the_seeds_and_all_that_the_fuzzer_has_found_pass() {
     let folders = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/cases").read_dir().unwrap();
-    let cases: Vec<_> = folders
-        .flatten()
-        .flat_map(|folder| {
-            folder.path().read_dir().unwrap().flatten().map(move |case| (folder.file_name(), case.path()))
-        })
-        .collect();
+    let mut cases = Vec::new();
+    for folder in folders.flatten() {
+        for case in folder.path().read_dir().unwrap().flatten() {
+            cases.push((folder.file_name(), case.path()));
+        }
+    }
     assert!(cases.len() >= 5);
     for (parser, case) in cases {
         println!("{}", case.display());

@@ -32,14 +32,23 @@ struct Api {
     token: String,
 }
 
-struct Problem(StatusCode, String);
+struct Problem {
+    status: StatusCode,
+    text: String,
+}
 
 type Answer = Result<Json<Value>, Problem>;
 type Body = Result<Bytes, BytesRejection>;
 
+impl Problem {
+    fn new(status: StatusCode, text: impl Into<String>) -> Self {
+        Self { status, text: text.into() }
+    }
+}
+
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (self.0, Json(json!({"error": self.1}))).into_response()
+        (self.status, Json(json!({"error": self.text}))).into_response()
     }
 }
 
@@ -62,9 +71,9 @@ pub async fn serve(roster: Arc<Roster>, root: PathBuf, port: u16) -> Result<Stri
         .route("/mcp/tools", get(tools))
         .route("/mcp/call", post(call))
         .route("/mcp/remove", post(remove))
-        .fallback(async || Problem(StatusCode::NOT_FOUND, "there is no such route".to_owned()))
+        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))
         .method_not_allowed_fallback(async || {
-            Problem(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method".to_owned())
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
         })
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .layer(middleware::from_fn_with_state(api.clone(), guard))
@@ -81,14 +90,9 @@ async fn guard(Shared(api): Shared<Arc<Api>>, request: Request, next: Next) -> R
 fn admit(api: &Api, headers: &HeaderMap) -> Result<(), Problem> {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     // A web page can reach loopback under a name of its own.
-    if !["127.0.0.1", "localhost"]
-        .iter()
-        .any(|host| header("host").eq_ignore_ascii_case(&format!("{host}:{}", api.port)))
-    {
-        return Err(Problem(
-            StatusCode::FORBIDDEN,
-            "the Host header must name this loopback address".to_owned(),
-        ));
+    let is_named = |host: &str| header("host").eq_ignore_ascii_case(&format!("{host}:{}", api.port));
+    if !is_named("127.0.0.1") && !is_named("localhost") {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "the Host header must name this loopback address"));
     }
     let token = header("authorization")
         .split_once(' ')
@@ -96,21 +100,24 @@ fn admit(api: &Api, headers: &HeaderMap) -> Result<(), Problem> {
         .map(|(_, token)| token.trim());
     // Comparing digests leaks nothing of the token through timing.
     if token.map(digest) != Some(digest(api.token.trim())) {
-        return Err(Problem(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong".to_owned()));
+        return Err(Problem::new(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong"));
     }
     Ok(())
 }
 
 fn problem(status: StatusCode) -> impl Fn(anyhow::Error) -> Problem {
-    move |error| Problem(status, format!("{error:#}"))
+    move |error| Problem::new(status, format!("{error:#}"))
 }
 
 fn parsed<T: serde::de::DeserializeOwned>(body: Body) -> Result<T, Problem> {
     let body = body.map_err(|rejection| {
-        Problem(rejection.status(), format!("the body cannot be read, or is over {} MiB", LARGEST_BODY >> 20))
+        Problem::new(
+            rejection.status(),
+            format!("the body cannot be read, or is over {} MiB", LARGEST_BODY >> 20),
+        )
     })?;
     serde_json::from_slice(&body)
-        .map_err(|error| Problem(StatusCode::BAD_REQUEST, format!("the body is wrong: {error}")))
+        .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("the body is wrong: {error}")))
 }
 
 impl Api {
@@ -133,23 +140,28 @@ async fn servers(Shared(api): Shared<Arc<Api>>) -> Answer {
         State::Down(error) => Some(json!({"name": name, "status": "down", "tool_count": 0, "error": error})),
         State::Disabled => None,
     };
-    Ok(Json(
-        json!({"servers": api.run().await?.mcp().states().into_iter().filter_map(row).collect::<Value>()}),
-    ))
+    let rows: Value = api.run().await?.mcp().states().into_iter().filter_map(row).collect();
+    Ok(Json(json!({"servers": rows})))
 }
 
 async fn configure(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
     let entries =
         entry::listed(&parsed(body)?).and_then(|entries| entries.into_iter().collect::<Result<Vec<_>>>());
-    let (entries, run) = (entries.map_err(problem(StatusCode::BAD_REQUEST))?, api.run().await?);
+    let entries = entries.map_err(problem(StatusCode::BAD_REQUEST))?;
+    let run = api.run().await?;
     for entry in &entries {
         // Starting a server is running a command.
         let words = [std::slice::from_ref(&entry.command), &entry.args].concat();
         if let Verdict::Deny(reason) = run.policy().decide_on_command(&words) {
-            return Err(Problem(StatusCode::FORBIDDEN, format!("{} is not started: {reason}", entry.name)));
+            return Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                format!("{} is not started: {reason}", entry.name),
+            ));
         }
     }
-    entries.into_iter().for_each(|entry| run.mcp().add(entry, run.environment().clone()));
+    for entry in entries {
+        run.mcp().add(entry, run.environment().clone());
+    }
     servers(Shared(api)).await
 }
 
@@ -159,7 +171,8 @@ async fn tools(Shared(api): Shared<Arc<Api>>) -> Answer {
         listing["server"] = route.server.into();
         listing
     };
-    Ok(Json(json!({"tools": api.run().await?.mcp().tools().into_iter().map(row).collect::<Value>()})))
+    let rows: Value = api.run().await?.mcp().tools().into_iter().map(row).collect();
+    Ok(Json(json!({"tools": rows})))
 }
 
 async fn call(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
@@ -171,7 +184,8 @@ async fn call(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
         #[serde(default)]
         arguments: Map<String, Value>,
     }
-    let (Wanted { server, tool, arguments }, run) = (parsed(body)?, api.run().await?);
+    let Wanted { server, tool, arguments } = parsed(body)?;
+    let run = api.run().await?;
     let is_listed = |(name, state): &(String, State)| *name == server && !matches!(state, State::Disabled);
     let status = if run.mcp().states().iter().any(is_listed) {
         StatusCode::SERVICE_UNAVAILABLE
@@ -182,12 +196,12 @@ async fn call(Shared(api): Shared<Arc<Api>>, body: Body) -> Answer {
     let route =
         run.mcp().tools().into_iter().find(|route| route.server == server && route.listing["name"] == tool);
     let route =
-        route.ok_or_else(|| Problem(StatusCode::NOT_FOUND, format!("{server} has no tool `{tool}`")))?;
+        route.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format!("{server} has no tool `{tool}`")))?;
     let result =
         gate::call(&run, Origin::Rest, Box::new(External { route, arguments }), CallMode::Approved).await;
     match result.state {
-        ToolState::Declined => Err(Problem(StatusCode::FORBIDDEN, result.output)),
-        _ if result.answer.is_null() => Err(Problem(StatusCode::BAD_GATEWAY, result.output)),
+        ToolState::Declined => Err(Problem::new(StatusCode::FORBIDDEN, result.output)),
+        _ if result.answer.is_null() => Err(Problem::new(StatusCode::BAD_GATEWAY, result.output)),
         _ => Ok(Json(result.answer)),
     }
 }

@@ -30,7 +30,8 @@ pub fn of<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<Stretch> {
             (Way::Carried, _) => {}
             (Way::Renamed(to), _) => {
                 stretches.pop_if(|last| last.is_void());
-                is_carrying = stretches.pop_if(|last| last.is_rename(to, &step.path)).is_none();
+                let taken_back = stretches.pop_if(|last| last.is_rename(to, &step.path));
+                is_carrying = taken_back.is_none();
                 if is_carrying {
                     let from = step.path.clone();
                     stretches.push(Stretch::Rename { from, to: to.clone(), departures: Histories::new() });
@@ -52,9 +53,13 @@ pub fn files(stretches: &[Stretch]) -> usize {
     let mut paths = BTreeSet::new();
     for stretch in stretches {
         match stretch {
-            Stretch::Rename { from, .. } => paths.extend([from]),
-            Stretch::Edits(histories) => paths
-                .extend(histories.values().flatten().filter(|step| step.is_of_file()).map(|step| &step.path)),
+            Stretch::Rename { from, .. } => {
+                paths.insert(from);
+            }
+            Stretch::Edits(histories) => {
+                let of_files = histories.values().flatten().filter(|step| step.is_of_file());
+                paths.extend(of_files.map(|step| &step.path));
+            }
         }
     }
     paths.len()

@@ -1,6 +1,5 @@
 //! What a command's handler is given, and what it gives back.
 
-use super::{select_model, trust};
 use crate::agent::Agent;
 use crate::chat::{Chat, Opening, Roster, Run};
 use crate::protocol::{Event, Outcome, Prompt, Signals, commands};
@@ -43,30 +42,10 @@ impl Call {
         self.chat.start_run(self.signals.clone()).await
     }
 
-    /// The same, for work that reaches a provider: nothing may be held back that decides which.
-    pub async fn run_with_provider(&self) -> Result<Run> {
-        loop {
-            let run = self.run().await?;
-            if run.config().trust.doubt().is_none() || !trust::ask(&run).await? {
-                run.config().trust.ensure_settled()?;
-                return Ok(run);
-            }
-        }
-    }
-
-    /// The same, with the set-up first if no model is chosen.
-    pub async fn run_with_model(&self) -> Result<Run> {
-        loop {
-            let run = self.run_with_provider().await?;
-            if run.config().is_set_up() || !select_model::set_up(&run, "").await? {
-                return Ok(run);
-            }
-        }
-    }
-
     /// Ends a command that has changed which settings are in force.
     pub async fn reconfigured(&self) -> Result<Ended> {
-        self.run().await.map(|_| Ended::DONE)
+        self.run().await?;
+        Ok(Ended::DONE)
     }
 
     /// Ends a command with its answer, in Markdown.

@@ -4,17 +4,28 @@ use super::row::beside;
 use super::{Call, Ended, Row};
 use crate::chat::Run;
 use crate::protocol::{Content, Event, Level, Location, Version};
-use crate::text::{clip, hunks};
+use crate::text::{clip, hunks, lines};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const ROWS: &[Row] =
     &[Row::new("diff", "", "list this chat's changes in quickfix", |call| Box::pin(diff(call)))
         .timed(beside)];
 
 async fn diff(call: Call) -> Result<Ended> {
-    list_changes(&call.run().await?).await.map(|()| Ended::DONE)
+    let run = call.run().await?;
+    let mut items = Vec::new();
+    for (file, original) in originals(&run) {
+        items.extend(changes_to(&run, &file, original).await?);
+    }
+    if items.is_empty() {
+        run.link().remark(Level::Info, "This chat has changed no files.");
+    } else {
+        let title = "Misar: this chat's changes".to_owned();
+        run.link().emit(Event::Locations { title, items, opens: true });
+    }
+    Ok(Ended::DONE)
 }
 
 /// Each file that the chat has changed, as it was before.
@@ -30,51 +41,37 @@ fn text(content: &Option<Content>) -> Option<String> {
     content.as_ref()?.text()
 }
 
-async fn list_changes(run: &Run) -> Result<()> {
-    let mut items = Vec::new();
-    for (file, original) in originals(run) {
-        let first = original.map(|version| run.log().kept(&version)).transpose();
-        let first = first.with_context(|| format!("Cannot compare {}", run.workspace().name(&file)))?;
-        let now = run.chat().writer().present(&file).await?.content;
-        let item = |line: usize, text: String| Location { file: file.clone(), line, text };
-        match (text(&first), text(&now)) {
-            _ if Content::alike(first.as_ref(), now.as_ref()) => {}
-            (Some(before), Some(after)) => {
-                let (old, new) = (crate::text::lines(&before), crate::text::lines(&after));
-                items.extend(hunks::between(&old, &new).into_iter().map(|hunk| {
-                    let sample = new[hunk.new.clone()]
-                        .iter()
-                        .chain(&old[hunk.old.clone()])
-                        .find(|line| !line.trim().is_empty());
-                    let text = format!(
-                        "+{} -{} {}",
-                        hunk.new.len(),
-                        hunk.old.len(),
-                        clip::headline(sample.unwrap_or(&""), 100)
-                    );
-                    item((hunk.new.start + 1).min(new.len().max(1)), text)
-                }));
-            }
-            _ => items.push(item(
-                1,
-                if first.is_none() {
-                    "new file"
-                } else if now.is_none() {
-                    "deleted"
-                } else {
-                    "changed"
-                }
-                .to_owned(),
-            )),
-        }
+async fn changes_to(run: &Run, file: &Path, original: Option<Version>) -> Result<Vec<Location>> {
+    let first = original.map(|version| run.log().kept(&version)).transpose();
+    let first = first.with_context(|| format!("Cannot compare {}", run.workspace().name(file)))?;
+    let now = run.chat().writer().present(file).await?.content;
+    if Content::alike(first.as_ref(), now.as_ref()) {
+        return Ok(Vec::new());
     }
-    match items.is_empty() {
-        true => run.link().remark(Level::Info, "This chat has changed no files."),
-        false => run.link().emit(Event::Locations {
-            title: "Misar: this chat's changes".to_owned(),
-            items,
-            opens: true,
-        }),
+    if let Some(before) = text(&first)
+        && let Some(after) = text(&now)
+    {
+        return Ok(changed_lines(file, &before, &after));
     }
-    Ok(())
+    let what = match (first, now) {
+        (None, _) => "new file",
+        (_, None) => "deleted",
+        _ => "changed",
+    };
+    Ok(vec![Location { file: file.to_owned(), line: 1, text: what.to_owned() }])
+}
+
+fn changed_lines(file: &Path, before: &str, after: &str) -> Vec<Location> {
+    let old = lines(before);
+    let new = lines(after);
+    let locate = |hunk: hunks::Hunk| {
+        let line = (hunk.new.start + 1).min(new.len().max(1));
+        let added = &new[hunk.new];
+        let removed = &old[hunk.old];
+        let sample = added.iter().chain(removed).find(|line| !line.trim().is_empty());
+        let sample = clip::headline(sample.unwrap_or(&""), 100);
+        let text = format!("+{} -{} {sample}", added.len(), removed.len());
+        Location { file: file.to_owned(), line, text }
+    };
+    hunks::between(&old, &new).into_iter().map(locate).collect()
 }

@@ -15,7 +15,9 @@ async fn help(call: Call) -> Result<Ended> {
         table().map(|row| line(&format!("{} {}", row.name, row.argument), row.about)).collect();
     // Help is most needed when the settings are broken.
     if let Ok(run) = call.run().await {
-        lines.extend(run.config().skills.iter().map(|skill| line(&skill.trigger, &skill.description)));
+        for skill in run.config().skills.iter() {
+            lines += &line(&skill.trigger, &skill.description);
+        }
     }
     call.report(format!("{lines}\n`@path` attaches a file or folder. `:help misar` has the rest."))
 }

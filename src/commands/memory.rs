@@ -31,15 +31,11 @@ fn overview(run: &Run) -> String {
         .map(|file| format!("- {} ({})\n", file.name, count(file.text.lines().count(), "line")))
         .collect();
     let memory = files.iter().find(|file| file.name.eq_ignore_ascii_case(MEMORY_FILE));
-    let text = [
-        if files.is_empty() {
-            "There are no instruction files. `/init` writes one.\n".to_owned()
-        } else {
-            format!("Instructions; later ones win:\n{names}")
-        },
-        memory.map_or("Nothing is remembered yet. `/memory FACT` adds a fact.".to_owned(), |file| {
-            file.text.clone()
-        }),
-    ];
-    text.join("\n")
+    let instructions = if files.is_empty() {
+        "There are no instruction files. `/init` writes one.\n".to_owned()
+    } else {
+        format!("Instructions; later ones win:\n{names}")
+    };
+    let memory = memory.map_or("Nothing is remembered yet. `/memory FACT` adds a fact.", |file| &file.text);
+    format!("{instructions}\n{memory}")
 }

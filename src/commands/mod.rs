@@ -5,13 +5,17 @@ mod chats;
 mod custom;
 mod diff;
 mod help;
+mod keys;
 mod memory;
+mod model_choice;
 pub mod model_list;
+mod models;
 mod modes;
+mod readiness;
 mod rewind;
 mod row;
-mod select_model;
 mod servers;
+mod set_up;
 mod skill_creator;
 mod symbols;
 mod tasks;
@@ -39,7 +43,8 @@ const FAMILIES: &[&[Row]] = &[
     symbols::ROWS,
     modes::ROWS,
     workflows::ROWS,
-    select_model::ROWS,
+    models::ROWS,
+    set_up::ROWS,
     usage::ROWS,
     tasks::ROWS,
     memory::ROWS,

@@ -7,6 +7,7 @@ use crate::model::http::is_loopback;
 use crate::model::providers::LOCAL;
 use crate::model::{Endpoint, Failure};
 use crate::platform;
+use crate::text::fuzzy;
 use futures_util::future::join_all;
 use std::path::Path;
 use std::time::Duration;
@@ -28,14 +29,21 @@ pub struct ModelList {
     pub problems: Vec<String>,
 }
 
+/// What one server has.
+#[derive(Default)]
+struct Offer {
+    models: Vec<Facts>,
+    problem: Option<String>,
+}
+
 /// The servers that the user has a key or an address for, and the local ones that may be running.
 pub fn candidates(config: &Config) -> Vec<Endpoint> {
     let server = |name: &str| {
         let switched = config.switched(name, "").ok()?;
-        let server = switched
-            .server()
-            .ok()
-            .filter(|server| server.provider != LOCAL && !switched.lacks_key(server))?;
+        let server = switched.server().ok()?;
+        if server.provider == LOCAL || switched.lacks_key(&server) {
+            return None;
+        }
         Some(Endpoint { key: switched.fetched_key().or(server.key.clone()), ..server })
     };
     let mut servers: Vec<Endpoint> = config.provider_names().into_iter().filter_map(server).collect();
@@ -58,53 +66,50 @@ pub async fn fetch(server: &Endpoint, state: &Path) -> Result<Vec<Facts>, Failur
 /// The models that match `query`, fuzzily. With `patient` unset, lists that are on disk are used as they
 /// are, and refreshed for next time.
 pub async fn search(config: &Config, query: &str, patient: bool) -> ModelList {
-    let state = &config.sources.state;
-    let listed = |server: Endpoint| async move {
-        let known = server.known_models(state);
-        if !patient && !known.is_empty() && !is_loopback(&server.base_url) {
-            let (server, state) = (server.clone(), state.clone());
-            tokio::spawn(async move { fetch(&server, &state).await });
-            return (known, None);
-        }
-        let in_use = config.is_set_up() && server.provider == config.settings.provider;
-        let usual = || {
-            Some(Facts {
-                provider: server.provider.clone(),
-                model: server.model.clone(),
-                ..server.facts.clone()
-            })
-            .filter(|facts| !facts.model.is_empty())
-        };
-        match fetch(&server, state).await {
-            Ok(models) => (models, None),
-            Err(failure)
-                if matches!(failure.status, Some(404 | 405))
-                    && (in_use || !is_loopback(&server.base_url)) =>
-            {
-                (usual().into_iter().collect(), None)
-            }
-            Err(_) if is_loopback(&server.base_url) && !in_use => (Vec::new(), None),
-            Err(failure) => (
-                known,
-                Some(format!("The models of {} could not be listed. {}", server.provider, failure.cause)),
-            ),
-        }
-    };
-    let mut list = ModelList::default();
-    for (models, problem) in join_all(candidates(config).into_iter().map(listed)).await {
-        list.rows.extend(
-            models.into_iter().map(|facts| Listed { facts: config.priced(facts), note: String::new() }),
-        );
-        list.problems.extend(problem);
+    let offers = candidates(config).into_iter().map(|server| offer_of(config, server, patient));
+    let mut rows = Vec::new();
+    let mut problems = Vec::new();
+    for offer in join_all(offers).await {
+        rows.extend(offer.models.into_iter().map(|facts| Listed::priced(config, facts)));
+        problems.extend(offer.problem);
     }
-    list.rows.extend(local_rows(config));
-    let in_use = |row: &&mut Listed| row.facts.name() == config.facts.name();
-    list.rows.iter_mut().filter(in_use).for_each(|row| row.note = "in use".to_owned());
-    list.rows = crate::text::fuzzy::ranked(query, list.rows.into_iter().map(|row| (row.facts.name(), row)))
-        .into_iter()
-        .map(|(_, row)| row)
-        .collect();
-    list
+    rows.extend(local_rows(config));
+    for row in &mut rows {
+        if row.facts.name() == config.facts.name() {
+            row.note = "in use".to_owned();
+        }
+    }
+    let ranked = fuzzy::ranked(query, rows.into_iter().map(|row| (row.facts.name(), row)));
+    ModelList { rows: ranked.into_iter().map(|(_, row)| row).collect(), problems }
+}
+
+async fn offer_of(config: &Config, server: Endpoint, patient: bool) -> Offer {
+    let state = config.sources.state.clone();
+    let known = server.known_models(&state);
+    let is_remote = !is_loopback(&server.base_url);
+    if !patient && !known.is_empty() && is_remote {
+        tokio::spawn(async move { fetch(&server, &state).await });
+        return Offer { models: known, problem: None };
+    }
+    let in_use = config.is_set_up() && server.provider == config.settings.provider;
+    match fetch(&server, &state).await {
+        Ok(models) => Offer { models, problem: None },
+        Err(_) if !is_remote && !in_use => Offer::default(),
+        Err(failure) if has_no_list(&failure) && server.model.is_empty() => Offer::default(),
+        Err(failure) if has_no_list(&failure) => {
+            let usual = Facts { provider: server.provider, model: server.model, ..server.facts };
+            Offer { models: vec![usual], problem: None }
+        }
+        Err(failure) => {
+            let problem = format!("The models of {} could not be listed. {}", server.provider, failure.cause);
+            Offer { models: known, problem: Some(problem) }
+        }
+    }
+}
+
+/// Whether the server is there, but does not list its models.
+pub fn has_no_list(failure: &Failure) -> bool {
+    matches!(failure.status, Some(404 | 405))
 }
 
 pub fn local_rows(config: &Config) -> Vec<Listed> {
@@ -124,6 +129,10 @@ pub fn local_rows(config: &Config) -> Vec<Listed> {
 }
 
 impl Listed {
+    pub fn priced(config: &Config, facts: Facts) -> Self {
+        Self { facts: config.priced(facts), note: String::new() }
+    }
+
     pub fn label(&self) -> String {
         let note = if self.note.is_empty() { String::new() } else { format!(" · {}", self.note) };
         crate::text::clip::headline(&format!("{} · {}{note}", self.facts.name(), self.facts.summary()), 200)

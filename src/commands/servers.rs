@@ -32,7 +32,8 @@ async fn mcp(call: Call) -> Result<Ended> {
 
 /// Gives the report.
 async fn obey(run: &Run, roster: &Arc<Roster>, argument: &str) -> Result<String> {
-    match argument.split_once(' ').map_or((argument, ""), |(verb, rest)| (verb, rest.trim())) {
+    let (verb, rest) = argument.split_once(' ').unwrap_or((argument, ""));
+    match (verb, rest.trim()) {
         ("", _) => {}
         ("serve", port) => {
             let port = if port.is_empty() {
@@ -42,52 +43,45 @@ async fn obey(run: &Run, roster: &Arc<Roster>, argument: &str) -> Result<String>
             };
             return rest::serve(roster.clone(), run.project().root().to_owned(), port).await;
         }
-        (verb @ ("restart" | "disable"), name) => {
+        ("restart" | "disable", name) => {
             run.mcp().reset(name, verb == "disable").map_err(|error| Refusal(error.to_string()))?
         }
         _ => refuse!("/mcp takes nothing, `restart NAME`, `disable NAME` or `serve [PORT]`."),
     }
     run.await_servers().await;
-    let (tools, prompts) = (run.mcp().tools(), run.mcp().prompts());
-    let describe = |(server, state): (String, State)| {
-        let State::Running(offering) = &state else { return format!("**{server}** is {state}\n") };
-        let names = |sign: &str, routes: &[Route]| -> Vec<String> {
-            routes
-                .iter()
-                .filter(|route| route.server == server)
-                .map(|route| {
-                    format!(
-                        "`{sign}{}`",
-                        if sign.is_empty() {
-                            route.listing["name"].as_str().unwrap_or_default()
-                        } else {
-                            &route.name
-                        }
-                    )
-                })
-                .collect()
-        };
-        let mut offers = count(offering.tools.len(), "tool");
-        offers.extend(
-            (!offering.resources.is_empty())
-                .then(|| format!(" and {}", count(offering.resources.len(), "resource"))),
-        );
-        format!(
-            "**{server}** is running, with {offers}: {}\n",
-            clip::printable(&[names("", &tools), names("/", &prompts)].concat().join(", "))
-        )
-    };
-    let report = run.mcp().states().into_iter().map(describe).collect::<Vec<_>>().join("\n");
-    Ok(if report.is_empty() && !run.config().trust.is_complete() {
-        "No MCP server is running. This project's own start once you /trust it.".to_owned()
-    } else if report.is_empty() {
-        "No MCP server is set up. They go in `.misar/mcp.json`; see `:help misar-mcp`.".to_owned()
-    } else {
-        report
-    })
+    Ok(overview(run))
 }
 
-/// A server's prompt. Its arguments are given in order or as `name=value`; the last takes what is left.
+fn overview(run: &Run) -> String {
+    let states = run.mcp().states();
+    if states.is_empty() && !run.config().trust.is_complete() {
+        return "No MCP server is running. This project's own start once you /trust it.".to_owned();
+    }
+    if states.is_empty() {
+        return "No MCP server is set up. They go in `.misar/mcp.json`; see `:help misar-mcp`.".to_owned();
+    }
+    let lines: Vec<String> = states.iter().map(|(server, state)| describe(run, server, state)).collect();
+    lines.join("\n")
+}
+
+fn describe(run: &Run, server: &str, state: &State) -> String {
+    let State::Running(offering) = state else { return format!("**{server}** is {state}\n") };
+    let mut offers = count(offering.tools.len(), "tool");
+    if !offering.resources.is_empty() {
+        offers += &format!(" and {}", count(offering.resources.len(), "resource"));
+    }
+    let is_own = |route: &Route| route.server == server;
+    let mut names = Vec::new();
+    for tool in run.mcp().tools().into_iter().filter(is_own) {
+        names.push(format!("`{}`", tool.listing["name"].as_str().unwrap_or_default()));
+    }
+    for prompt in run.mcp().prompts().into_iter().filter(is_own) {
+        names.push(format!("`/{}`", prompt.name));
+    }
+    format!("**{server}** is running, with {offers}: {}\n", clip::printable(&names.join(", ")))
+}
+
+/// A server's prompt.
 pub async fn prompt(run: &Run, name: &str, typed: &str) -> Result<Vec<Attachment>> {
     run.await_servers().await;
     let prompts = run.mcp().prompts();
@@ -99,24 +93,12 @@ pub async fn prompt(run: &Run, name: &str, typed: &str) -> Result<Vec<Attachment
     };
     let declared: Vec<&Value> = route.listing["arguments"].as_array().into_iter().flatten().collect();
     let names: Vec<&str> = declared.iter().filter_map(|argument| argument["name"].as_str()).collect();
-    let words = shlex::split(typed).unwrap_or_else(|| typed.split_whitespace().map(String::from).collect());
-    let (named, mut rest): (Vec<String>, Vec<String>) = words
-        .into_iter()
-        .partition(|word| word.split_once('=').is_some_and(|(name, _)| names.contains(&name)));
-    let mut arguments: Map<String, Value> = named
-        .iter()
-        .filter_map(|word| word.split_once('='))
-        .map(|(name, value)| (name.to_owned(), value.into()))
-        .collect();
-    let open: Vec<&str> = names.iter().copied().filter(|name| !arguments.contains_key(*name)).collect();
-    for (at, name) in open.iter().enumerate().take(rest.len()) {
-        let taken = if at + 1 == open.len() { rest.len() } else { 1 };
-        arguments.insert((*name).to_owned(), rest.drain(..taken).collect::<Vec<_>>().join(" ").into());
-    }
-    if let Some(missing) = declared.iter().find(|argument| {
-        argument["required"] == true
-            && argument["name"].as_str().is_some_and(|name| !arguments.contains_key(name))
-    }) {
+    let arguments = arguments(&names, typed);
+    let is_missing = |argument: &&Value| {
+        let is_absent = argument["name"].as_str().is_some_and(|name| !arguments.contains_key(name));
+        argument["required"] == true && is_absent
+    };
+    if let Some(missing) = declared.into_iter().find(is_missing) {
         refuse!("/{name} needs {}. It takes: {}.", missing["name"], names.join(", "));
     }
     let params = json!({"name": route.listing["name"], "arguments": arguments});
@@ -125,4 +107,27 @@ pub async fn prompt(run: &Run, name: &str, typed: &str) -> Result<Vec<Attachment
         .request(&route.server, "prompts/get", params, run.mcp_timeout(), &run.signals().stop)
         .await?;
     Ok(context::from_server(run, &format!("prompt from {}", route.server), "prompt", &answer))
+}
+
+/// They are given in order or as `name=value`; the last takes what is left.
+fn arguments(names: &[&str], typed: &str) -> Map<String, Value> {
+    let words = shlex::split(typed).unwrap_or_else(|| typed.split_whitespace().map(String::from).collect());
+    let mut arguments = Map::new();
+    let mut rest = Vec::new();
+    for word in words {
+        if let Some((name, value)) = word.split_once('=')
+            && names.contains(&name)
+        {
+            arguments.insert(name.to_owned(), value.into());
+        } else {
+            rest.push(word);
+        }
+    }
+    let open: Vec<&str> = names.iter().copied().filter(|name| !arguments.contains_key(*name)).collect();
+    for (at, (name, word)) in open.iter().zip(&rest).enumerate() {
+        let is_last = at + 1 == open.len();
+        let value = if is_last { rest[at..].join(" ") } else { word.clone() };
+        arguments.insert((*name).to_owned(), value.into());
+    }
+    arguments
 }

@@ -86,20 +86,17 @@ async fn matches(run: &Run, query: &str) -> Result<Vec<Location>> {
             text: symbol.name.to_string(),
         })
         .collect();
-    let served = run
-        .workspace()
-        .lsp_symbols(query, if items.is_empty() { LONG_WAIT_MS } else { SHORT_WAIT_MS })
-        .await?;
+    let wait = if items.is_empty() { LONG_WAIT_MS } else { SHORT_WAIT_MS };
+    let served = run.workspace().lsp_symbols(query, wait).await?;
     let is_new = |item: &&Location| {
         item.file.starts_with(&run.workspace().folders.root)
             && !items.iter().any(|own| (&own.file, own.line) == (&item.file, item.line))
     };
-    let served: Vec<_> = fuzzy::ranked(query, served.iter().filter(is_new).map(|item| (&item.text, item)))
-        .into_iter()
-        .take(MOST_RESULTS / 3)
-        .map(|(_, item)| item.clone())
-        .collect();
-    items.extend(served);
+    let further = served.iter().filter(is_new).map(|item| (&item.text, item));
+    let ranked = fuzzy::ranked(query, further);
+    for (_, item) in ranked.into_iter().take(MOST_RESULTS / 3) {
+        items.push(item.clone());
+    }
     items.dedup_by(|a, b| (&a.file, a.line, &a.text) == (&b.file, b.line, &b.text));
     items.sort_by_key(|item| item.text != query);
     Ok(items)

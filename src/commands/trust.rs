@@ -17,6 +17,12 @@ enum Decision {
     Decline,
 }
 
+#[derive(PartialEq)]
+pub enum Asked {
+    Decided,
+    Undecided,
+}
+
 async fn review(call: Call) -> Result<Ended> {
     let run = &call.run().await?;
     let config = run.config();
@@ -34,14 +40,15 @@ async fn review(call: Call) -> Result<Ended> {
             let text = format!("Trusted; `/trust revoke` takes that back.\n\n{}", trust.description());
             link.emit(Event::Report { text });
         }
-        "" => _ = ask(run).await?,
+        "" => {
+            ask(run).await?;
+        }
         _ => refuse!("/trust takes nothing, or `revoke`."),
     }
     call.reconfigured().await
 }
 
-/// Gives whether the user has decided.
-pub async fn ask(run: &Run) -> Result<bool> {
+pub async fn ask(run: &Run) -> Result<Asked> {
     let trust = &run.config().trust;
     let mut decisions = vec![(Choice::new('y', "trust all of this, until it changes"), Decision::Trust)];
     let mut reason = "hooks and servers run as you, and these settings change what the agent may do and where your code goes";
@@ -57,7 +64,7 @@ pub async fn ask(run: &Run) -> Result<bool> {
         remedy: Remedy::Trust,
         ..Question::default()
     };
-    let Some(decision) = run.choose(question, decisions).await.chosen() else { return Ok(false) };
+    let Some(decision) = run.choose(question, decisions).await.chosen() else { return Ok(Asked::Undecided) };
     match decision {
         Decision::Trust => {
             trust.grant()?;
@@ -68,5 +75,5 @@ pub async fn ask(run: &Run) -> Result<bool> {
             run.link().remark(Level::Info, "Your own settings hold here. `/trust` takes the project's.");
         }
     }
-    Ok(true)
+    Ok(Asked::Decided)
 }

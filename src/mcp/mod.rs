@@ -11,7 +11,8 @@ use crate::protocol::Audience;
 use crate::text::{digest, suggestion};
 use anyhow::{Context, Result, bail};
 use entry::Entry;
-use rmcp::model::ClientRequest;
+use rmcp::ServiceError;
+use rmcp::model::{ClientRequest, ServerResult};
 use rmcp::service::PeerRequestOptions;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -74,10 +75,8 @@ impl Hub {
     }
 
     pub fn add(&self, entry: Entry, environment: Environment) {
-        self.servers
-            .lock()
-            .unwrap()
-            .insert(entry.name.clone(), self.slot(entry.clone(), environment, true, entry.disabled));
+        let slot = self.slot(entry.clone(), environment, true, entry.disabled);
+        self.servers.lock().unwrap().insert(entry.name, slot);
     }
 
     /// Stops a server and, unless `disabled`, starts it afresh.
@@ -90,15 +89,15 @@ impl Hub {
 
     fn slot(&self, entry: Entry, environment: Environment, added: bool, disabled: bool) -> Slot {
         let (sender, state) = watch::channel(if disabled { State::Disabled } else { State::Starting });
-        let (home, audience) = (self.home.clone(), self.audience.clone());
         let supervisor = server::Supervisor {
             entry: entry.clone(),
             environment: environment.clone(),
-            home,
-            audience,
+            home: self.home.clone(),
+            audience: self.audience.clone(),
             state: sender,
         };
-        let task = (!disabled).then(|| AbortOnDropHandle::new(tokio::spawn(supervisor.supervise())));
+        let task =
+            if disabled { None } else { Some(AbortOnDropHandle::new(tokio::spawn(supervisor.supervise()))) };
         Slot { entry, environment, added, since: Instant::now(), state, _task: task }
     }
 
@@ -114,17 +113,24 @@ impl Hub {
     /// Waits for the servers that are starting, each until `patience` after it was added. Gives those
     /// that made it wait in vain.
     pub async fn settled(&self, patience: Duration) -> Vec<String> {
-        let waits =
-            |(name, slot): (&String, &Slot)| (name.clone(), slot.state.clone(), slot.since + patience);
-        let mut servers: Vec<_> = self.servers.lock().unwrap().iter().map(waits).collect();
-        servers.retain(|(.., deadline)| *deadline > Instant::now());
+        struct Wait {
+            name: String,
+            state: watch::Receiver<State>,
+            deadline: Instant,
+        }
+        let wait = |(name, slot): (&String, &Slot)| Wait {
+            name: name.clone(),
+            state: slot.state.clone(),
+            deadline: slot.since + patience,
+        };
+        let mut waits: Vec<Wait> = self.servers.lock().unwrap().iter().map(wait).collect();
+        waits.retain(|wait| wait.deadline > Instant::now());
         let mut late = Vec::new();
-        for (name, mut state, deadline) in servers {
-            let started =
-                tokio::time::timeout_at(deadline, state.wait_for(|state| !matches!(state, State::Starting)))
-                    .await
-                    .is_ok();
-            late.extend((!started).then_some(name));
+        for Wait { name, mut state, deadline } in waits {
+            let started = state.wait_for(|state| !matches!(state, State::Starting));
+            if tokio::time::timeout_at(deadline, started).await.is_err() {
+                late.push(name);
+            }
         }
         late
     }
@@ -150,39 +156,21 @@ impl Hub {
                 }
             }
         }
-        // By valid name: how many come to it, and how many of those were spelt so from the start.
-        let mut claims: HashMap<String, (usize, usize)> = HashMap::new();
-        for route in &routes {
-            let valid = sanitised(&route.name);
-            let is_unchanged = valid == route.name;
-            let (all, unchanged) = claims.entry(valid).or_default();
-            (*all, *unchanged) = (*all + 1, *unchanged + usize::from(is_unchanged));
-        }
-        for route in &mut routes {
-            let valid = sanitised(&route.name);
-            // A name that is valid as it stands keeps it, so that a rule for it cannot come to mean another tool.
-            let rivals = if valid == route.name { claims[&valid].1 } else { claims[&valid].0 };
-            route.name = match valid.len() > LONGEST_NAME || rivals > 1 {
-                true => format!("{valid:.55}_{:.8}", digest(format!("{}\0{}", route.server, route.name))),
-                false => valid,
-            };
-        }
+        make_names_valid(&mut routes);
         routes
     }
 
     /// Each resource with its mention, `server:uri`.
     pub fn resources(&self) -> Vec<(String, Value)> {
-        let of = |(server, state): (String, State)| match state {
-            State::Running(offering) => offering
-                .resources
-                .iter()
-                .map(|listing| {
-                    (format!("{server}:{}", listing["uri"].as_str().unwrap_or_default()), listing.clone())
-                })
-                .collect(),
-            _ => Vec::new(),
-        };
-        self.states().into_iter().flat_map(of).collect()
+        let mut resources = Vec::new();
+        for (server, state) in self.states() {
+            let State::Running(offering) = state else { continue };
+            for listing in &offering.resources {
+                let uri = listing["uri"].as_str().unwrap_or_default();
+                resources.push((format!("{server}:{uri}"), listing.clone()));
+            }
+        }
+        resources
     }
 
     pub fn running(&self, server: &str) -> Result<Arc<Offering>> {
@@ -207,19 +195,9 @@ impl Hub {
         let asked = async {
             let request: ClientRequest = serde_json::from_value(json!({"method": method, "params": params}))?;
             let mut handle = peer.send_cancellable_request(request, PeerRequestOptions::default()).await?;
-            let cause = match cancel.run_until_cancelled(tokio::time::timeout(timeout, &mut handle.rx)).await
-            {
-                Some(Ok(answer)) => {
-                    return Ok(serde_json::to_value(match answer {
-                        Err(_) | Ok(Err(rmcp::ServiceError::TransportClosed)) => {
-                            bail!("it ended before it answered")
-                        }
-                        Ok(Err(error)) if error.to_string().contains("maximum line length") => {
-                            bail!("its answer is over 16 MiB")
-                        }
-                        Ok(answer) => answer?,
-                    })?);
-                }
+            let answered = tokio::time::timeout(timeout, &mut handle.rx);
+            let cause = match cancel.run_until_cancelled(answered).await {
+                Some(Ok(answer)) => return result_of(answer.unwrap_or(Err(ServiceError::TransportClosed))),
                 Some(Err(_)) => format!("it gave no answer in {} s", timeout.as_secs()),
                 None => "the user stopped it".to_owned(),
             };
@@ -228,6 +206,44 @@ impl Hub {
             bail!(cause)
         };
         asked.await.with_context(|| format!("the MCP server {server} failed"))
+    }
+}
+
+fn result_of(answer: Result<ServerResult, ServiceError>) -> Result<Value> {
+    match answer {
+        Err(ServiceError::TransportClosed) => bail!("it ended before it answered"),
+        // The library tells of this only in words.
+        Err(error) if error.to_string().contains("maximum line length") => bail!("its answer is over 16 MiB"),
+        answer => Ok(serde_json::to_value(answer?)?),
+    }
+}
+
+/// Gives each route a name of its own that every model API takes.
+fn make_names_valid(routes: &mut [Route]) {
+    /// How many routes come to one valid name.
+    #[derive(Default)]
+    struct Claims {
+        all: usize,
+        /// Those that were spelt so from the start.
+        unchanged: usize,
+    }
+    let mut claims: HashMap<String, Claims> = HashMap::new();
+    for route in routes.iter() {
+        let valid = sanitised(&route.name);
+        let is_unchanged = valid == route.name;
+        let claims = claims.entry(valid).or_default();
+        claims.all += 1;
+        claims.unchanged += usize::from(is_unchanged);
+    }
+    for route in routes {
+        let valid = sanitised(&route.name);
+        // A name that is valid as it stands keeps it, so that a rule for it cannot come to mean another tool.
+        let rivals = if valid == route.name { claims[&valid].unchanged } else { claims[&valid].all };
+        route.name = if valid.len() > LONGEST_NAME || rivals > 1 {
+            format!("{valid:.55}_{:.8}", digest(format!("{}\0{}", route.server, route.name)))
+        } else {
+            valid
+        };
     }
 }
 
@@ -253,7 +269,8 @@ impl Route {
         parameters.shift_remove("$schema");
         parameters.entry("type").or_insert("object".into());
         parameters.entry("properties").or_insert(json!({}));
-        json!({"name": self.name, "description": crate::text::clip::start(self.description(), 4000), "parameters": parameters})
+        let description = crate::text::clip::start(self.description(), 4000);
+        json!({"name": self.name, "description": description, "parameters": parameters})
     }
 
     pub fn description(&self) -> &str {

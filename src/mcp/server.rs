@@ -23,6 +23,8 @@ const LIST_PATIENCE: Duration = Duration::from_secs(3);
 const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
 /// A server that has run this long starts with a clean record.
 const STABLE: Duration = Duration::from_secs(60);
+/// Time for a failed server to end and say its last words.
+const GRACE: Duration = Duration::from_millis(200);
 const LARGEST_MESSAGE: usize = 16 << 20;
 /// Of each start's stderr, this much goes to the log.
 const LOGGED_STDERR: usize = 256 << 10;
@@ -52,19 +54,28 @@ pub struct Supervisor {
 }
 
 /// Hears that a list has changed.
-struct Listener(Arc<Notify>);
+struct Listener {
+    changed: Arc<Notify>,
+}
+
+/// What a server lists besides its tools.
+#[derive(Default)]
+struct Extras {
+    prompts: Vec<Value>,
+    resources: Vec<Value>,
+}
 
 impl ClientHandler for Listener {
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
+        self.changed.notify_one();
     }
 
     async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
+        self.changed.notify_one();
     }
 
     async fn on_resource_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
+        self.changed.notify_one();
     }
 
     fn get_info(&self) -> ClientConfig {
@@ -104,8 +115,8 @@ impl Supervisor {
         let root = &self.environment.directory;
         let entry = self.entry.filled_in(root)?;
         // Launchers run what they find in their folder, and a stranger's repository must not be that folder.
-        let directory =
-            if entry.from_project { root } else { &self.home }.join(entry.cwd.as_deref().unwrap_or_default());
+        let base = if entry.from_project { root } else { &self.home };
+        let directory = base.join(entry.cwd.as_deref().unwrap_or_default());
         let argv: Vec<&str> = [&entry.command].into_iter().chain(&entry.args).map(String::as_str).collect();
         let env: Vec<(&str, &str)> =
             entry.env.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
@@ -127,21 +138,17 @@ impl Supervisor {
         let filled = entry.env.iter().filter(|(name, value)| {
             self.entry.env.get(*name) != Some(value) || is_secret_variable(name, value)
         });
-        let drained = tokio::spawn(drain(
-            stderr,
-            entry.name.clone(),
-            Secrets::new(filled.map(|(_, value)| value.clone())),
-            last_words.clone(),
-        ));
+        let secrets = Secrets::new(filled.map(|(_, value)| value.clone()));
+        let drained = tokio::spawn(drain(stderr, entry.name.clone(), secrets, last_words.clone()));
         let transport = AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(LARGEST_MESSAGE);
         let cause = tokio::select! {
-            Err(error) = self.converse(transport) => match tokio::time::timeout(Duration::from_millis(200), child.wait()).await {
+            Err(error) = self.converse(transport) => match tokio::time::timeout(GRACE, child.wait()).await {
                 Ok(Ok(status)) => format!("it ended ({status})"),
                 _ => format!("{error:#}"),
             },
             Ok(status) = child.wait() => format!("it ended ({status})"),
         };
-        let _ = tokio::time::timeout(Duration::from_millis(200), drained).await;
+        let _ = tokio::time::timeout(GRACE, drained).await;
         let last_words = last_words.lock().unwrap();
         if last_words.is_empty() {
             cause
@@ -159,7 +166,7 @@ impl Supervisor {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
             legacy_version: None,
         };
-        let greeting = Listener(changed.clone()).serve_with_lifecycle(transport, lifecycle);
+        let greeting = Listener { changed: changed.clone() }.serve_with_lifecycle(transport, lifecycle);
         let service = tokio::time::timeout(START_TIMEOUT, greeting).await.context("it did not answer")??;
         let peer = service.peer().clone();
         // Servers of the new protocol tell of changes only on request; old ones refuse this, and tell anyway.
@@ -177,17 +184,20 @@ impl Supervisor {
             loop {
                 let tools = tokio::time::timeout(START_TIMEOUT, tools(&peer));
                 let tools = tools.await.context("it did not list its tools")??;
-                let publish = |(prompts, resources)| {
+                let publish = |Extras { prompts, resources }| {
                     let offering = Offering { peer: peer.clone(), tools: tools.clone(), prompts, resources };
                     self.state.send_replace(State::Running(Arc::new(offering)));
                 };
                 // Listing resources may mean asking a database, and the tools need not wait for that.
-                let mut others = std::pin::pin!(prompts_and_resources(&peer));
+                let mut others = std::pin::pin!(extras(&peer));
                 match tokio::time::timeout(LIST_PATIENCE, &mut others).await {
                     Ok(listed) => publish(listed),
                     Err(_) => {
-                        publish(Default::default());
-                        tokio::select! { listed = others => publish(listed), () = changed.notified() => continue }
+                        publish(Extras::default());
+                        tokio::select! {
+                            listed = others => publish(listed),
+                            () = changed.notified() => continue,
+                        }
                     }
                 }
                 changed.notified().await;
@@ -220,10 +230,10 @@ async fn tools(peer: &Peer<RoleClient>) -> Result<Vec<Value>> {
     }
 }
 
-async fn prompts_and_resources(peer: &Peer<RoleClient>) -> (Vec<Value>, Vec<Value>) {
+async fn extras(peer: &Peer<RoleClient>) -> Extras {
     let prompts = if declares(peer, "prompts") { peer.list_all_prompts().await.ok() } else { None };
     let resources = if declares(peer, "resources") { peer.list_all_resources().await.ok() } else { None };
-    (plain(prompts.unwrap_or_default()), plain(resources.unwrap_or_default()))
+    Extras { prompts: plain(prompts.unwrap_or_default()), resources: plain(resources.unwrap_or_default()) }
 }
 
 /// Reads stderr to its end, so that the server never blocks on it.
@@ -233,12 +243,13 @@ async fn drain(
     secrets: Secrets,
     last_words: Arc<Mutex<String>>,
 ) {
-    let (mut reader, mut line, mut logged) = (BufReader::new(stderr), Vec::new(), 0);
-    while logged < LOGGED_STDERR
-        && (&mut reader).take(4096).read_until(b'\n', &mut line).await.is_ok_and(|length| length > 0)
-    {
-        logged += line.len() + 64;
-        let text = secrets.masked(String::from_utf8_lossy(&std::mem::take(&mut line)).trim());
+    let mut reader = BufReader::new(stderr);
+    let mut logged = 0;
+    while logged < LOGGED_STDERR {
+        let mut line = Vec::new();
+        let Ok(length @ 1..) = (&mut reader).take(4096).read_until(b'\n', &mut line).await else { break };
+        logged += length + 64;
+        let text = secrets.masked(String::from_utf8_lossy(&line).trim());
         tracing::info!("MCP server {name}: {}", clip::printable(&text));
         if !text.is_empty() {
             *last_words.lock().unwrap() = text;

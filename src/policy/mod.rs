@@ -115,7 +115,8 @@ impl Place {
     }
 
     fn spellings(&self) -> impl Iterator<Item = &Path> {
-        [self.real.as_path()].into_iter().chain((self.named != self.real).then_some(self.named.as_path()))
+        let other = (self.named != self.real).then_some(self.named.as_path());
+        std::iter::once(self.real.as_path()).chain(other)
     }
 }
 
@@ -149,9 +150,8 @@ impl Folders {
 impl Policy {
     pub fn decide(&self, request: &AccessRequest) -> Verdict {
         let own = self.deny.iter().find(|rule| rule.denies(request)).cloned();
-        if let Some(rule) =
-            own.or_else(|| request.accesses.iter().find_map(|access| self.denied_elsewhere(access)))
-        {
+        let foreign = || request.accesses.iter().find_map(|access| self.denied_elsewhere(access));
+        if let Some(rule) = own.or_else(foreign) {
             return Verdict::Deny(format!("denied by the rule {rule}"));
         }
         let changes = request.accesses.iter().any(|access| !matches!(access, Access::File(Use::Read, _)));
@@ -278,7 +278,10 @@ impl Policy {
             Use::Edit | Use::Create => (self.mode == Mode::AcceptEdits || self.by_default.writes, "edits"),
             Use::Delete => (false, "deletions"),
         };
-        (allowing.is_empty() && !unasked).then(|| self.routine(kind, rule))
+        if unasked || !allowing.is_empty() {
+            return None;
+        }
+        Some(self.routine(kind, rule))
     }
 
     fn judge_external(&self, request: &AccessRequest, operands: &[Place]) -> Option<Doubt> {
@@ -292,8 +295,13 @@ impl Policy {
     /// A wildcard rule vouches for a program, not for what it is pointed at.
     fn guarded_operand(&self, place: &Place) -> Option<String> {
         let start_up = place.spellings().any(|path| Protection::StartUp.covers(path, &self.folders));
-        let guard =
-            if !self.sweeps(place) { Protection::Secret } else { start_up.then_some(Protection::StartUp)? };
+        let guard = if !self.sweeps(place) {
+            Protection::Secret
+        } else if start_up {
+            Protection::StartUp
+        } else {
+            return None;
+        };
         Some(format!("{} {guard}", self.folders.display(&place.real)))
     }
 

@@ -22,11 +22,19 @@ pub struct Compactor<'a> {
     pub endpoint: &'a Endpoint,
 }
 
+#[derive(PartialEq)]
+pub enum Fullness {
+    Fits,
+    TooFull,
+}
+
 pub fn tool_tokens(run: &Run) -> u64 {
     let size = |tools: &[serde_json::Value]| tools.iter().map(|tool| tool.to_string().len()).sum::<usize>();
     static BUILT_IN: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
     let built_in = crate::tools::declarations(crate::tools::Needs::Nothing);
-    tokens_in(BUILT_IN.get_or_init(|| size(built_in)) + size(&tool_list::all(run)[built_in.len()..]))
+    let built_in_bytes = BUILT_IN.get_or_init(|| size(built_in));
+    let further_bytes = size(&tool_list::all(run)[built_in.len()..]);
+    tokens_in(built_in_bytes + further_bytes)
 }
 
 impl Compactor<'_> {
@@ -40,37 +48,47 @@ impl Compactor<'_> {
 
     /// The next request's size: the server's last count and an estimate of what came since, if that is more.
     pub fn tokens(&self) -> u64 {
-        let (entries, counted) = (self.entries(), self.run.log().state().spent.context);
+        let entries = self.entries();
+        let counted = self.run.log().state().spent.context;
         let conversation = self.conversation(&entries);
         let since =
             conversation.turns.iter().rev().take_while(|turn| !matches!(turn, Turn::Assistant { .. }));
-        (conversation.tokens() + tool_tokens(self.run)).max(counted + since.map(Turn::tokens).sum::<u64>())
+        let since: u64 = since.map(Turn::tokens).sum();
+        let estimated = conversation.tokens() + tool_tokens(self.run);
+        estimated.max(counted + since)
     }
 
-    /// Shortens the chat if it nearly fills a known window. Gives whether it is still too full.
-    pub async fn look_ahead(&self) -> bool {
-        let Some(window) = self.endpoint.facts.context.filter(|window| self.tokens() * 100 > window * FULL)
-        else {
-            return false;
-        };
+    /// Shortens the chat if it nearly fills a known window.
+    pub async fn look_ahead(&self) -> Fullness {
+        let Some(window) = self.endpoint.facts.context else { return Fullness::Fits };
+        let is_full = || self.tokens() * 100 > window * FULL;
+        if !is_full() {
+            return Fullness::Fits;
+        }
         let fixed = tokens_in(self.conversation(&self.entries()).system.len()) + tool_tokens(self.run);
         if fixed * 100 > window * FULL {
             let text = format!(
                 "Instructions and tools alone take about {fixed} of the window's {window} tokens. Raise `contextWindow`, or use a larger model."
             );
             self.run.link().remark(Level::Warning, text);
-            return true;
+            return Fullness::TooFull;
         }
         // A first result that still fits is better read than summarised.
-        if self.tokens() <= window
-            && self.entries().iter().filter(|entry| matches!(***entry, Entry::Assistant(_))).count() == 1
-            && matches!(self.conversation(&self.entries()).turns.last(), Some(Turn::Result { .. }))
-        {
-            return false;
+        if self.tokens() <= window && self.ends_with_first_result() {
+            return Fullness::Fits;
         }
-        let failed = self.shorten(window).await.err().filter(|_| !self.run.is_stopped());
-        failed.inspect(|error| self.run.link().remark(Level::Warning, format!("{error:#}")));
-        self.tokens() * 100 > window * FULL
+        if let Err(error) = self.shorten(window).await
+            && !self.run.is_stopped()
+        {
+            self.run.link().remark(Level::Warning, format!("{error:#}"));
+        }
+        if is_full() { Fullness::TooFull } else { Fullness::Fits }
+    }
+
+    fn ends_with_first_result(&self) -> bool {
+        let entries = self.entries();
+        let replies = entries.iter().filter(|entry| is_reply(entry)).count();
+        replies == 1 && matches!(self.conversation(&entries).turns.last(), Some(Turn::Result { .. }))
     }
 
     /// The server has said that it is too long, whatever the estimate says.
@@ -81,13 +99,14 @@ impl Compactor<'_> {
 
     async fn shorten(&self, window: u64) -> Result<()> {
         let mut entries = self.entries();
-        let (recent, before) = (self.recent(&entries, window), self.conversation(&entries).tokens());
+        let recent = self.recent(&entries, window);
+        let tools = tool_tokens(self.run);
+        let before = self.conversation(&entries).tokens() + tools;
         entries.push(Arc::new(Entry::Pruned { before: recent }));
-        let after = self.conversation(&entries).tokens();
+        let after = self.conversation(&entries).tokens() + tools;
         // Estimates run low on some text, so the saving is scaled to what the server counted.
-        if self.tokens() * (after + tool_tokens(self.run)) / (before + tool_tokens(self.run)) * 100
-            > window * ROOMY
-        {
+        let pruned = self.tokens() * after / before;
+        if pruned * 100 > window * ROOMY {
             return self.summarise(window, "").await;
         }
         self.run.log().append(Entry::Pruned { before: recent });
@@ -97,25 +116,15 @@ impl Compactor<'_> {
 
     /// Where the part that stays word for word starts. It never parts a call from its results.
     fn recent(&self, entries: &[Arc<Entry>], window: u64) -> usize {
-        let (mut start, mut bytes) = (entries.len(), 0);
+        let mut start = entries.len();
+        let mut bytes = 0;
         for (at, entry) in entries.iter().enumerate().rev() {
-            bytes += match &**entry {
-                Entry::User(message) => {
-                    message.text.len()
-                        + message.attachments.iter().map(|attachment| attachment.text.len()).sum::<usize>()
-                }
-                Entry::Assistant(reply) => {
-                    reply.text.len() + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>()
-                }
-                Entry::ToolResult(result) => result.output.len(),
-                _ => 0,
-            };
+            bytes += bytes_sent(entry);
             // A message that the model has yet to see always stays, and so do results that leave it room.
             let fits = matches!(&**entry, Entry::Assistant(reply) if !reply.calls.is_empty())
                 && tokens_in(bytes) * 2 <= window;
-            let is_last = start == entries.len()
-                && !entries[at + 1..].iter().any(|later| matches!(**later, Entry::Assistant(_)));
-            let unanswered = is_last && (fits || !matches!(**entry, Entry::Assistant(_)));
+            let is_last = start == entries.len() && !entries[at + 1..].iter().any(|later| is_reply(later));
+            let unanswered = is_last && (fits || !is_reply(entry));
             if tokens_in(bytes) * 100 > window * RECENT && !unanswered {
                 break;
             }
@@ -128,23 +137,17 @@ impl Compactor<'_> {
 
     /// `/compact`.
     pub async fn on_request(&self, focus: &str) -> Result<()> {
-        self.summarise(self.endpoint.facts.context.unwrap_or(u64::MAX).min(self.tokens() * 2), focus).await
+        let believed = self.endpoint.facts.context.unwrap_or(u64::MAX);
+        self.summarise(believed.min(self.tokens() * 2), focus).await
     }
 
     /// If it fails, the history stays as it is.
     async fn summarise(&self, window: u64, focus: &str) -> Result<()> {
-        let (entries, before) = (self.entries(), self.tokens());
-        let summarised_to = entries.iter().rev().find_map(|entry| {
-            if let Entry::Compacted { kept_from, .. } = **entry {
-                Some(kept_from.min(entries.len()))
-            } else {
-                None
-            }
-        });
-        let mut kept_from = self.recent(&entries, window).max(summarised_to.unwrap_or(0));
-        let has_news = |to: usize| {
-            entries[summarised_to.unwrap_or(0)..to].iter().any(|entry| matches!(**entry, Entry::Assistant(_)))
-        };
+        let entries = self.entries();
+        let before = self.tokens();
+        let summarised_to = summarised_to(&entries);
+        let mut kept_from = self.recent(&entries, window).max(summarised_to);
+        let has_news = |to: usize| entries[summarised_to..to].iter().any(|entry| is_reply(entry));
         if !has_news(kept_from) {
             kept_from = self.recent(&entries, 0);
         }
@@ -163,10 +166,11 @@ impl Compactor<'_> {
             Err(error) => bail!("The chat could not be summarised, and is kept whole. {error:#}"),
         };
         let mut summary = tagged("summary_of_earlier_conversation", "", notes.trim());
-        let last_request = entries.iter().enumerate().rev().find_map(|(at, entry)| {
-            if let Entry::User(message) = &**entry { Some((at, message)) } else { None }
-        });
-        if let Some((_, message)) = last_request.filter(|(at, _)| *at < kept_from) {
+        let last_request = entries.iter().rposition(|entry| matches!(**entry, Entry::User(_)));
+        if let Some(at) = last_request
+            && at < kept_from
+            && let Entry::User(message) = &*entries[at]
+        {
             summary += &format!(
                 "\n\nThe user's last message was:\n{}",
                 clip::middle(&message.text, LONGEST_QUOTED_REQUEST)
@@ -209,19 +213,46 @@ impl Compactor<'_> {
     }
 }
 
+fn is_reply(entry: &Entry) -> bool {
+    matches!(entry, Entry::Assistant(_))
+}
+
+fn bytes_sent(entry: &Entry) -> usize {
+    match entry {
+        Entry::User(message) => {
+            let attached: usize = message.attachments.iter().map(|attachment| attachment.text.len()).sum();
+            message.text.len() + attached
+        }
+        Entry::Assistant(reply) => {
+            let arguments: usize = reply.calls.iter().map(|call| call.arguments.len()).sum();
+            reply.text.len() + arguments
+        }
+        Entry::ToolResult(result) => result.output.len(),
+        _ => 0,
+    }
+}
+
+/// Where the part that the last summary stands for ends.
+fn summarised_to(entries: &[Arc<Entry>]) -> usize {
+    for entry in entries.iter().rev() {
+        if let Entry::Compacted { kept_from, .. } = **entry {
+            return kept_from.min(entries.len());
+        }
+    }
+    0
+}
+
 /// The conversation as plain text, which any model can read and which no pairing rule applies to.
 fn record(conversation: &Conversation) -> String {
     let turn = |turn: &Turn| match turn {
         Turn::User { text, .. } => format!("User: {text}"),
         Turn::Assistant { reply, .. } => {
-            let calls: String = reply
-                .calls
-                .iter()
-                .map(|call| {
-                    format!("\nCalled {} {}", call.name, clip::middle(&call.arguments, LONGEST_QUOTED_RESULT))
-                })
-                .collect();
-            format!("Agent: {}{calls}", reply.text)
+            let mut text = format!("Agent: {}", reply.text);
+            for call in &reply.calls {
+                let arguments = clip::middle(&call.arguments, LONGEST_QUOTED_RESULT);
+                text += &format!("\nCalled {} {arguments}", call.name);
+            }
+            text
         }
         Turn::Result { tool, output, .. } => {
             format!("Result of {tool}: {}", clip::middle(output, LONGEST_QUOTED_RESULT))

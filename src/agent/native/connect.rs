@@ -18,13 +18,12 @@ const INSTALL_TIMEOUT: Duration = Duration::from_secs(3600);
 pub async fn connect(run: &Run, config: &Config, mut endpoint: Endpoint) -> Result<Endpoint> {
     endpoint.key = config.fetch_key(&run.signals().stop).await?.or(endpoint.key);
     if endpoint.provider == LOCAL {
-        let (weights, program) = (weights(run, &endpoint.model).await?, program(run).await?);
+        let weights = weights(run, &endpoint.model).await?;
+        let program = program(run).await?;
         let loading = format!("Loading {}", endpoint.model);
-        run.showing(
-            &loading,
-            server::serve(&mut endpoint, &program, &weights, &config.sources.state, run.environment()),
-        )
-        .await?;
+        let serving =
+            server::serve(&mut endpoint, &program, &weights, &config.sources.state, run.environment());
+        run.showing(&loading, serving).await?;
     }
     Ok(endpoint)
 }
@@ -32,13 +31,12 @@ pub async fn connect(run: &Run, config: &Config, mut endpoint: Endpoint) -> Resu
 /// Offers to pull a model that Ollama does not have.
 pub async fn ensure_pulled(run: &Run, endpoint: &Endpoint) -> Result<()> {
     let model = &endpoint.model;
-    if endpoint.wire != Wire::Ollama
-        || endpoint
-            .fetch_models()
-            .await?
-            .iter()
-            .any(|own| own.model.trim_end_matches(":latest") == model.trim_end_matches(":latest"))
-    {
+    if endpoint.wire != Wire::Ollama {
+        return Ok(());
+    }
+    let wanted = model.trim_end_matches(":latest");
+    let pulled = endpoint.fetch_models().await?;
+    if pulled.iter().any(|own| own.model.trim_end_matches(":latest") == wanted) {
         return Ok(());
     }
     consent(run, format!("Have Ollama pull {model}?"), String::new()).await?;

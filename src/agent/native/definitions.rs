@@ -17,8 +17,8 @@ pub async fn select_definition(run: &Run, focus: &mut Focus) -> Result<String> {
         refuse!("This buffer has no file. Select the code instead.")
     };
     let text = run.workspace().read_existing(&path).await?.text;
-    let (outline, lines): (_, Vec<&str>) =
-        (tokio::task::block_in_place(|| run.symbols().outline(&path, &text)), text.lines().collect());
+    let outline = tokio::task::block_in_place(|| run.symbols().outline(&path, &text));
+    let lines: Vec<&str> = text.lines().collect();
     let row = focus.line.saturating_sub(1);
     let row = row + usize::from(lines.get(row).is_some_and(|line| line.trim().is_empty()));
     let mut spans = outline

@@ -40,7 +40,8 @@ pub fn standing(run: &Run) {
     }
     brief(run, "environment", &environment);
 
-    let (mut rules, mut memory) = (Vec::new(), String::new());
+    let mut rules = Vec::new();
+    let mut memory = String::new();
     for file in instructions::load(run.config(), &run.policy()) {
         match file {
             Ok(file) if file.name.eq_ignore_ascii_case(crate::tools::MEMORY_FILE) => memory = file.text,

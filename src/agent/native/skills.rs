@@ -54,9 +54,13 @@ pub fn inject(run: &Run) {
             .filter(|skill| run.log().state().briefing(&topic(skill)).is_none())
             .collect();
         skills.sort_by(|a, b| a.priority.total_cmp(&b.priority));
-        let affordable =
-            |skill: &&Skill| room.checked_sub(skill.body.len()).map(|left| room = left).is_some();
-        for skill in skills.into_iter().filter(affordable).take(MOST_PER_EVENT) {
+        let mut added = 0;
+        for skill in skills {
+            if added == MOST_PER_EVENT || skill.body.len() > room {
+                continue;
+            }
+            added += 1;
+            room -= skill.body.len();
             run.log().append(Entry::Briefing { topic: topic(skill), text: text(run, skill) });
         }
     }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 #[derive(Default)]
 pub struct Stall {
     turns: u32,
-    /// The calls of those turns, as the chat shows them.
+    /// The calls of those turns, each once, as the chat shows them.
     labels: Vec<String>,
     /// Every call of the run.
     made: HashSet<String>,
@@ -20,28 +20,31 @@ impl Stall {
         let mut novel = false;
         let mut labels = Vec::new();
         for call in calls {
-            let parsed = tools::parse(&call.name, &call.arguments).ok();
-            let arguments = parsed
-                .as_ref()
-                .map_or_else(|| call.arguments.clone(), |parsed| parsed.arguments().to_string());
+            let (label, arguments) = match tools::parse(&call.name, &call.arguments) {
+                Ok(parsed) => (parsed.label(), parsed.arguments().to_string()),
+                Err(_) => (call.name.clone(), call.arguments.clone()),
+            };
             novel |= self.made.insert(crate::text::digest(format!("{} {arguments}", call.name)));
-            labels.push(parsed.map_or_else(|| call.name.clone(), |parsed| parsed.label()));
+            labels.push(label);
         }
         // Where reading is the whole job, only going in circles is a stall.
         let idle = if may_write { calls.iter().all(|call| tools::is_read_only(&call.name)) } else { !novel };
         if !idle || limit == 0 {
-            (self.turns, self.labels) = (0, Vec::new());
+            self.turns = 0;
+            self.labels.clear();
             return None;
         }
         self.turns += 1;
-        self.labels.extend(labels);
+        for label in labels {
+            if !self.labels.contains(&label) {
+                self.labels.push(label);
+            }
+        }
         if self.turns < limit {
             return None;
         }
         self.turns = 0;
-        let mut listed = HashSet::new();
-        let labels: Vec<String> =
-            self.labels.drain(..).filter(|label| listed.insert(label.clone())).collect();
+        let labels = std::mem::take(&mut self.labels);
         let doing = if may_write { "only read" } else { "only repeated earlier calls" };
         let turns = count(limit as usize, "turn");
         Some(format!(

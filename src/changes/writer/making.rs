@@ -12,31 +12,41 @@ use anyhow::{Context, Result, bail};
 use std::collections::BTreeMap;
 use std::path::Path;
 
+enum Attempt {
+    Made(Box<Landed>),
+    /// The plan is out of date, and nothing was done.
+    Stale,
+}
+
+impl Attempt {
+    fn made(landed: Landed) -> Self {
+        Self::Made(Box::new(landed))
+    }
+}
+
 impl Writer<'_> {
     pub(super) async fn make(&self, change: &Change) -> Result<Landed> {
         let name = self.workspace.name(change.path());
         for _ in 0..RACES {
             let plan = self.plan(change).await?;
-            if let Some(landed) =
-                self.carry_out(&plan).await.with_context(|| format!("cannot change {name}"))?
-            {
-                return Ok(landed);
+            let attempt = self.carry_out(&plan).await.with_context(|| format!("cannot change {name}"))?;
+            if let Attempt::Made(landed) = attempt {
+                return Ok(*landed);
             }
         }
         bail!("{name} kept changing while it was being edited")
     }
 
-    /// `None` if the plan is out of date, and nothing was done.
-    async fn carry_out(&self, plan: &Plan<'_>) -> Result<Option<Landed>> {
+    async fn carry_out(&self, plan: &Plan<'_>) -> Result<Attempt> {
         let steps = self.steps(plan)?;
         let before = plan.present.text().ok().flatten().unwrap_or_default();
         let landed = Landed { steps, before, ..Landed::default() };
         match &plan.effect {
-            Effect::Nothing => Ok(Some(landed)),
+            Effect::Nothing => Ok(Attempt::made(landed)),
             Effect::Rename(to) => {
                 self.rename(plan.path, to).await?;
                 let undo = Some(Change::Move { from: to.to_path_buf(), to: plan.path.to_owned() });
-                Ok(Some(Landed { undo, ..landed }))
+                Ok(Attempt::made(Landed { undo, ..landed }))
             }
             Effect::Remove => self.remove(plan, landed).await,
             Effect::Put(content) => self.put(plan, content, landed).await,
@@ -51,8 +61,10 @@ impl Writer<'_> {
         let swapped: Vec<u64> = in_the_way.map(|buffer| buffer.id).collect();
         self.tell(EditorRequest::Swap { buffers: swapped.clone(), wanted: false }).await;
         let renamed = std::fs::rename(from, to);
-        for (path, buffer) in buffers.iter().filter(|_| renamed.is_ok()) {
-            if let Some(to) = rebased(path, from, to) {
+        for (path, buffer) in &buffers {
+            if renamed.is_ok()
+                && let Some(to) = rebased(path, from, to)
+            {
                 self.tell(EditorRequest::Follow { buffer: buffer.id, to }).await;
             }
         }
@@ -60,24 +72,24 @@ impl Writer<'_> {
         Ok(renamed?)
     }
 
-    async fn remove(&self, plan: &Plan<'_>, landed: Landed) -> Result<Option<Landed>> {
+    async fn remove(&self, plan: &Plan<'_>, landed: Landed) -> Result<Attempt> {
         if plan.is_stale()? {
-            return Ok(None);
+            return Ok(Attempt::Stale);
         }
         if !disk::remove(plan.path)? {
-            return Ok(Some(Landed::default()));
+            return Ok(Attempt::made(Landed::default()));
         }
         if let Some(buffer) = &plan.present.buffer {
             self.tell(EditorRequest::Forget { buffer: buffer.id }).await;
         }
-        Ok(Some(Landed { undo: Some(plan.restoring_over(None)), ..landed }))
+        Ok(Attempt::made(Landed { undo: Some(plan.restoring_over(None)), ..landed }))
     }
 
-    async fn put(&self, plan: &Plan<'_>, content: &Content, mut landed: Landed) -> Result<Option<Landed>> {
+    async fn put(&self, plan: &Plan<'_>, content: &Content, mut landed: Landed) -> Result<Attempt> {
         let draft = Draft::prepare(plan.path, content)?;
         // The lock holds off other Misars, but no other program.
         if plan.is_stale()? {
-            return Ok(None);
+            return Ok(Attempt::Stale);
         }
         draft.commit()?;
         // A rewind tells a later chmod by the mode that a new file was given.
@@ -89,10 +101,10 @@ impl Writer<'_> {
         self.refresh(plan).await;
         landed.after = plan.present.text_of(content).unwrap_or_default();
         landed.undo = Some(plan.restoring_over(Some(content.clone())));
-        Ok(Some(landed))
+        Ok(Attempt::made(landed))
     }
 
-    async fn edit(&self, plan: &Plan<'_>, edit: &Edit, mut landed: Landed) -> Result<Option<Landed>> {
+    async fn edit(&self, plan: &Plan<'_>, edit: &Edit, mut landed: Landed) -> Result<Attempt> {
         let editor = self.workspace.editor.as_ref().context("there is no editor")?;
         let snapshot = plan.present.snapshot.as_ref().context("it has no buffer")?;
         let old_attributes = attributes::of(plan.path).ok();
@@ -101,7 +113,7 @@ impl Writer<'_> {
         let save_over = edit.saves.then(|| on_disk.map(|file| fingerprint(&file.bytes)).unwrap_or_default());
         let edited: Edited = editor.ask(edit_request(snapshot, &edit.raw, save_over)).await?;
         if edited.stale {
-            return Ok(None);
+            return Ok(Attempt::Stale);
         }
         landed.after = to_lf(&edit.raw);
         landed.unsaved = if edit.saves { edited.save_error } else { Some("it had unsaved work".to_owned()) };
@@ -134,7 +146,7 @@ impl Writer<'_> {
             },
             None => plan.restoring_over(Some(made)),
         });
-        Ok(Some(landed))
+        Ok(Attempt::made(landed))
     }
 
     fn note_saved(&self, plan: &Plan, saved: &Content, landed: &mut Landed) {
@@ -142,7 +154,9 @@ impl Writer<'_> {
             landed.after = text;
         }
         // Where no copy can be kept, a rewind takes the difference for the user's own, and asks.
-        if let (Ok(version), [step]) = (self.chat.keep(saved), &mut landed.steps[..]) {
+        if let Ok(version) = self.chat.keep(saved)
+            && let [step] = &mut landed.steps[..]
+        {
             step.after = Some(version);
         }
     }

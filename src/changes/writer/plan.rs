@@ -86,7 +86,9 @@ impl Writer<'_> {
                 Effect::Rename(to)
             }
         };
-        if let (Effect::Remove, Some(content)) = (&effect, &mut present.content) {
+        if let Effect::Remove = effect
+            && let Some(content) = &mut present.content
+        {
             content.attributes = attributes::of(path).ok();
         }
         Ok(Plan { path, present, effect })
@@ -127,22 +129,17 @@ impl Writer<'_> {
 
 fn writing(present: &Present, before: Option<&str>, after: &str) -> Result<Effect<'static>> {
     let text = merged(present, before, after)?;
-    let raw = match &present.snapshot {
-        Some(_) => raw_for_buffer(present, &to_lf(&text))?,
-        None => None,
-    };
-    Ok(match raw {
-        Some(raw) => {
-            Effect::Edit(Edit { raw, content: present.with_buffer_text(&text), saves: !present.is_unsaved() })
-        }
-        None => {
-            // Some encodings spell a character in two ways.
-            if let Some((now, content)) = present.text()?.zip(present.content.as_ref()) {
-                ensure!(present.with_text(&now)?.bytes == content.bytes, "its encoding would not be kept");
-            }
-            Effect::Put(present.with_text(&text)?)
-        }
-    })
+    if let Some(raw) = raw_for_buffer(present, &to_lf(&text))? {
+        let content = present.with_buffer_text(&text);
+        return Ok(Effect::Edit(Edit { raw, content, saves: !present.is_unsaved() }));
+    }
+    // Some encodings spell a character in two ways.
+    if let Some(now) = present.text()?
+        && let Some(content) = &present.content
+    {
+        ensure!(present.with_text(&now)?.bytes == content.bytes, "its encoding would not be kept");
+    }
+    Ok(Effect::Put(present.with_text(&text)?))
 }
 
 /// The file's new text, with what the user has done since `before` kept.

@@ -3,7 +3,7 @@
 mod undoing;
 
 use super::{Call, Ended, Row, Timing};
-use crate::changes::stretches;
+use crate::changes::stretches::{self, Stretch};
 use crate::chat::Run;
 use crate::gate;
 use crate::protocol::{Change, Entry, Event, Level, refuse};
@@ -38,35 +38,9 @@ async fn rewind(run: &Run, argument: &str) -> Result<()> {
         refuse!("This chat has no message to go back to.");
     }
     let mut words = argument.split_whitespace();
-    let message = match words.next().map(str::parse::<usize>) {
-        Some(Ok(number)) if (1..=messages.len()).contains(&number) => number - 1,
-        Some(_) => refuse!("/rewind takes a message number from 1 to {}.", messages.len()),
-        None => {
-            let labels = messages.iter().map(|text| clip::headline(text, 70)).zip(0..).collect();
-            let Some(choice) = run.pick("Go back to before which message?", labels).await else {
-                return Ok(());
-            };
-            choice
-        }
-    };
+    let Some(message) = which_message(run, &messages, words.next()).await? else { return Ok(()) };
     let stretches = stretches::of(run.log().state().steps_since(message));
-    let scope = match words.next() {
-        Some(word) => match SCOPES.iter().find(|(_, name)| word.eq_ignore_ascii_case(name)) {
-            Some((scope, _)) => *scope,
-            None => refuse!("After its number, /rewind takes `both`, `files` or `conversation`."),
-        },
-        None if stretches.is_empty() => Scope::Both,
-        None => {
-            let changed = count(stretches::files(&stretches), "file");
-            let scopes = vec![
-                (format!("The conversation and {changed}"), Scope::Both),
-                (format!("Only the {changed}"), Scope::Files),
-                ("Only the conversation".to_owned(), Scope::Conversation),
-            ];
-            let Some(scope) = run.pick("Rewind what?", scopes).await else { return Ok(()) };
-            scope
-        }
-    };
+    let Some(scope) = which_scope(run, &stretches, words.next()).await? else { return Ok(()) };
 
     let mut report = vec![format!("Went back to before message {}.", message + 1)];
     let mut has_failed = false;
@@ -94,6 +68,38 @@ async fn rewind(run: &Run, argument: &str) -> Result<()> {
     ensure!(!has_failed, report.join(" "));
     run.log().note(Level::Info, report.join(" "));
     Ok(())
+}
+
+/// Its index. `None` if the user cancels.
+async fn which_message(run: &Run, messages: &[String], typed: Option<&str>) -> Result<Option<usize>> {
+    let Some(typed) = typed else {
+        let labels = messages.iter().map(|text| clip::headline(text, 70)).zip(0..).collect();
+        return Ok(run.pick("Go back to before which message?", labels).await);
+    };
+    match typed.parse::<usize>() {
+        Ok(number) if (1..=messages.len()).contains(&number) => Ok(Some(number - 1)),
+        _ => refuse!("/rewind takes a message number from 1 to {}.", messages.len()),
+    }
+}
+
+/// `None` if the user cancels.
+async fn which_scope(run: &Run, stretches: &[Stretch], typed: Option<&str>) -> Result<Option<Scope>> {
+    if let Some(typed) = typed {
+        let Some((scope, _)) = SCOPES.iter().find(|(_, name)| typed.eq_ignore_ascii_case(name)) else {
+            refuse!("After its number, /rewind takes `both`, `files` or `conversation`.")
+        };
+        return Ok(Some(*scope));
+    }
+    if stretches.is_empty() {
+        return Ok(Some(Scope::Both));
+    }
+    let changed = count(stretches::files(stretches), "file");
+    let scopes = vec![
+        (format!("The conversation and {changed}"), Scope::Both),
+        (format!("Only the {changed}"), Scope::Files),
+        ("Only the conversation".to_owned(), Scope::Conversation),
+    ];
+    Ok(run.pick("Rewind what?", scopes).await)
 }
 
 /// Makes the changes, and gives what there is to say about them.

@@ -63,6 +63,7 @@ impl<'a> Undoing<'a> {
         Some(undoing)
     }
 
+    /// `None` if the user cancels.
     async fn add_edits(&mut self, histories: Histories) -> Option<()> {
         let mut batch = Vec::new();
         for (path, history) in histories {

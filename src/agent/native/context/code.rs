@@ -1,6 +1,6 @@
 //! Definitions and tests that go with a message.
 
-use super::Gatherer;
+use super::{Gatherer, Piece};
 use crate::agent::native::definitions;
 use crate::policy::Place;
 use crate::protocol::Seen;
@@ -18,40 +18,38 @@ const MOST_TEST_FILES: usize = 2;
 const MOST_TYPE_LINES: usize = 60;
 const MOST_NAMESAKES: usize = 5;
 
+/// Some rows of a file.
+struct Passage<'a> {
+    path: &'a Path,
+    text: &'a str,
+    rows: Range<usize>,
+}
+
 impl Gatherer<'_> {
-    /// As many of these rows as fit in `room`. Gives whether any did.
-    fn rows(
-        &mut self,
-        label: &str,
-        tag: &str,
-        (path, text): (&Path, &str),
-        mut rows: Range<usize>,
-        room: &mut usize,
-    ) -> bool {
-        let (all, wanted) = (lines(text), rows.len());
-        rows.end = rows.start
-            + all[rows.clone()]
-                .iter()
-                .take_while(|line| room.checked_sub(line.len()).map(|left| *room = left).is_some())
-                .count();
-        let attributes = format!(
-            "path={:?} lines=\"{}-{} of {}\"",
-            self.run.workspace().name(path),
-            rows.start + 1,
-            rows.end,
-            all.len()
-        );
-        let is_of_use = rows.len() >= wanted.clamp(1, 5);
-        if is_of_use {
-            self.attach(
-                label,
-                tag,
-                &attributes,
-                &all[rows.clone()].concat(),
-                Some(Seen::new(path, text, rows)),
-            );
+    /// Attaches as many of its rows as fit in `room`. Gives whether enough did to be of use.
+    fn passage(&mut self, label: &str, tag: &str, passage: Passage, room: &mut usize) -> bool {
+        let Passage { path, text, rows: wanted } = passage;
+        let all = lines(text);
+        let mut rows = wanted.start..wanted.start;
+        for line in &all[wanted.clone()] {
+            let Some(left) = room.checked_sub(line.len()) else { break };
+            *room = left;
+            rows.end += 1;
         }
-        is_of_use
+        if rows.len() < wanted.len().clamp(1, 5) {
+            return false;
+        }
+        let name = self.run.workspace().name(path);
+        let attributes = format!("path={name:?} lines=\"{}-{} of {}\"", rows.start + 1, rows.end, all.len());
+        let body = all[rows.clone()].concat();
+        self.attach(Piece {
+            label,
+            tag,
+            attributes: &attributes,
+            body: &body,
+            seen: Some(Seen::new(path, text, rows)),
+        });
+        true
     }
 
     fn is_known(&self, path: &Path, text: &str, rows: Range<usize>) -> bool {
@@ -72,55 +70,53 @@ impl Gatherer<'_> {
             path.file_stem().is_some_and(|stem| stem != "secrets")
                 && volunteering.lock().unwrap().sends(&run.workspace().place(path))
         };
-        let (mut room, mut sources) = (self.within_window(TYPES_BUDGET, 16), Vec::new());
-        for found in run.symbols().imported_types(file, text, readable).await.unwrap_or_default() {
+        self.imported_types(file, text, &readable).await;
+        self.tests(file, &readable).await;
+    }
+
+    async fn imported_types(
+        &mut self,
+        file: &Path,
+        text: &str,
+        readable: impl Fn(&Path) -> bool + Send + Sync + Copy,
+    ) {
+        let mut room = self.within_window(TYPES_BUDGET, 16);
+        let mut sources = Vec::new();
+        for found in self.run.symbols().imported_types(file, text, readable).await.unwrap_or_default() {
             for rows in found.rows {
+                let rows = rows.start..rows.end.min(rows.start + MOST_TYPE_LINES);
                 // The budget is spent on the same types each time, so that no message brings the next lot.
                 if self.is_known(&found.path, &found.text, rows.start..rows.start + 1) {
-                    room = room.saturating_sub(
-                        found
-                            .text
-                            .lines()
-                            .skip(rows.start)
-                            .take(rows.len().min(MOST_TYPE_LINES))
-                            .map(|line| line.len() + 1)
-                            .sum(),
-                    );
-                } else {
-                    let rows = rows.start..rows.end.min(rows.start + MOST_TYPE_LINES);
-                    let is_attached =
-                        self.rows("", "imported_type", (&found.path, &found.text), rows, &mut room);
-                    sources.extend(
-                        found
-                            .path
-                            .file_name()
-                            .filter(|_| is_attached)
-                            .map(|name| name.to_string_lossy().into_owned()),
-                    );
+                    let known = found.text.lines().skip(rows.start).take(rows.len());
+                    room = room.saturating_sub(known.map(|line| line.len() + 1).sum());
+                    continue;
+                }
+                let passage = Passage { path: &found.path, text: &found.text, rows };
+                let is_attached = self.passage("", "imported_type", passage, &mut room);
+                if is_attached && let Some(name) = found.path.file_name() {
+                    sources.push(name.to_string_lossy().into_owned());
                 }
             }
         }
         let types = count(sources.len(), "type");
         sources.dedup();
-        if let Some(last) = self.attachments.last_mut().filter(|_| !sources.is_empty()) {
+        if !sources.is_empty()
+            && let Some(last) = self.attachments.last_mut()
+        {
             last.label = crate::text::clip::headline(&format!("{types} from {}", sources.join(", ")), 200);
         }
+    }
+
+    async fn tests(&mut self, file: &Path, readable: impl Fn(&Path) -> bool) {
+        let workspace = self.run.workspace();
         let mut room = self.within_window(TESTS_BUDGET, 16);
-        for path in related::tests(file, &run.workspace().folders.root)
-            .iter()
-            .filter(|path| readable(path))
-            .take(MOST_TEST_FILES)
-        {
-            if let Ok(Some(tests)) = run.workspace().read(path).await
+        let paths = related::tests(file, &workspace.folders.root);
+        for path in paths.iter().filter(|path| readable(path)).take(MOST_TEST_FILES) {
+            if let Ok(Some(tests)) = workspace.read(path).await
                 && !self.is_known(path, &tests.text, 0..1)
             {
-                self.rows(
-                    &run.workspace().name(path),
-                    "related_tests",
-                    (path, &tests.text),
-                    0..tests.text.lines().count(),
-                    &mut room,
-                );
+                let passage = Passage { path, text: &tests.text, rows: 0..tests.text.lines().count() };
+                self.passage(&workspace.name(path), "related_tests", passage, &mut room);
             }
         }
     }
@@ -132,17 +128,15 @@ impl Gatherer<'_> {
             Some((file, name)) => {
                 let place = run.workspace().place(file);
                 self.obtain_leave(&place, is_picked).await?;
-                let path = place.real;
-                (
-                    vec![run.symbols().outline(&path, &run.workspace().read_existing(&path).await?.text)]
-                        .into(),
-                    name,
-                )
+                let text = run.workspace().read_existing(&place.real).await?.text;
+                let outline = run.symbols().outline(&place.real, &text);
+                (vec![outline].into(), name)
             }
             None if typed.contains('/') || !run.workspace().folders.is_project() => return Ok(false),
             None => (definitions::outlines(run).await?, typed),
         };
-        let (mut attached, policy) = (false, self.policy.clone());
+        let mut attached = false;
+        let policy = self.policy.clone();
         let found =
             symbols::named(&outlines, name).filter(|(outline, _)| policy.sweeps(&Place::at(&outline.path)));
         for (outline, symbol) in found.take(MOST_NAMESAKES).collect::<Vec<_>>() {
@@ -153,14 +147,12 @@ impl Gatherer<'_> {
                 run.workspace().name(&outline.path),
                 symbol.rows().start + 1
             );
-            attached |= self.attachments.iter().any(|attachment| attachment.label == label)
-                || self.rows(
-                    &label,
-                    "definition",
-                    (&outline.path, &text),
-                    symbol.whole(&lines(&text)),
-                    &mut room,
-                );
+            if self.attachments.iter().any(|attachment| attachment.label == label) {
+                attached = true;
+                continue;
+            }
+            let passage = Passage { path: &outline.path, text: &text, rows: symbol.whole(&lines(&text)) };
+            attached |= self.passage(&label, "definition", passage, &mut room);
         }
         anyhow::ensure!(attached || !typed.contains('#'), "no `{name}` there may be attached");
         Ok(attached)

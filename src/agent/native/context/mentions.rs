@@ -1,6 +1,7 @@
 //! What the user names with `@`.
 
-use super::{Gatherer, MOST_LOCATIONS};
+use super::{Gatherer, MOST_LOCATIONS, Piece};
+use crate::chat::Run;
 use crate::gate;
 use crate::policy::{Place, Verdict, is_secret};
 use crate::protocol::{EditorRequest, Image, Question, Seen};
@@ -8,6 +9,7 @@ use crate::text::{clip, fenced};
 use crate::workspace::{on_disk, search};
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::*;
+use serde::de::DeserializeOwned;
 use std::path::Path;
 
 /// Encoded, this is the 5 MB that the strictest provider takes.
@@ -15,6 +17,7 @@ const LARGEST_IMAGE: usize = 3_750_000;
 const MENTION_BUDGET: usize = 100_000;
 const MOST_FOLDER_FILES: usize = 300;
 const TERMINAL_LINES: usize = 200;
+const NEEDS_EDITOR: &str = "it needs an editor";
 
 /// The mentions that name no file, each with a line about it.
 pub const SOURCES: [(&str, &str); 4] = [
@@ -30,9 +33,8 @@ pub fn of(text: &str) -> Vec<String> {
     let named =
         prose.split_whitespace().filter_map(|word| word.trim_start_matches(['(', '"']).strip_prefix('@'));
     let mut names: Vec<String> = Vec::new();
-    for name in
-        named.map(|name| name.trim_end_matches([',', '.', ':', ';', '!', '?', ')', '"']).replace('\0', " "))
-    {
+    for word in named {
+        let name = word.trim_end_matches([',', '.', ':', ';', '!', '?', ')', '"']).replace('\0', " ");
         if !name.is_empty() && !names.contains(&name) && names.len() < MOST_LOCATIONS {
             names.push(name);
         }
@@ -55,48 +57,43 @@ fn image(path: &Path) -> Result<Option<Image>> {
     Ok(Some(Image { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(content.bytes) }))
 }
 
+async fn ask_editor<T: DeserializeOwned>(run: &Run, request: EditorRequest) -> Result<T> {
+    ensure!(run.capabilities().buffers, NEEDS_EDITOR);
+    run.workspace().editor.as_ref().context(NEEDS_EDITOR)?.ask(request).await
+}
+
 impl Gatherer<'_> {
     pub(super) async fn mention(&mut self, name: &str, is_picked: bool) -> Result<()> {
-        let editor = || self.run.workspace().editor.clone().context("it needs an editor");
+        let run = self.run;
         match name {
             "diagnostics" => {
-                editor()?;
-                let workspace = &self.run.workspace();
+                ensure!(run.capabilities().buffers, NEEDS_EDITOR);
+                let workspace = run.workspace();
                 ensure!(workspace.has_lsp(), "Vim has no diagnostics; try @quickfix");
                 let loaded = workspace.buffers(false).await?.into_keys().collect();
-                self.locations(name, "diagnostic", &workspace.diagnostics(loaded).await?)
+                self.locations(name, "diagnostic", &workspace.diagnostics(loaded).await?);
             }
-            "quickfix" => self.locations(
-                name,
-                "quickfix item",
-                &editor()?.ask::<Vec<_>>(EditorRequest::Quickfix).await?,
-            ),
-            "diff" => self.attach(
-                "git diff",
-                name,
-                "",
-                &crate::tools::git::uncommitted_changes(&self.run.context()).await?,
-                None,
-            ),
+            "quickfix" => {
+                let items: Vec<_> = ask_editor(run, EditorRequest::Quickfix).await?;
+                self.locations(name, "quickfix item", &items);
+            }
+            "diff" => {
+                let diff = crate::tools::git::uncommitted_changes(&run.context()).await?;
+                self.attach(Piece { label: "git diff", tag: name, body: &diff, ..Piece::default() });
+            }
             "terminal" => {
                 let text: Option<String> =
-                    editor()?.ask(EditorRequest::Terminal { lines: TERMINAL_LINES }).await?;
-                self.attach(
-                    name,
-                    name,
-                    "",
-                    &clip::middle(text.context("no terminal is open")?.trim(), MENTION_BUDGET),
-                    None,
-                );
+                    ask_editor(run, EditorRequest::Terminal { lines: TERMINAL_LINES }).await?;
+                let text = text.context("no terminal is open")?;
+                let body = clip::middle(text.trim(), MENTION_BUDGET);
+                self.attach(Piece { label: name, tag: name, body: &body, ..Piece::default() });
             }
             _ => {
-                let is_server = |(server, _): &(&str, &str)| {
-                    self.run.mcp().states().iter().any(|(known, _)| known == server)
-                };
-                return match name.split_once(':').filter(is_server) {
-                    Some((server, uri)) => self.resource(server, uri, is_picked).await,
-                    None => self.path(name, is_picked).await,
-                };
+                let is_server = |name: &str| run.mcp().states().iter().any(|(known, _)| known == name);
+                match name.split_once(':') {
+                    Some((server, uri)) if is_server(server) => self.resource(server, uri, is_picked).await?,
+                    _ => self.path(name, is_picked).await?,
+                }
             }
         }
         Ok(())
@@ -130,15 +127,10 @@ impl Gatherer<'_> {
             self.obtain_leave(&run.workspace().place(path), is_picked).await?;
         }
         run.await_servers().await;
+        let params = serde_json::json!({"uri": uri});
         let answer = run
             .mcp()
-            .request(
-                server,
-                "resources/read",
-                serde_json::json!({"uri": uri}),
-                run.mcp_timeout(),
-                &run.signals().stop,
-            )
+            .request(server, "resources/read", params, run.mcp_timeout(), &run.signals().stop)
             .await?;
         self.attachments.extend(super::from_server(run, &format!("{server}:{uri}"), "resource", &answer));
         Ok(())
@@ -154,7 +146,13 @@ impl Gatherer<'_> {
             return self.folder(&place.real, &name).await;
         }
         if let Some(image) = image(&place.real)? {
-            self.attach(&name, "image", &format!("path={name:?}"), "It is attached.", None);
+            self.attach(Piece {
+                label: &name,
+                tag: "image",
+                attributes: &format!("path={name:?}"),
+                body: "It is attached.",
+                seen: None,
+            });
             self.attachments.last_mut().expect("one was just added").image = Some(image);
             return Ok(());
         }
@@ -182,16 +180,16 @@ impl Gatherer<'_> {
         let paths =
             found.map(ignore::DirEntry::into_path).filter(|path| self.policy.sweeps(&Place::at(path)));
         let mut paths: Vec<_> = paths.take(MOST_FOLDER_FILES + 1).collect();
-        let more =
-            if paths.drain(MOST_FOLDER_FILES.min(paths.len())..).count() > 0 { "\n[and more]" } else { "" };
+        let more = if paths.len() > MOST_FOLDER_FILES { "\n[and more]" } else { "" };
+        paths.truncate(MOST_FOLDER_FILES);
         let names: Vec<String> = paths.iter().map(|path| self.run.workspace().name(path)).collect();
-        self.attach(
-            &format!("{name}/"),
-            "folder",
-            &format!("path={name:?}"),
-            &(names.join("\n") + more),
-            None,
-        );
+        self.attach(Piece {
+            label: &format!("{name}/"),
+            tag: "folder",
+            attributes: &format!("path={name:?}"),
+            body: &(names.join("\n") + more),
+            seen: None,
+        });
         let mut room = self.within_window(MENTION_BUDGET, 3);
         for (path, name) in paths.iter().zip(names) {
             if path.metadata().is_ok_and(|file| file.len() <= room as u64)
@@ -199,13 +197,13 @@ impl Gatherer<'_> {
                 && let Some(left) = room.checked_sub(file.text.len())
             {
                 room = left;
-                self.attach(
-                    "",
-                    "file",
-                    &format!("path={name:?}"),
-                    &file.text,
-                    Some(Seen::whole(path, &file.text)),
-                );
+                self.attach(Piece {
+                    label: "",
+                    tag: "file",
+                    attributes: &format!("path={name:?}"),
+                    body: &file.text,
+                    seen: Some(Seen::whole(path, &file.text)),
+                });
             }
         }
         Ok(())

@@ -16,6 +16,7 @@ use crate::text::{clip, count};
 use crate::volunteering::Volunteering;
 use anyhow::Result;
 use serde_json::Value;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 const LARGEST_PROMPT: usize = 16 << 20;
@@ -32,6 +33,17 @@ struct Gatherer<'a> {
     touched: Vec<PathBuf>,
     /// What is being attached is a likely secret that the user has let go.
     has_leave: bool,
+}
+
+/// What goes to the model in one tag, and the line for it in the chat.
+#[derive(Default)]
+struct Piece<'a> {
+    /// Empty for one that the chat does not list.
+    label: &'a str,
+    tag: &'a str,
+    attributes: &'a str,
+    body: &'a str,
+    seen: Option<Seen>,
 }
 
 /// `preface` comes from the command that the user ran, and goes right before their words.
@@ -59,19 +71,14 @@ pub async fn message(run: &Run, prompt: &Prompt, preface: Vec<Attachment>) -> Re
     }
     gatherer.selection(&prompt.focus)?;
     if !prompt.piped.is_empty() {
-        gatherer.attach("piped input", "stdin", "", &prompt.piped, None);
+        gatherer.attach(Piece {
+            label: "piped input",
+            tag: "stdin",
+            body: &prompt.piped,
+            ..Piece::default()
+        });
     }
-    let seen = gatherer
-        .attachments
-        .iter()
-        .filter_map(|attachment| attachment.seen.as_ref().map(|seen| seen.path.as_path()));
-    let selected = prompt.focus.selection.as_ref().and(prompt.focus.file.as_deref());
-    let paths = seen
-        .chain(selected)
-        .chain(gatherer.touched.iter().map(PathBuf::as_path))
-        .map(|path| gatherer.place(path).1)
-        .collect();
-    run.note_touch(Touch { paths, ..Touch::default() });
+    run.note_touch(gatherer.touch(&prompt.focus));
     gatherer.attachments.extend(preface);
     Ok(Message { text: prompt.text.clone(), attachments: gatherer.attachments })
 }
@@ -84,14 +91,25 @@ pub fn from_server(run: &Run, label: &str, tag: &str, answer: &Value) -> Vec<Att
         text: run.masked(&tagged(tag, "", &text)),
         ..Attachment::default()
     };
-    [text]
-        .into_iter()
-        .chain(images.into_iter().map(|image| Attachment { image: Some(image), ..Attachment::default() }))
-        .collect()
+    let mut attachments = vec![text];
+    for image in images {
+        attachments.push(Attachment { image: Some(image), ..Attachment::default() });
+    }
+    attachments
 }
 
 impl Gatherer<'_> {
-    fn attach(&mut self, label: &str, tag: &str, attributes: &str, body: &str, seen: Option<Seen>) {
+    fn touch(&self, focus: &Focus) -> Touch {
+        let seen = self.attachments.iter().filter_map(|attachment| attachment.seen.as_ref());
+        let selected = focus.selection.as_ref().and(focus.file.as_ref());
+        let files = seen.map(|seen| &seen.path).chain(selected).chain(&self.touched);
+        let workspace = self.run.workspace();
+        let paths = files.map(|file| workspace.name(&workspace.place(file).real)).collect();
+        Touch { paths, ..Touch::default() }
+    }
+
+    fn attach(&mut self, piece: Piece) {
+        let Piece { label, tag, attributes, body, seen } = piece;
         let body = if self.has_leave { self.run.masked_lightly(body) } else { self.run.masked(body) };
         let text = tagged(tag, attributes, &body);
         self.attachments.push(Attachment { label: clip::headline(label, 200), text, seen, image: None });
@@ -115,14 +133,22 @@ impl Gatherer<'_> {
         if let Some(rule) = place.as_ref().and_then(|place| self.policy.hides(place)) {
             refuse!("The selection is in {name}, which the rule {rule} keeps from the model.");
         }
-        let (text, first, last) = (selection.text(), selection.line, selection.last_line());
+        let text = selection.text();
+        let first = selection.line;
+        let last = selection.last_line();
         if text.len() > LARGEST_SELECTION {
             refuse!("The selection is larger than 1 MiB. Select less, or name the file.");
         }
         let lines = if first == last { first.to_string() } else { format!("{first}-{last}") };
         let attributes = format!("file={name:?} lines=\"{lines}\" language={:?}", focus.filetype);
         self.has_leave = place.as_ref().is_some_and(is_secret);
-        self.attach(&format!("{name}:{lines}"), "selection", &attributes, &text, None);
+        self.attach(Piece {
+            label: &format!("{name}:{lines}"),
+            tag: "selection",
+            attributes: &attributes,
+            body: &text,
+            seen: None,
+        });
         self.has_leave = false;
         Ok(())
     }
@@ -142,7 +168,12 @@ impl Gatherer<'_> {
             self.active_file(focus, &place.real, &name, volunteering).await;
         }
         if !open.is_empty() {
-            self.attach(&count(open.len(), "open file"), "open_files", "", &open.join("\n"), None);
+            self.attach(Piece {
+                label: &count(open.len(), "open file"),
+                tag: "open_files",
+                body: &open.join("\n"),
+                ..Piece::default()
+            });
         }
     }
 
@@ -156,13 +187,13 @@ impl Gatherer<'_> {
             }
             let attributes = format!("cursor_line=\"{line}\"");
             if self.run.log().state().has_seen(path, &file.text) {
-                self.attach(
-                    name,
-                    "active_file",
-                    &format!("path={name:?} {attributes}"),
-                    "As you last saw it.",
-                    None,
-                );
+                self.attach(Piece {
+                    label: name,
+                    tag: "active_file",
+                    attributes: &format!("path={name:?} {attributes}"),
+                    body: "As you last saw it.",
+                    seen: None,
+                });
                 self.touched.push(path.to_owned());
             } else {
                 let budget = self.within_window(ACTIVE_FILE_BUDGET, 8);
@@ -177,32 +208,22 @@ impl Gatherer<'_> {
 
     /// The whole text if it fits the budget, else the lines around `line`.
     fn excerpt(&mut self, tag: &str, attributes: &str, path: &Path, text: &str, line: usize, budget: usize) {
-        let (lines, name) = (crate::text::lines(text), self.run.workspace().name(path));
-        let centre = line.saturating_sub(1).min(lines.len());
-        let (mut shown, mut room) = (centre..centre, budget);
-        let mut take = |at: usize| {
-            lines.get(at).and_then(|line| room.checked_sub(line.len())).map(|left| room = left).is_some()
-        };
-        loop {
-            let (below, above) = (take(shown.end), shown.start > 0 && take(shown.start - 1));
-            shown = shown.start - usize::from(above)..shown.end + usize::from(below);
-            if !below && !above {
-                break;
-            }
-        }
+        let lines = crate::text::lines(text);
+        let name = self.run.workspace().name(path);
+        let shown = rows_around(&lines, line.saturating_sub(1), budget);
+        let is_whole = shown.len() == lines.len();
         let span = format!("{}-{}", shown.start + 1, shown.end);
-        let (label, part) = match shown.len() == lines.len() {
-            true => (name.clone(), String::new()),
-            false => (format!("{name}:{span}"), format!("lines=\"{span} of {}\" ", lines.len())),
-        };
+        let part = if is_whole { String::new() } else { format!("lines=\"{span} of {}\" ", lines.len()) };
         let attributes = format!("path={name:?} {part}{attributes}");
-        self.attach(
-            &label,
+        let label = if is_whole { name } else { format!("{name}:{span}") };
+        let body = lines[shown.clone()].concat();
+        self.attach(Piece {
+            label: &label,
             tag,
-            attributes.trim_end(),
-            &lines[shown.clone()].concat(),
-            Some(Seen::new(path, text, shown)),
-        );
+            attributes: attributes.trim_end(),
+            body: &body,
+            seen: Some(Seen::new(path, text, shown)),
+        });
     }
 
     fn locations(&mut self, tag: &str, noun: &str, items: &[Location]) {
@@ -210,6 +231,30 @@ impl Gatherer<'_> {
         let lines: Vec<String> =
             items.iter().filter_map(|item| cx.remark(item)).take(MOST_LOCATIONS).collect();
         let body = if lines.is_empty() { "None.".to_owned() } else { lines.join("\n") };
-        self.attach(&count(lines.len(), noun), tag, "", &body, None);
+        self.attach(Piece { label: &count(lines.len(), noun), tag, body: &body, ..Piece::default() });
+    }
+}
+
+/// Grows from `centre`, by turns downward and upward, while the lines fit in `room` bytes.
+fn rows_around(lines: &[&str], centre: usize, mut room: usize) -> Range<usize> {
+    let centre = centre.min(lines.len());
+    let mut rows = centre..centre;
+    loop {
+        let so_far = rows.len();
+        if let Some(below) = lines.get(rows.end)
+            && below.len() <= room
+        {
+            room -= below.len();
+            rows.end += 1;
+        }
+        if let Some(above) = lines[..rows.start].last()
+            && above.len() <= room
+        {
+            room -= above.len();
+            rows.start -= 1;
+        }
+        if rows.len() == so_far {
+            return rows;
+        }
     }
 }

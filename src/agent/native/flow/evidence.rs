@@ -7,7 +7,7 @@ use crate::debug::{Requests, inspect, launch};
 use crate::gate::{self, Origin};
 use crate::prompt::tagged;
 use crate::protocol::{Editor, EditorRequest, Entry, Level, ToolResult};
-use crate::symbols::{related, traces};
+use crate::symbols::{Language, related, traces};
 use crate::text::count;
 use crate::workflows::Lead;
 use anyhow::{Context, Result};
@@ -28,12 +28,14 @@ pub(super) fn named_file(run: &Run, text: &str) -> Option<PathBuf> {
 }
 
 /// The session of the user's nvim-dap.
-struct Borrowed<'a>(&'a dyn Editor);
+struct Borrowed<'a> {
+    editor: &'a dyn Editor,
+}
 
 #[async_trait::async_trait]
 impl Requests for Borrowed<'_> {
     async fn request(&mut self, command: &str, arguments: Value) -> Result<Value> {
-        self.0
+        self.editor
             .call(EditorRequest::Dap { command: Some(command.to_owned()), arguments, wait: DAP_MILLISECONDS })
             .await
     }
@@ -47,36 +49,14 @@ impl Flow<'_> {
     }
 
     pub(super) async fn lead(&self) -> Result<()> {
-        let (run, root) = (self.run, &self.run.workspace().folders.root);
         match self.phase().lead {
             Lead::Nothing => {}
             Lead::Candidates => self.rank_candidates().await,
-            Lead::Framework => {
-                let (runner, file) = self
-                    .runner
-                    .as_ref()
-                    .zip(named_file(run, &self.stage.argument))
-                    .context("the file is gone")?;
-                let known: String = related::tests(&file, root)
-                    .iter()
-                    .map(|path| format!("\nIt has tests in {}", run.workspace().name(path)))
-                    .collect();
-                let command = runner.command(root, &[]);
-                self.tell(
-                    "Find the test command",
-                    command.clone(),
-                    "tests",
-                    &format!(
-                        "File: {}\nFramework: {}\nCommand: {command}{known}",
-                        run.workspace().name(&file),
-                        runner.framework
-                    ),
-                );
-            }
+            Lead::Framework => self.describe_tests()?,
             Lead::Diff => {
                 let part = self.parts.get(self.stage.round).context("the request has changed")?;
                 let label = format!("Diff {} of {}", self.stage.round + 1, self.parts.len());
-                run.note_touch(Touch { paths: part.files.clone(), ..Touch::default() });
+                self.run.note_touch(Touch { paths: part.files.clone(), ..Touch::default() });
                 self.tell(&label, part.files.join(", "), "pull_request", &part.text);
             }
             Lead::DebugState => self.debug_state().await?,
@@ -84,22 +64,42 @@ impl Flow<'_> {
         Ok(())
     }
 
+    fn describe_tests(&self) -> Result<()> {
+        let workspace = self.run.workspace();
+        let root = &workspace.folders.root;
+        let file = named_file(self.run, &self.stage.argument);
+        let (runner, file) = self.runner.as_ref().zip(file).context("the file is gone")?;
+        let command = runner.command(root, &[]);
+        let name = workspace.name(&file);
+        let mut text = format!("File: {name}\nFramework: {}\nCommand: {command}", runner.framework);
+        for path in related::tests(&file, root) {
+            text += &format!("\nIt has tests in {}", workspace.name(&path));
+        }
+        self.tell("Find the test command", command, "tests", &text);
+        Ok(())
+    }
+
+    /// All that the user has said of the bug.
+    fn report(&self) -> String {
+        let mut report = String::new();
+        for entry in self.run.log().state().since_workflow() {
+            let Entry::User(message) = &**entry else { continue };
+            report += &message.text;
+            for attachment in &message.attachments {
+                // An attached file is no report, unless it is a log.
+                let is_code = attachment.seen.as_ref().is_some_and(|seen| Language::of(&seen.path).is_some());
+                if !is_code {
+                    report.push('\n');
+                    report += &attachment.text;
+                }
+            }
+        }
+        report
+    }
+
     async fn rank_candidates(&self) {
         let run = self.run;
-        let said = |entry: &std::sync::Arc<Entry>| match &**entry {
-            // An attached file is no report, unless it is a log.
-            Entry::User(message) => {
-                let reports = message.attachments.iter().filter(|attachment| {
-                    attachment
-                        .seen
-                        .as_ref()
-                        .is_none_or(|seen| crate::symbols::Language::of(&seen.path).is_none())
-                });
-                reports.fold(message.text.clone(), |text, attachment| text + "\n" + &attachment.text)
-            }
-            _ => String::new(),
-        };
-        let report: String = run.log().state().since_workflow().iter().map(said).collect();
+        let report = self.report();
         let outlines = definitions::outlines(run).await.unwrap_or_default();
         let found = tokio::task::block_in_place(|| {
             traces::candidates(&report, &outlines, &run.workspace().folders.root)
@@ -107,34 +107,22 @@ impl Flow<'_> {
         let cx = run.context();
         let lines: Vec<String> =
             found.iter().filter_map(|place| cx.remark(place)).take(MOST_CANDIDATES).collect();
-        self.tell(
-            "Rank candidates",
-            count(lines.len(), "place"),
-            "candidates",
-            &if lines.is_empty() { "None; search for it.".to_owned() } else { lines.join("\n") },
-        );
+        let text = if lines.is_empty() { "None; search for it.".to_owned() } else { lines.join("\n") };
+        self.tell("Rank candidates", count(lines.len(), "place"), "candidates", &text);
     }
 
     async fn debug_state(&self) -> Result<()> {
-        let (run, policy) = (self.run, self.run.policy());
+        let run = self.run;
+        let policy = run.policy();
         if let Some(editor) = run.workspace().editor.as_deref().filter(|editor| editor.has_lsp())
             && let thread @ Value::Number(_) =
                 editor.call(EditorRequest::Dap { command: None, arguments: Value::Null, wait: 0 }).await?
         {
-            let frames = inspect::frames(&mut Borrowed(editor), &thread).await?;
-            let state = inspect::describe(
-                &mut Borrowed(editor),
-                &frames,
-                inspect::own_frame(&frames, &policy),
-                &policy,
-            )
-            .await?;
-            self.tell(
-                "Read nvim-dap's stopped program",
-                count(frames.len(), "frame"),
-                "stopped_program",
-                &state,
-            );
+            let frames = inspect::frames(&mut Borrowed { editor }, &thread).await?;
+            let own = inspect::own_frame(&frames, &policy);
+            let state = inspect::describe(&mut Borrowed { editor }, &frames, own, &policy).await?;
+            let summary = count(frames.len(), "frame");
+            self.tell("Read nvim-dap's stopped program", summary, "stopped_program", &state);
         } else if let Some(file) = run.config().trust.launch_file() {
             match launch::configurations(file) {
                 Ok(all) => self.tell(

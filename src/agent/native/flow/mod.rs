@@ -1,7 +1,9 @@
 //! Leading a run through a workflow's phases. Where it stands is in the log, so any later run can go on.
 
+mod clock;
 mod evidence;
 mod exits;
+mod findings;
 mod pull_request;
 mod verifying;
 
@@ -12,8 +14,9 @@ use crate::protocol::{Entry, Level, Named, Outcome, Prompt, Stage, Standing, ref
 use crate::symbols::runner::Runner;
 use crate::workflows::{self, Exit, Lead, Phase, Rights, Workflow};
 use anyhow::Result;
+use clock::Clock;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub struct Flow<'a> {
     run: &'a Run,
@@ -32,37 +35,6 @@ pub enum Next {
     /// The same, after these words of the user's or any that are queued. With neither, the workflow is left.
     Amend(String),
     End(Outcome),
-}
-
-/// The time worked, which stands still while a question is open.
-#[derive(Clone, Copy)]
-pub struct Clock {
-    earlier: Duration,
-    started: Instant,
-    waited_before: Duration,
-    pub limit: Option<Duration>,
-}
-
-impl Clock {
-    fn worked(&self, run: &Run) -> Duration {
-        self.earlier + self.started.elapsed().saturating_sub(run.link().waited() - self.waited_before)
-    }
-
-    pub fn is_up(&self, run: &Run) -> bool {
-        self.limit.is_some_and(|limit| self.worked(run) >= limit)
-    }
-
-    /// Stops the run once the time is up. It never returns.
-    pub async fn enforce<T>(self, run: &Run) -> T {
-        if let Some(limit) = self.limit {
-            while !self.is_up(run) {
-                tokio::time::sleep(limit.saturating_sub(self.worked(run)).max(Duration::from_millis(200)))
-                    .await;
-            }
-            run.signals().end_all();
-        }
-        std::future::pending().await
-    }
 }
 
 /// Ends the workflow that is under way, if any, short of its goal.
@@ -90,19 +62,22 @@ impl<'a> Flow<'a> {
         argument: &str,
         prompt: &Prompt,
     ) -> Result<Self> {
-        let active = prompt.focus.file.as_ref().filter(|_| workflow.phases[0].lead == Lead::Framework);
-        let argument = Some(argument.to_owned())
-            .filter(|typed| !typed.is_empty())
-            .or(active.map(|file| run.workspace().name(&run.workspace().place(file).real)));
-        if let Some(usage) = workflow.usage.filter(|_| argument.is_none() && prompt.piped.is_empty()) {
+        let argument = match &prompt.focus.file {
+            Some(file) if argument.is_empty() && workflow.phases[0].lead == Lead::Framework => {
+                run.workspace().name(&run.workspace().place(file).real)
+            }
+            _ => argument.to_owned(),
+        };
+        if let Some(usage) = workflow.usage
+            && argument.is_empty()
+            && prompt.piped.is_empty()
+        {
             refuse!("{usage}");
         }
-        let (name, phases) =
-            (workflow.name.to_owned(), workflow.phases.iter().map(|phase| phase.name.to_owned()).collect());
         let stage = Stage {
-            workflow: name,
-            argument: argument.unwrap_or_default(),
-            phases,
+            workflow: workflow.name.to_owned(),
+            argument,
+            phases: workflow.phases.iter().map(|phase| phase.name.to_owned()).collect(),
             at: 0,
             round: 0,
             worked: 0.0,
@@ -114,11 +89,8 @@ impl<'a> Flow<'a> {
     /// The workflow that an earlier run left unfinished.
     pub async fn resume(run: &'a Run) -> Result<Option<Self>> {
         let stage = run.log().state().stage().filter(|stage| workflows::phase_at(stage).is_some()).cloned();
-        let Some((workflow, stage)) =
-            stage.and_then(|stage| Some((workflows::named(&stage.workflow)?, stage)))
-        else {
-            return Ok(None);
-        };
+        let Some(stage) = stage else { return Ok(None) };
+        let Some(workflow) = workflows::named(&stage.workflow) else { return Ok(None) };
         Self::at(run, workflow, Stage { standing: Standing::Going, ..stage }, None).await.map(Some)
     }
 
@@ -135,13 +107,8 @@ impl<'a> Flow<'a> {
                 run.mode().name()
             );
         }
-        let runner = workflow
-            .phases
-            .iter()
-            .any(|phase| phase.exit == Exit::Tests)
-            .then(|| verifying::runner(run, workflow, &stage, active))
-            .transpose()?
-            .flatten();
+        let runs_tests = workflow.phases.iter().any(|phase| phase.exit == Exit::Tests);
+        let runner = if runs_tests { verifying::runner(run, workflow, &stage, active)? } else { None };
         let parts = if workflow.phases[0].lead == Lead::Diff {
             pull_request::parts(run, &stage.argument).await?
         } else {
@@ -150,12 +117,7 @@ impl<'a> Flow<'a> {
         let limit = Duration::try_from_secs_f64(run.config().settings.swe_minutes * 60.0)
             .ok()
             .filter(|limit| workflow.timed && !limit.is_zero());
-        let clock = Clock {
-            earlier: Duration::from_secs_f64(stage.worked),
-            started: Instant::now(),
-            waited_before: run.link().waited(),
-            limit,
-        };
+        let clock = Clock::start(run, Duration::from_secs_f64(stage.worked), limit);
         Ok(Self { run, workflow, stage, clock, runner, parts })
     }
 
@@ -208,8 +170,8 @@ impl<'a> Flow<'a> {
     }
 
     fn instruct(&self) {
-        let (Phase { name, instructions, rights, .. }, Stage { workflow, round, .. }) =
-            (self.phase(), &self.stage);
+        let Phase { name, instructions, rights, .. } = self.phase();
+        let Stage { workflow, round, .. } = &self.stage;
         let limit = if *rights == Rights::Read { " Here you can only read." } else { "" };
         guidance::brief(
             self.run,
@@ -219,7 +181,8 @@ impl<'a> Flow<'a> {
     }
 
     async fn advance(&mut self) -> Result<Next> {
-        (self.stage.at, self.stage.round) = (self.stage.at + 1, 0);
+        self.stage.at += 1;
+        self.stage.round = 0;
         self.enter().await
     }
 
@@ -229,11 +192,9 @@ impl<'a> Flow<'a> {
     }
 
     fn finish(&self, outcome: Outcome, text: &str) -> Next {
-        let (standing, level) = if outcome == Outcome::Finished {
-            (Standing::Done, Level::Info)
-        } else {
-            (Standing::Left, Level::Warning)
-        };
+        let is_done = outcome == Outcome::Finished;
+        let standing = if is_done { Standing::Done } else { Standing::Left };
+        let level = if is_done { Level::Info } else { Level::Warning };
         close(self.run, Stage { standing, ..self.stage.clone() });
         if !text.is_empty() {
             self.run.log().note(level, text.to_owned());
@@ -247,12 +208,7 @@ impl<'a> Flow<'a> {
         if self.run.log().state().stage().is_some() {
             // Going on after the limit is the user's word for as much time again.
             if self.clock.is_up(self.run) {
-                self.clock = Clock {
-                    earlier: Duration::ZERO,
-                    started: Instant::now(),
-                    waited_before: self.run.link().waited(),
-                    limit: None,
-                };
+                self.clock = Clock::start(self.run, Duration::ZERO, None);
             }
             self.stage.standing = Standing::Paused;
             self.log();

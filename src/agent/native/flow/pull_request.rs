@@ -1,18 +1,15 @@
-//! `/review-pr`: the request in parts that fit the model, and the findings in its replies.
+//! `/review-pr`: the request in parts that fit the model.
 
-use super::{Flow, Next};
 use crate::chat::Run;
 use crate::model::conversation::bytes_for;
 use crate::policy::Verdict;
-use crate::protocol::{Event, Level, Location, Mode, Outcome, Question, Remedy, refuse};
+use crate::protocol::{Level, Mode, Question, Remedy, refuse};
 use crate::text::count;
 use crate::tools::git::pull_request::PullRequest;
 use anyhow::Result;
-use regex::Regex;
 
 const LARGEST_PART: usize = 30_000;
 const MOST_PARTS: usize = 100;
-const SEVERITIES: [&str; 4] = ["critical", "high", "medium", "low"];
 
 pub struct Part {
     pub files: Vec<String>,
@@ -30,10 +27,8 @@ pub async fn parts(run: &Run, argument: &str) -> Result<Vec<Part>> {
         refuse!("The request cannot be fetched: {reason}.");
     }
     let consent = async |keys: &[String]| {
-        let (title, reason) = (
-            "Fetch with this repository's own git config?".to_owned(),
-            format!("it names a program in {}", keys.join(", ")),
-        );
+        let title = "Fetch with this repository's own git config?".to_owned();
+        let reason = format!("it names a program in {}", keys.join(", "));
         let question = Question { title, reason, remedy: Remedy::Bypass, ..Question::default() };
         run.mode() == Mode::BypassPermissions || run.confirm(question).await
     };
@@ -48,22 +43,7 @@ pub async fn parts(run: &Run, argument: &str) -> Result<Vec<Part>> {
     }
     let room =
         run.config().facts.context.map_or(LARGEST_PART, |window| LARGEST_PART.min(bytes_for(window / 4)));
-    let mut parts: Vec<Part> = Vec::new();
-    for (name, diff) in request.files {
-        let mut needed = diff.len().min(room);
-        for line in diff.split_inclusive('\n') {
-            if parts.last().is_none_or(|part| part.text.len() + needed.max(line.len()) > room) {
-                parts.push(Part {
-                    files: Vec::new(),
-                    text: if needed == 0 { format!("{name}, continued\n") } else { String::new() },
-                });
-            }
-            let part = parts.last_mut().expect("one was just made");
-            part.files.extend((part.files.last() != Some(&name)).then(|| name.clone()));
-            part.text.push_str(line);
-            needed = 0;
-        }
-    }
+    let mut parts = packed(request.files, room);
     match parts.len() {
         0 => {
             refuse!("Request {number} has no changes to review against its target. It may be merged already.")
@@ -76,60 +56,23 @@ pub async fn parts(run: &Run, argument: &str) -> Result<Vec<Part>> {
     Ok(parts)
 }
 
-impl Flow<'_> {
-    pub(super) fn list_findings(&self) -> Next {
-        let run = self.run;
-        let [place, grade] = [
-            r"([^ \t`*\[(:]+):([0-9]+)[-0-9]*[`*\])]*[: —-]*(.*)",
-            r"(?i)(?-u:\b)(critical|high|medium|low)(?-u:\b)",
-        ]
-        .map(|pattern| Regex::new(pattern).expect("a valid pattern"));
-        let rank = |text: &str| {
-            SEVERITIES.iter().position(|known| {
-                grade.find(text).is_some_and(|word| word.as_str().eq_ignore_ascii_case(known))
-            })
-        };
-        let mut findings: Vec<(usize, Location)> = Vec::new();
-        // Models keep to the format only roughly, so a severity may also stand in a heading above.
-        for reply in self.replies() {
-            let mut heading = None;
-            for line in reply.lines() {
-                let Some(found) = place.captures(line).filter(|found| {
-                    self.parts.iter().any(|part| part.files.iter().any(|own| *own == found[1]))
-                        || run.workspace().place(&found[1]).real.is_file()
-                }) else {
-                    heading = if line.starts_with(['#', '*']) { rank(line) } else { heading };
-                    continue;
-                };
-                let (before, (_, [name, number, text])) =
-                    (&line[..found.get_match().start()], found.extract());
-                let rank = rank(before).or(heading).unwrap_or(SEVERITIES.len());
-                let text = format!(
-                    "{}: {}",
-                    SEVERITIES.get(rank).unwrap_or(&"note"),
-                    if text.is_empty() { line } else { text }.trim()
-                );
-                findings.push((
-                    rank,
-                    Location {
-                        file: run.workspace().place(name).named,
-                        line: number.parse().unwrap_or(1),
-                        text,
-                    },
-                ));
+/// Packs the files' diffs into parts of about `room` bytes. A file that would fit in one is not split.
+fn packed(files: Vec<(String, String)>, room: usize) -> Vec<Part> {
+    let mut parts: Vec<Part> = Vec::new();
+    for (name, diff) in files {
+        for (row, line) in diff.split_inclusive('\n').enumerate() {
+            let is_first = row == 0;
+            let needed = if is_first { diff.len().min(room).max(line.len()) } else { line.len() };
+            if parts.last().is_none_or(|part| part.text.len() + needed > room) {
+                let text = if is_first { String::new() } else { format!("{name}, continued\n") };
+                parts.push(Part { files: Vec::new(), text });
             }
+            let part = parts.last_mut().expect("one was just made");
+            if part.files.last() != Some(&name) {
+                part.files.push(name.clone());
+            }
+            part.text.push_str(line);
         }
-        findings.sort_by_key(|(rank, _)| *rank);
-        let mut text = format!("{} with a place. Nothing was posted.", count(findings.len(), "finding"));
-        if !findings.is_empty() && run.capabilities().navigation {
-            text.push_str(" `:copen` lists them.");
-            let items = findings.into_iter().map(|(_, finding)| finding).collect();
-            run.link().emit(Event::Locations {
-                title: format!("Misar: review of {}", self.stage.argument),
-                items,
-                opens: false,
-            });
-        }
-        self.finish(Outcome::Finished, &text)
     }
+    parts
 }

@@ -19,6 +19,13 @@ const TEST_SECONDS: u64 = 1800;
 /// What a shell exits with for a command that it cannot find.
 const NOT_FOUND: i32 = 127;
 
+/// What a workflow has done so far.
+struct Progress {
+    edited: Vec<PathBuf>,
+    /// Something may have changed since the tests last ran.
+    is_untested: bool,
+}
+
 /// A first guess. The plan and the edits may point to another.
 pub fn runner(
     run: &Run,
@@ -26,21 +33,18 @@ pub fn runner(
     stage: &Stage,
     active: Option<&Path>,
 ) -> Result<Option<Runner>> {
-    let (root, file) = (&run.workspace().folders.root, named_file(run, &stage.argument));
+    let root = &run.workspace().folders.root;
+    let file = named_file(run, &stage.argument);
     if file.is_none() && workflow.phases[0].lead == Lead::Framework {
         let path = run.workspace().place(stage.argument.trim_start_matches('@')).real;
-        refuse!(
-            "{}",
-            if path.is_dir() {
-                "/test takes one file, not a folder.".to_owned()
-            } else {
-                run.workspace().missing(&path)
-            }
-        );
+        if path.is_dir() {
+            refuse!("/test takes one file, not a folder.");
+        }
+        refuse!("{}", run.workspace().missing(&path));
     }
-    let hints =
-        file.into_iter().chain(active.map(|file| run.workspace().place(file).real)).chain([root.clone()]);
-    match hints.into_iter().find_map(|hint| runner_for(run, &hint)) {
+    let active = active.map(|file| run.workspace().place(file).real);
+    let hints = [file, active, Some(root.clone())];
+    match hints.iter().flatten().find_map(|hint| runner_for(run, hint)) {
         None if stage.standing == Standing::Begun => refuse!(
             "/{} needs a command that runs the tests, and found none. Set `testCommand` in .misar/settings.json, and /trust that.",
             workflow.name
@@ -51,39 +55,41 @@ pub fn runner(
 
 fn runner_for(run: &Run, path: &Path) -> Option<Runner> {
     let root = &run.workspace().folders.root;
-    run.config()
-        .settings
-        .test_command
-        .as_ref()
-        .map(|command| Runner::given(command, root))
-        .or_else(|| Runner::find(path, root))
+    match &run.config().settings.test_command {
+        Some(command) => Some(Runner::given(command, root)),
+        None => Runner::find(path, root),
+    }
 }
 
 impl Flow<'_> {
-    /// The files that have been edited since the workflow began, and whether anything may have changed since the tests last ran.
-    fn progress(&self) -> (Vec<PathBuf>, bool) {
-        let (mut files, mut is_new) = (Vec::new(), false);
+    fn writes_tests(&self) -> bool {
+        self.phase().rights == Rights::EditTests
+    }
+
+    fn progress(&self) -> Progress {
+        let mut files = Vec::new();
+        let mut is_untested = false;
         for entry in self.run.log().state().since_workflow() {
             match &**entry {
                 Entry::Changed { steps } => {
                     files.extend(steps.iter().map(|step| step.path.clone()).filter(|path| path.is_file()));
-                    is_new |= !steps.is_empty();
+                    is_untested |= !steps.is_empty();
                 }
-                Entry::ToolResult(result) if result.irreversible => is_new = !result.id.is_empty(),
+                Entry::ToolResult(result) if result.irreversible => is_untested = !result.id.is_empty(),
                 // The user may have changed anything in a pause.
-                Entry::Phase(stage) if stage.standing == Standing::Paused => is_new |= !files.is_empty(),
+                Entry::Phase(stage) if stage.standing == Standing::Paused => is_untested |= !files.is_empty(),
                 _ => {}
             }
         }
         files.sort();
         files.dedup();
-        (files, is_new)
+        Progress { edited: files, is_untested }
     }
 
     /// One line that runs the tests of every part of the project in which one of these files lies.
     pub(super) fn test_command(&self, files: &[PathBuf]) -> Option<String> {
-        let (root, writes_tests) =
-            (&self.run.workspace().folders.root, self.phase().rights == Rights::EditTests);
+        let root = &self.run.workspace().folders.root;
+        let writes_tests = self.writes_tests();
         let sources = files.iter().filter(|file| Language::of(file).is_some() && !writes_tests);
         let mut commands: Vec<String> = sources
             .filter_map(|file| runner_for(self.run, file))
@@ -99,8 +105,9 @@ impl Flow<'_> {
     }
 
     pub(super) async fn run_tests(&mut self) -> Result<Next> {
-        let (run, (files, is_new)) = (self.run, self.progress());
-        if !is_new {
+        let run = self.run;
+        let Progress { edited: files, is_untested } = self.progress();
+        if !is_untested {
             let text = if self.stage.round == 0 {
                 "Nothing was changed, so there is nothing to run."
             } else {
@@ -108,20 +115,7 @@ impl Flow<'_> {
             };
             return Ok(self.finish(Outcome::Failed, text));
         }
-        let is_source =
-            |path: &PathBuf| path.starts_with(&run.workspace().folders.root) && Language::of(path).is_some();
-        let unsaved = run
-            .workspace()
-            .buffers(true)
-            .await?
-            .into_keys()
-            .filter(|path| files.contains(path) || is_source(path));
-        let unsaved: Vec<String> = unsaved.map(|path| run.workspace().name(&path)).collect();
-        ensure!(
-            unsaved.is_empty(),
-            "The tests would not see the unsaved changes in {}. Save or undo those first.",
-            unsaved.join(", ")
-        );
+        self.ensure_saved(&files).await?;
         let Some(command) = self.test_command(&files) else {
             bail!("No command runs these files' tests. Set `testCommand`.")
         };
@@ -133,7 +127,7 @@ impl Flow<'_> {
             &json!({"command": command, "timeout": TEST_SECONDS}).to_string(),
         )?;
         let mode = if is_approved { CallMode::Approved } else { CallMode::Usual };
-        let writes_tests = self.phase().rights == Rights::EditTests;
+        let writes_tests = self.writes_tests();
         let mut output = String::new();
         let mut is_hollow = false;
         let with_command = |result: ToolResult| {
@@ -163,17 +157,33 @@ impl Flow<'_> {
         }
     }
 
+    async fn ensure_saved(&self, edited: &[PathBuf]) -> Result<()> {
+        let workspace = self.run.workspace();
+        let is_source =
+            |path: &Path| path.starts_with(&workspace.folders.root) && Language::of(path).is_some();
+        let buffers = workspace.buffers(true).await?;
+        let tested = buffers.keys().filter(|path| edited.contains(path) || is_source(path));
+        let unsaved: Vec<String> = tested.map(|path| workspace.name(path)).collect();
+        ensure!(
+            unsaved.is_empty(),
+            "The tests would not see the unsaved changes in {}. Save or undo those first.",
+            unsaved.join(", ")
+        );
+        Ok(())
+    }
+
     /// With what the user needs to judge the pass: the runner's own count, and the tests that were edited to get it.
     fn verdict(&self, command: &str, output: &str, files: &[PathBuf]) -> String {
-        let count = output
-            .lines()
-            .rfind(|line| line.contains(" pass") && !line.contains(" 0 passed"))
-            .map(|line| format!("\n{}", clip::headline(line, 200)));
+        let mut text = format!("The tests pass: `{command}`");
+        let is_count = |line: &&str| line.contains(" pass") && !line.contains(" 0 passed");
+        if let Some(count) = output.lines().rfind(is_count) {
+            text += &format!("\n{}", clip::headline(count, 200));
+        }
         let names = files.iter().map(|file| self.run.workspace().name(file));
-        let tests: Vec<String> = names
-            .filter(|name| self.phase().rights != Rights::EditTests && is_test_file(name.as_ref()))
-            .collect();
-        let edited = (!tests.is_empty()).then(|| format!("\nTests were edited too: {}", tests.join(", ")));
-        format!("The tests pass: `{command}`{}{}", count.unwrap_or_default(), edited.unwrap_or_default())
+        let tests: Vec<String> = names.filter(|name| is_test_file(name.as_ref())).collect();
+        if !tests.is_empty() && !self.writes_tests() {
+            text += &format!("\nTests were edited too: {}", tests.join(", "));
+        }
+        text
     }
 }

@@ -1,6 +1,7 @@
-//! An edit of just the selection: the model writes the new text, and the engine puts it in place.
+//! An edit of just the selection: the model writes the new text, and Misar puts it in place.
 
 mod placeholder;
+mod reading;
 mod replacement;
 
 use super::definitions::select_definition;
@@ -16,8 +17,9 @@ use crate::text::document::to_lf;
 use crate::text::selection::Selection;
 use crate::text::{clip, lines};
 use crate::tools::RangeEdit;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use replacement::{Assignment, Objection};
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -33,7 +35,8 @@ pub struct Target {
 
 impl Target {
     pub async fn of(run: &Run, prompt: &mut Prompt) -> Result<Self> {
-        if let Some(editor) = run.workspace().editor.as_ref().filter(|_| prompt.focus.selection.is_none()) {
+        if prompt.focus.selection.is_none() && run.capabilities().buffers {
+            let editor = run.workspace().editor.as_ref().context("there is no editor")?;
             prompt.focus = editor.ask(EditorRequest::LastSelection).await?;
             if prompt.focus.selection.is_none() {
                 prompt.focus.snapshot = Some(select_definition(run, &mut prompt.focus).await?);
@@ -48,35 +51,25 @@ impl Target {
             refuse!("{} mode is read-only. `/mode default` leaves it.", run.mode().name());
         }
         let path = run.workspace().place(file).real;
-        if let Err(error) = run
-            .chat()
-            .writer()
-            .check(&[Change::Write {
-                path: path.clone(),
-                before: Some(to_lf(snapshot)),
-                after: to_lf(snapshot),
-            }])
-            .await
+        let snapshot = to_lf(snapshot);
+        let rewrite =
+            Change::Write { path: path.clone(), before: Some(snapshot.clone()), after: snapshot.clone() };
+        if let Err(error) = run.chat().writer().check(&[rewrite]).await
             && error.is::<ReadOnly>()
         {
             refuse!("{} is read-only.", run.workspace().name(&path));
         }
         // In a file with mixed endings, some of the buffer's lines end in a carriage return.
-        selection
-            .lines
-            .iter_mut()
-            .for_each(|line| line.truncate(line.strip_suffix('\r').unwrap_or(line).len()));
-        Ok(Self {
-            path,
-            selection: selection.clone(),
-            snapshot: to_lf(snapshot),
-            instruction: prompt.text.clone(),
-            misses: 0,
-        })
+        for line in &mut selection.lines {
+            if line.ends_with('\r') {
+                line.pop();
+            }
+        }
+        Ok(Self { path, selection: selection.clone(), snapshot, instruction: prompt.text.clone(), misses: 0 })
     }
 
-    /// The run's outcome; `None` if the model should try again.
-    pub async fn apply(&mut self, run: &Run, reply: &str) -> Result<Option<Outcome>> {
+    /// The run goes on if the model should try again.
+    pub async fn apply(&mut self, run: &Run, reply: &str) -> Result<ControlFlow<Outcome>> {
         let all = lines(&self.snapshot);
         let touched = self.touched(all.len());
         let old = self.selection.text();
@@ -111,16 +104,16 @@ impl Target {
         let mode = if direct { CallMode::Unreviewed } else { CallMode::Reviewed };
         let result = gate::call(run, Origin::Chat, edit, mode).await;
         match result.state {
-            ToolState::Declined if result.denial == Some(Denial::SentBack) => Ok(None),
+            ToolState::Declined if result.denial == Some(Denial::SentBack) => Ok(Continue(())),
             ToolState::Declined if result.denial == Some(Denial::Policy) => {
                 bail!("The inline edit was not made: {}.", result.summary)
             }
             ToolState::Failed => bail!("The inline edit was not made: {}.", result.summary),
-            _ => Ok(Some(Outcome::Finished)),
+            _ => Ok(Break(Outcome::Finished)),
         }
     }
 
-    fn ask_again(&mut self, run: &Run, why: &str, advice: &str) -> Result<Option<Outcome>> {
+    fn ask_again(&mut self, run: &Run, why: &str, advice: &str) -> Result<ControlFlow<Outcome>> {
         self.misses += 1;
         ensure!(
             self.misses < Flaw::TRIES,
@@ -136,7 +129,7 @@ impl Target {
                 ..ToolResult::done(clip::headline(why, 80), format!("Nothing was changed: {why}. {advice}"))
             },
         );
-        Ok(None)
+        Ok(Continue(()))
     }
 
     /// The indexes of the selection's lines, in a file of this many.
@@ -150,12 +143,9 @@ impl Target {
         let middle = self.selection.replaced(new)?;
         let ends_line =
             all[touched.clone()].last().is_none_or(|line| line.ends_with('\n')) && !middle.is_empty();
-        Ok([
-            all[..touched.start].concat().as_str(),
-            &middle,
-            if ends_line { "\n" } else { "" },
-            &all[touched.end..].concat(),
-        ]
-        .concat())
+        let above = all[..touched.start].concat();
+        let line_break = if ends_line { "\n" } else { "" };
+        let below = all[touched.end..].concat();
+        Ok(format!("{above}{middle}{line_break}{below}"))
     }
 }

@@ -1,6 +1,6 @@
 //! Noticing a line such as `// ... rest unchanged`, which stands for text instead of giving it.
 
-use super::replacement::{filled, pattern};
+use super::reading::{filled, pattern};
 use regex::Regex;
 use std::collections::HashSet;
 use std::sync::LazyLock;

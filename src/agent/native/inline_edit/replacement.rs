@@ -1,6 +1,7 @@
 //! Finding the selection's new text in a reply. What could be read in two ways is not read at all.
 
 use super::placeholder;
+use super::reading::{filled, pattern};
 use crate::model::fence::{Block, Fence};
 use regex::Regex;
 use std::collections::HashSet;
@@ -19,10 +20,6 @@ static DELETION: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^(please )?(delete|remove|drop|erase|clear)( (this|these|that|it|them|the|all|everything|selected|selection|lines?|block|code|text))*\W*$",
     )
 });
-
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 /// What the model was asked to do.
 pub struct Assignment<'a> {
@@ -162,10 +159,6 @@ impl Assignment<'_> {
         let reaches_down = overlap(new.iter().rev(), self.below.iter(), old.last());
         reaches_up.max(reaches_down) >= TELLING_REPEAT || reaches_up.min(reaches_down) > 0
     }
-}
-
-pub fn filled(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter(|line| !line.trim().is_empty())
 }
 
 /// The weight of the lines at one edge of the new text that are also the selection's neighbours there.
