@@ -1,10 +1,10 @@
 //! The project's scripts in `.misar/hooks`.
 
 use crate::exec::{Environment, Program};
+use crate::platform::files::is_executable;
 use crate::text::{clip, digest};
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -157,10 +157,6 @@ impl Hooks {
         }
         Ok(Some(output))
     }
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// A hook may keep a log beside itself, and that is no change to what runs.

@@ -1,6 +1,6 @@
 //! The host's own log. Stdout may be the editor's wire, so nothing goes there.
 
-use std::os::unix::fs::OpenOptionsExt;
+use crate::platform::{private_file, private_folder};
 use std::path::{Path, PathBuf};
 
 const LARGEST: u64 = 4 << 20;
@@ -13,11 +13,11 @@ pub fn file(state: &Path) -> PathBuf {
 pub fn start(state: &Path, verbose: bool) {
     use tracing_subscriber::prelude::*;
     let path = file(state);
-    let _ = crate::platform::private_folder(state);
+    let _ = private_folder(state);
     if path.metadata().is_ok_and(|log| log.len() > LARGEST) {
         let _ = std::fs::rename(&path, path.with_extension("old"));
     }
-    let Ok(log) = std::fs::File::options().create(true).append(true).mode(0o600).open(path) else { return };
+    let Ok(log) = private_file().create(true).append(true).open(path) else { return };
     // Libraries log whole messages, keys and all, so only Misar's own lines are let through.
     let own = tracing_subscriber::filter::Targets::new()
         .with_target("misar", if verbose { tracing::Level::DEBUG } else { tracing::Level::INFO });

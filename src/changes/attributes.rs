@@ -1,10 +1,10 @@
 //! A file's owner, group and extended attributes.
 
+use crate::platform::attributes as system;
 use crate::protocol::Attributes;
 use crate::text::document::strays;
 use std::collections::BTreeMap;
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, lchown};
+use std::io;
 use std::path::Path;
 
 /// These vouch for the old bytes, so the system drops or renews them with each write.
@@ -12,17 +12,18 @@ const OF_THE_BYTES: [&str; 3] = ["security.capability", "security.ima", "securit
 
 pub fn of(path: &Path) -> io::Result<Attributes> {
     let metadata = path.symlink_metadata()?;
-    Ok(Attributes { owner: metadata.uid(), group: metadata.gid(), extended: extended(path)? })
+    Ok(Attributes {
+        owner: system::owner(&metadata),
+        group: system::group(&metadata),
+        extended: extended(path)?,
+    })
 }
 
 fn extended(path: &Path) -> io::Result<BTreeMap<String, String>> {
     let mut found = BTreeMap::new();
-    let names = match xattr::list(path) {
-        Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(found),
-        names => names?,
-    };
+    let names = system::extended_names(path)?.into_iter();
     for name in names.filter(|name| OF_THE_BYTES.iter().all(|skipped| name != skipped)) {
-        if let Some(value) = xattr::get(path, &name)? {
+        if let Some(value) = system::extended(path, &name)? {
             found.insert(strays::name_of(name.as_ref()).into_owned(), hex::encode(value));
         }
     }
@@ -34,19 +35,19 @@ pub fn set(path: &Path, wanted: &Attributes) -> io::Result<()> {
     let present = of(path)?;
     let mut outcomes = Vec::new();
     if present.group != wanted.group {
-        outcomes.push(lchown(path, None, Some(wanted.group)));
+        outcomes.push(system::set_group(path, wanted.group));
     }
     if present.owner != wanted.owner {
-        outcomes.push(lchown(path, Some(wanted.owner), None));
+        outcomes.push(system::set_owner(path, wanted.owner));
     }
     // A new file inherits its folder's default access list.
     for name in present.extended.keys().filter(|name| !wanted.extended.contains_key(*name)) {
-        outcomes.push(xattr::remove(path, strays::path_of(name)));
+        outcomes.push(system::remove_extended(path, strays::path_of(name).as_os_str()));
     }
     for (name, value) in &wanted.extended {
         if present.extended.get(name) != Some(value) {
             let bytes = hex::decode(value).map_err(io::Error::other)?;
-            outcomes.push(xattr::set(path, strays::path_of(name), &bytes));
+            outcomes.push(system::set_extended(path, strays::path_of(name).as_os_str(), &bytes));
         }
     }
     outcomes.into_iter().collect()

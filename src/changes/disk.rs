@@ -1,13 +1,11 @@
 //! Changing files on disk so that each is wholly old or wholly new.
 
 use super::attributes;
+use crate::platform::files;
 use crate::protocol::{Content, FileKind};
 use anyhow::{Context, Result};
-use std::ffi::OsStr;
-use std::fs::{self, DirBuilder, Metadata, Permissions};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 use tempfile::NamedTempFile;
 
@@ -26,7 +24,7 @@ impl<'a> Draft<'a> {
         let folder = make_folder_for(path)?;
         let old = path.symlink_metadata().ok().filter(Metadata::is_file);
         // Replacing a file would part it from its other names.
-        let is_shared = old.as_ref().is_some_and(|old| old.nlink() > 1);
+        let is_shared = old.as_ref().is_some_and(files::has_other_names);
         let replacement = match content.kind {
             FileKind::File { .. } if !is_shared => match replacement(folder, path, content, old.as_ref()) {
                 Err(error) if old.is_some() && bars_replacing(&error) => None,
@@ -49,8 +47,8 @@ impl<'a> Draft<'a> {
             }
         }
         match content.kind {
-            FileKind::Link => return Ok(symlink(OsStr::from_bytes(&content.bytes), path)?),
-            FileKind::Folder { mode } => DirBuilder::new().mode(mode.unwrap_or(0o777)).create(path)?,
+            FileKind::Link => return Ok(files::make_link(path, &content.bytes)?),
+            FileKind::Folder { mode } => files::make_folder(path, mode.unwrap_or(0o777))?,
             FileKind::File { .. } => match replacement.map(|file| file.persist(path)) {
                 Some(Ok(_)) => return Ok(()),
                 Some(Err(failure)) if !(was_file && bars_replacing(&failure.error)) => {
@@ -76,8 +74,8 @@ fn replacement(
     content: &Content,
     old: Option<&Metadata>,
 ) -> io::Result<NamedTempFile> {
-    let mode = content.kind.mode().or(old.map(|old| old.mode() & 0o7777));
-    let at_first = Permissions::from_mode(if mode.is_some() { 0o600 } else { 0o666 });
+    let mode = content.kind.mode().or(old.map(files::mode_of));
+    let at_first = files::permissions(if mode.is_some() { 0o600 } else { 0o666 });
     let mut file = tempfile::Builder::new().prefix(DRAFT).permissions(at_first).tempfile_in(folder)?;
     file.write_all(&content.bytes)?;
     if let Some(stored) = &content.attributes {
@@ -87,7 +85,7 @@ fn replacement(
     }
     // After the owner, whose change clears the set-user-id bit.
     if let Some(mode) = mode {
-        file.as_file().set_permissions(Permissions::from_mode(mode))?;
+        file.as_file().set_permissions(files::permissions(mode))?;
     }
     file.as_file().sync_data()?;
     Ok(file)
@@ -108,8 +106,8 @@ pub fn settle(path: &Path, content: &Content) {
         attributes::put_back(path, stored);
     }
     if let Some(mode) = content.kind.mode()
-        && path.metadata().is_ok_and(|now| now.mode() & 0o7777 != mode)
-        && let Err(error) = fs::set_permissions(path, Permissions::from_mode(mode))
+        && path.metadata().is_ok_and(|now| files::mode_of(&now) != mode)
+        && let Err(error) = fs::set_permissions(path, files::permissions(mode))
     {
         tracing::warn!("the mode of {} cannot be set: {error}", path.display());
     }

@@ -2,9 +2,9 @@
 
 use crate::config::{Config, Sources};
 use crate::frontend::editor::Launch;
+use crate::platform::process;
 use crate::protocol::refuse;
 use anyhow::{Context, Result};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -28,7 +28,7 @@ pub fn editor(sources: &Sources, files: &[PathBuf], launch: &Launch) -> Result<(
         crate::frontend::editor::plugin::unpack(&sources.state).context("cannot unpack the plugin")?,
     );
     command.env("MISAR_HOST", std::env::current_exe()?).env("MISAR_LAUNCH", serde_json::to_string(launch)?);
-    Err(command.exec()).with_context(|| format!("cannot start {}", argv[0]))
+    Err(process::replace_with(&mut command)).with_context(|| format!("cannot start {}", argv[0]))
 }
 
 /// The editor's command line: the setting if it names nvim or vim, else Neovim, else Vim.

@@ -1,7 +1,7 @@
 //! A server that runs beside the host, and never longer.
 
 use super::Environment;
-use super::watcher::{self, Lifeline, Terms};
+use crate::platform::watcher::{self, Lifeline, Terms};
 use anyhow::{Context, Result};
 use std::process::Stdio;
 use std::time::Duration;
@@ -39,7 +39,8 @@ impl Daemon {
         let script =
             "read -r _; kill -TERM -$0 $0 || kill -0 -$0 || kill -0 $0 || exit; sleep 1; kill -KILL -$0 $0";
         let mut command = environment.command(&["/bin/sh", "-c", script, &id.to_string()]);
-        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        crate::platform::process::give_own_group(&mut command);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         self.stand_ins.push(command.spawn()?);
         Ok(())
     }

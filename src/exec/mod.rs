@@ -2,8 +2,8 @@
 
 mod daemon;
 mod program;
-mod watcher;
 
+pub use crate::platform::process::{termination, yield_priority};
 pub use daemon::{Daemon, secret};
 pub use program::{Ending, Program};
 
@@ -45,18 +45,4 @@ pub async fn start_of(mut stderr: tokio::process::ChildStderr) -> String {
     let _ = (&mut stderr).take(2000).read_to_end(&mut start).await;
     let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
     String::from_utf8_lossy(&start).into_owned()
-}
-
-/// Resolves when this process is told to end.
-pub async fn termination() {
-    use tokio::signal::unix::{SignalKind, signal};
-    let Ok(mut terminate) = signal(SignalKind::terminate()) else { return std::future::pending().await };
-    let Ok(mut hang_up) = signal(SignalKind::hangup()) else { return std::future::pending().await };
-    tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
-}
-
-/// Makes the calling thread give way to others, where the system has priorities for threads.
-pub fn yield_priority() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(10);
 }

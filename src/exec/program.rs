@@ -1,13 +1,13 @@
 //! Running a program to its end.
 
-use super::watcher::{self, Lifeline, Terms};
 use super::{Environment, start_of};
+use crate::platform::process::Pipe;
+use crate::platform::watcher::{self, Lifeline, Terms};
 use crate::text::clip::Ends;
 use anyhow::{Context, Result};
 use std::process::Stdio;
 use std::time::Duration;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe;
+use tokio::io::AsyncWriteExt;
 use tokio::process::Child;
 use tokio_util::sync::CancellationToken;
 
@@ -101,7 +101,7 @@ impl Program {
 
         let errors = child.stderr.take().map(|stderr| tokio::spawn(start_of(stderr)));
 
-        let mut pipe = pipe::Receiver::from_owned_fd(reader.into())?;
+        let mut pipe = Pipe::new(reader)?;
         let mut output = Ends::new(self.output_limit);
         let mut chunk = vec![0; 64 << 10];
         let mut timeout = std::pin::pin!(tokio::time::sleep(self.timeout));
@@ -129,7 +129,7 @@ impl Program {
         let _ = tokio::time::timeout(GRACE + watcher::LONGEST_KILL, child.wait()).await;
         // Take what the pipe holds without waiting for its end: a daemon may keep it open for good.
         for _ in 0..32 {
-            match rustix::io::read(&pipe, &mut chunk[..]) {
+            match pipe.read_without_waiting(&mut chunk) {
                 Ok(length @ 1..) => output.push(&chunk[..length]),
                 _ => break,
             }

@@ -1,7 +1,7 @@
 //! Fetching weights: from Hugging Face with resume and checksum, or by having Ollama pull them.
 
-use crate::log::private_folder;
 use crate::model::{Endpoint, http};
+use crate::platform::private_folder;
 use crate::text::lenient::{self, shapes};
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::StreamExt;

@@ -86,7 +86,7 @@ pub async fn serve(
     let server = match &mut *running {
         Some(server) => server,
         None => {
-            crate::log::private_folder(state)?;
+            crate::platform::private_folder(state)?;
             running.insert(Server::start(program, load, &log, environment)?)
         }
     };

@@ -1,7 +1,7 @@
 //! One chat's folder: `log.jsonl` (a header line, then an entry a line) and file versions by digest.
 
 use super::Frontend;
-use crate::platform::{private_folder, replace_privately};
+use crate::platform::{files, private_file, private_folder, replace_privately};
 use crate::protocol::Entry;
 use crate::text::document::strays;
 use anyhow::{Context, Result, ensure};
@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -138,18 +137,17 @@ impl Log {
             Some(file) => file,
             None => {
                 private_folder(&self.folder)?;
-                let file =
-                    File::options().write(true).create_new(true).mode(0o600).open(self.folder.join(FILE))?;
+                let file = private_file().write(true).create_new(true).open(self.folder.join(FILE))?;
                 file.lock()?;
                 self.file.insert(file)
             }
         };
         if let Some(header) = &self.newer_header {
-            file.write_all_at(header, 0)?;
+            files::write_at(file, header, 0)?;
             self.newer_header = None;
         }
         // Writing at the known end makes a retry overwrite what a failed write left.
-        file.write_all_at(&self.backlog, self.length)?;
+        files::write_at(file, &self.backlog, self.length)?;
         self.length += std::mem::take(&mut self.backlog).len() as u64;
         if durably {
             file.sync_data()?;

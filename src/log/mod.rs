@@ -4,7 +4,6 @@ mod file;
 mod state;
 mod store;
 
-pub use crate::platform::private_folder;
 #[cfg(any(test, fuzzing))]
 pub use file::entries;
 pub use state::State;

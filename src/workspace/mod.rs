@@ -10,6 +10,7 @@ pub mod watch;
 
 pub use snapshot::{Snapshot, charset_of, fingerprint};
 
+use crate::platform::files::mode_of;
 use crate::policy::{Folders, Place};
 use crate::protocol::{Buffer, Content, Editor, FileKind};
 use crate::text::document::{Charset, Document, strays};
@@ -17,7 +18,6 @@ use anyhow::{Context, Result, ensure};
 use lock::{Lock, Purpose};
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -163,7 +163,7 @@ pub fn on_disk(path: &Path) -> Result<Option<Content>> {
     ensure!(!metadata.is_dir(), "it is a folder");
     ensure!(metadata.is_file(), "it is not a regular file");
     ensure!(metadata.len() <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
-    let kind = FileKind::File { mode: Some(metadata.permissions().mode() & 0o7777) };
+    let kind = FileKind::File { mode: Some(mode_of(&metadata)) };
     Ok(Some(Content::new(std::fs::read(path)?, kind)))
 }
 
@@ -171,7 +171,7 @@ pub fn on_disk(path: &Path) -> Result<Option<Content>> {
 pub fn entry_on_disk(path: &Path) -> Result<Option<Content>> {
     match path.symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => {
-            let mode = Some(metadata.permissions().mode() & 0o7777);
+            let mode = Some(mode_of(&metadata));
             Ok(Some(Content::new(Vec::new(), FileKind::Folder { mode })))
         }
         Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),

@@ -1,6 +1,6 @@
 //! The copy of the plugin that this binary was built with.
 
-use crate::log::private_folder;
+use crate::platform::private_folder;
 use crate::text::digest;
 use anyhow::{Context, Result};
 use include_dir::{Dir, File, include_dir};

@@ -7,6 +7,7 @@ use crate::chat::Start;
 use crate::config::Sources;
 use crate::host::{Host, News};
 use crate::log::Frontend;
+use crate::platform::process::{Interrupts, termination};
 use crate::project::Ports;
 use crate::protocol::{
     Answer, Capabilities, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind,
@@ -15,7 +16,6 @@ use crate::text::clip;
 use crate::view::parts;
 use std::io::{IsTerminal, Write};
 use terminal::Terminal;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 struct Printer {
@@ -47,8 +47,8 @@ pub async fn run(sources: Sources, start: Start, prompt: Prompt, manner: Manner)
         Printer { terminal: Terminal::new(), json, verbose, detailed: true, live, mid_line: false };
     let (answers, mut answered) = mpsc::unbounded_channel();
     host.submit(prompt);
-    let mut interrupts = signal(SignalKind::interrupt())?;
-    let mut termination = std::pin::pin!(crate::exec::termination());
+    let mut interrupts = Interrupts::listen()?;
+    let mut termination = std::pin::pin!(termination());
     let outcome = loop {
         let event = tokio::select! {
             news = host.next() => match news {
@@ -59,7 +59,7 @@ pub async fn run(sources: Sources, start: Start, prompt: Prompt, manner: Manner)
                 host.answer(question, &answer);
                 continue;
             }
-            _ = interrupts.recv() => {
+            () = interrupts.next() => {
                 if stays {
                     break ended_by_signal;
                 }

@@ -1,5 +1,6 @@
 //! Lines on stderr, and questions on the controlling terminal.
 
+use crate::platform::process;
 use crate::protocol::{Answer, Question, QuestionKind};
 use crate::text::{clip, hunks};
 use crate::view::keys::{Binding, Key};
@@ -57,7 +58,7 @@ impl Terminal {
 
     /// Stdin may be a pipe while a person is watching all the same.
     pub fn keyboard(&self) -> Option<File> {
-        std::io::stderr().is_terminal().then(|| File::open("/dev/tty").ok()).flatten()
+        if std::io::stderr().is_terminal() { process::controlling_terminal() } else { None }
     }
 
     /// Shows the question, and reads the answer on a thread of its own so that Ctrl-C still works.
@@ -98,7 +99,7 @@ impl Terminal {
             &keys.iter().map(String::as_str).chain(["n"]).zip(labels).map(bind).collect::<Vec<_>>(),
         ));
         // What was typed before the question appeared is no answer to it.
-        let _ = rustix::termios::tcflush(&keyboard, rustix::termios::QueueSelector::IFlush);
+        process::discard_typed_ahead(&keyboard);
         eprint!("> ");
         std::thread::spawn(move || {
             let typed = read_line(keyboard);

@@ -2,9 +2,8 @@
 //!
 //! Each such stray byte has a stand-in at the end of Unicode's last private plane.
 
+use crate::platform::files::{bytes_of_path, path_from_bytes};
 use std::borrow::Cow;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// A stand-in is this plus its byte. The Vim shim has the same number.
@@ -68,11 +67,11 @@ pub fn encode(text: &str) -> Cow<'_, [u8]> {
 
 /// A path as text that [`path_of`] turns back into it.
 pub fn name_of(path: &Path) -> Cow<'_, str> {
-    decode(path.as_os_str().as_bytes())
+    decode(bytes_of_path(path))
 }
 
 pub fn path_of(name: &str) -> PathBuf {
-    OsStr::from_bytes(&encode(name)).into()
+    path_from_bytes(&encode(name)).into()
 }
 
 /// For `#[serde(with)]` on a path, since serde's own way fails on a name that is not UTF-8.

@@ -1,10 +1,9 @@
 //! Reading `git status`.
 
 use super::repository::{Repository, literally};
+use crate::platform::files::path_from_bytes;
 use crate::workspace::Workspace;
 use anyhow::Result;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub struct Listing {
@@ -78,7 +77,7 @@ impl Repository<'_> {
         let mut records = output.split(|byte| *byte == 0);
         let heading = String::from_utf8_lossy(records.next().unwrap_or_default());
         let branch = heading.trim_start_matches("## ").to_owned();
-        let path = |name: &[u8]| self.top.join(OsStr::from_bytes(name.strip_suffix(b"/").unwrap_or(name)));
+        let path = |name: &[u8]| self.top.join(path_from_bytes(name.strip_suffix(b"/").unwrap_or(name)));
         let mut files = Vec::new();
         while let Some(&[index, work_tree, _, ref name @ ..]) = records.next() {
             let has_origin = [index, work_tree].iter().any(|letter| b"RC".contains(letter));
