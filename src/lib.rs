@@ -1,6 +1,7 @@
 //! Misar's host. `doc/architecture.md` says how the modules fit together.
 
 mod agent;
+mod assist;
 mod changes;
 mod chat;
 mod cli;

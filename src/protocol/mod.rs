@@ -1,5 +1,6 @@
 //! The vocabulary between the engine and its frontends: commands in, events out.
 
+mod assist;
 mod capabilities;
 mod change;
 pub mod commands;
@@ -9,6 +10,7 @@ mod link;
 mod mode;
 mod question;
 
+pub use assist::*;
 pub use capabilities::*;
 pub use change::*;
 pub use editor::*;

@@ -5,6 +5,7 @@ use super::messages::{Op, Report};
 use super::shim::Shim;
 use super::{inline_completion, lenses};
 use crate::project::Project;
+use crate::protocol::View;
 use std::sync::Arc;
 use tokio::sync::mpsc;
 
@@ -20,7 +21,7 @@ struct Assistant {
     shim: Shim,
     project: Arc<Project>,
     completions: mpsc::UnboundedSender<TypingEvent>,
-    lenses: mpsc::UnboundedSender<super::messages::View>,
+    lenses: mpsc::UnboundedSender<View>,
     is_lensing: Option<bool>,
 }
 

@@ -2,7 +2,7 @@
 
 use crate::chat::Start;
 use crate::config::Flags;
-use crate::protocol::{Level, Location, Mode, Prompt};
+use crate::protocol::{Level, Location, Mode, Prompt, Typing, View};
 use crate::text::document::strays;
 use crate::view::Style;
 use crate::view::bar::Activity;
@@ -112,34 +112,6 @@ pub enum Report {
         #[serde(default)]
         answer: Value,
     },
-}
-
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Typing {
-    pub buffer: u64,
-    #[serde(with = "strays::path")]
-    #[cfg_attr(test, schemars(with = "String"))]
-    pub file: PathBuf,
-    pub filetype: String,
-    pub row: usize,
-    /// The cursor's line, in two.
-    pub before: String,
-    pub after: String,
-}
-
-#[derive(Deserialize)]
-pub struct View {
-    pub buffer: u64,
-    #[serde(with = "strays::path")]
-    pub file: PathBuf,
-    pub tick: u64,
-    pub lines: usize,
-    pub tabstop: usize,
-    /// The first and last row of each window that shows it.
-    pub windows: Vec<(usize, usize)>,
-    /// The keys that run a lens.
-    pub hint: String,
 }
 
 #[derive(Debug, Deserialize)]
