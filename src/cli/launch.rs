@@ -1,7 +1,7 @@
 //! Opening the editor with the plugin that is embedded in this binary.
 
 use crate::config::{Config, Sources};
-use crate::frontend::editor::Launch;
+use crate::frontend::editor::{Launch, plugin};
 use crate::platform::process;
 use crate::protocol::refuse;
 use anyhow::{Context, Result};
@@ -23,10 +23,8 @@ pub fn editor(sources: &Sources, files: &[PathBuf], launch: &Launch) -> Result<(
     let argv = find(setting.as_deref())?;
     let mut command = Command::new(&argv[0]);
     command.args(&argv[1..]).args(["-c", &start_up(), "--"]).args(files);
-    command.env(
-        "MISAR_PLUGIN",
-        crate::frontend::editor::plugin::unpack(&sources.state).context("cannot unpack the plugin")?,
-    );
+    let plugin = plugin::unpack(&sources.state).context("cannot unpack the plugin")?;
+    command.env("MISAR_PLUGIN", plugin);
     command.env("MISAR_HOST", std::env::current_exe()?).env("MISAR_LAUNCH", serde_json::to_string(launch)?);
     Err(process::replace_with(&mut command)).with_context(|| format!("cannot start {}", argv[0]))
 }

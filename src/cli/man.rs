@@ -19,7 +19,8 @@ pub fn page(command: Command) -> anyhow::Result<String> {
             commands.control("br", []).text([bold(name), roman(format!("  {help}"))]);
         }
     }
-    let (man, mut page) = (Man::new(command), Vec::new());
+    let man = Man::new(command);
+    let mut page = Vec::new();
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;
     man.render_synopsis_section(&mut page)?;

@@ -30,7 +30,7 @@ pub async fn main() -> u8 {
     match ended {
         Ok(outcome) => outcome.exit_status(),
         Err(error) => {
-            eprintln!("misar: {}", clip::printable(&format!("{error:#}")));
+            complain(&format!("{error:#}"));
             Outcome::of_error(&error).exit_status()
         }
     }
@@ -63,8 +63,11 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { provider, model, mode, persona, trust, json, verbose, .. } = arguments;
     let mode = if arguments.yolo { Some(Mode::BypassPermissions) } else { mode };
     let sources = sources_here(Flags { provider, model, mode, persona, trust })?;
-    let start =
-        arguments.resume.map_or(if arguments.continues { Start::Latest } else { Start::Usual }, Start::Chat);
+    let start = match arguments.resume {
+        Some(chat) => Start::Chat(chat),
+        None if arguments.continues => Start::Latest,
+        None => Start::Usual,
+    };
     let manner = headless::Manner { json, verbose, stays: false };
     match (arguments.command, arguments.prompt) {
         (Some(Command::Serve { port }), None) => {
@@ -76,13 +79,8 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
         (Some(Command::Trust { decline: true, .. }), _) => decline_trust(&sources)?,
         (Some(Command::Trust { revoke, .. }), _) => change_trust(&sources, revoke)?,
         (Some(Command::Models { usual: Some(name), .. }), _) => {
-            return headless::run(
-                sources,
-                start,
-                Prompt { text: format!("/setup {name}"), ..Prompt::default() },
-                manner,
-            )
-            .await;
+            let prompt = Prompt { text: format!("/setup {name}"), ..Prompt::default() };
+            return headless::run(sources, start, prompt, manner).await;
         }
         (Some(Command::Models { query, .. }), _) => list_models(&sources, &query.join(" "), json).await?,
         (Some(Command::Doctor), _) => return doctor::report(&sources, json).await,
@@ -100,11 +98,10 @@ async fn run(arguments: Arguments) -> Result<Outcome> {
             return headless::run(sources, start, prompt, manner).await;
         }
         (None, None) if json => refuse!("--json goes with -p, config, models or doctor."),
-        (None, None) => launch::editor(
-            &sources,
-            &arguments.files,
-            &Launch { flags: sources.flags.clone(), start, verbose },
-        )?,
+        (None, None) => {
+            let launch = Launch { flags: sources.flags.clone(), start, verbose };
+            launch::editor(&sources, &arguments.files, &launch)?;
+        }
     }
     Ok(Outcome::Finished)
 }
@@ -116,9 +113,17 @@ fn say(text: &str) -> Result<()> {
     }
 }
 
+fn complain(text: &str) {
+    eprintln!("misar: {}", clip::printable(text));
+}
+
 fn piped_input() -> Result<String> {
-    let (stdin, mut bytes) = (std::io::stdin(), Vec::new());
-    if !stdin.is_terminal() && stdin.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)? as u64 > LARGEST_INPUT {
+    let stdin = std::io::stdin();
+    let mut bytes = Vec::new();
+    if !stdin.is_terminal() {
+        stdin.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)?;
+    }
+    if bytes.len() as u64 > LARGEST_INPUT {
         refuse!("The piped input is larger than {} MiB.", LARGEST_INPUT >> 20);
     }
     match Document::decode(&bytes) {
@@ -130,7 +135,9 @@ fn piped_input() -> Result<String> {
 fn show_config(sources: &Sources, json: bool) -> Result<()> {
     let _ = writing::prepare_home(&sources.folders.home);
     let config = Config::load(sources)?;
-    config.warnings.iter().for_each(|warning| eprintln!("misar: {}", clip::printable(warning)));
+    for warning in &config.warnings {
+        complain(warning);
+    }
     let rows = report::effective(&config);
     if json {
         return Ok(writeln!(std::io::stdout(), "{:#}", serde_json::Value::from(rows))?);
@@ -146,15 +153,14 @@ async fn list_models(sources: &Sources, query: &str, json: bool) -> Result<()> {
     let config = Config::load(sources)?;
     config.fetch_key(&Default::default()).await?;
     let list = model_list::search(&config, query, true).await;
-    list.problems.iter().for_each(|problem| eprintln!("misar: {}", clip::printable(problem)));
-    match json {
-        true => Ok(writeln!(
-            std::io::stdout(),
-            "{}",
-            serde_json::to_string(&list.rows.iter().map(|row| &row.facts).collect::<Vec<_>>())?
-        )?),
-        false => say(&list.rows.iter().map(model_list::Listed::label).collect::<Vec<_>>().join("\n")),
+    for problem in &list.problems {
+        complain(problem);
     }
+    if json {
+        let facts: Vec<_> = list.rows.iter().map(|row| &row.facts).collect();
+        return Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&facts)?)?);
+    }
+    say(&list.rows.iter().map(model_list::Listed::label).collect::<Vec<_>>().join("\n"))
 }
 
 fn change_trust(sources: &Sources, revoke: bool) -> Result<()> {

@@ -44,9 +44,8 @@ impl Config {
 
     /// The settings' word counts first, then the provider's list, then its preset.
     pub(super) fn model_facts(&self) -> Facts {
-        let (Ok(server), model) = (self.server(), self.model().unwrap_or_default()) else {
-            return Facts::default();
-        };
+        let Ok(server) = self.server() else { return Facts::default() };
+        let model = self.model().unwrap_or_default();
         let listed = server
             .known_models(&self.sources.state)
             .into_iter()
@@ -63,19 +62,16 @@ impl Config {
     pub fn priced(&self, facts: Facts) -> Facts {
         let on_own_machine = ["ollama", "llamacpp", LOCAL].contains(&facts.provider.as_str())
             && !facts.model.ends_with("cloud");
-        let price = self
-            .settings
-            .prices
-            .get(&facts.model)
-            .copied()
-            .or(facts.price)
-            .or(on_own_machine.then(Price::default));
+        let configured = self.settings.prices.get(&facts.model).copied();
+        let price = configured.or(facts.price).or(on_own_machine.then(Price::default));
         Facts { price, ..facts }
     }
 
     /// The provider's server, with its key if that needs no command. The model may still be empty.
     pub fn server(&self) -> Result<Endpoint> {
-        let (settings, custom, preset) = (&self.settings, self.custom(), self.preset());
+        let settings = &self.settings;
+        let custom = self.custom();
+        let preset = self.preset();
         let provider = preset.map_or(settings.provider.as_str(), |preset| preset.name);
         self.trust.ensure_settled()?;
         if !self.is_set_up() {
@@ -99,6 +95,36 @@ impl Config {
         let base_url = http::address(&address)
             .ok_or_else(|| Refusal(format!("apiBaseUrl `{address}` must start with http:// or https://.")))?;
 
+        let patience = match settings.stream_timeout_seconds {
+            Some(seconds) => (seconds > 0).then(|| Duration::from_secs(seconds)),
+            None => (!is_loopback(&base_url) && !["llamacpp", "ollama"].contains(&provider))
+                .then_some(REMOTE_PATIENCE),
+        };
+        let mut quirks = preset.map(|preset| preset.quirks.to_vec()).unwrap_or_default();
+        if custom.tools_as_text {
+            quirks.push(Quirk::ToolsAsText);
+        }
+        Ok(Endpoint {
+            provider: provider.to_owned(),
+            wire: custom.wire.or(preset.map(|preset| preset.wire)).unwrap_or_default(),
+            headers: custom.headers,
+            quirks,
+            model: self.model().unwrap_or_default(),
+            facts: self.facts.clone(),
+            max_tokens: settings.max_tokens,
+            base_url,
+            key: self.key_for(provider),
+            patience,
+        })
+    }
+
+    /// The key that needs no command.
+    fn key_for(&self, provider: &str) -> Option<String> {
+        if self.settings.api_key.is_some() || self.settings.api_key_command.is_some() {
+            return self.settings.api_key.clone();
+        }
+        let custom = self.custom();
+        let preset = self.preset();
         // The keys that the user keeps for a provider go to no address that a project has picked.
         let moves_it = |item: &super::layer::Item| {
             item.is("apiBaseUrl") || item.member.as_deref() == Some(provider) && item.is("providers")
@@ -112,33 +138,7 @@ impl Config {
             .and_then(|preset| variable(preset.key_variable?))
             .or(self.stored_keys.get(provider).cloned());
         let named = custom.api_key.or(custom.api_key_env.as_deref().and_then(variable));
-        let key = settings
-            .api_key
-            .clone()
-            .or(named.or(kept.filter(|_| !picked_by_project)).filter(|_| settings.api_key_command.is_none()));
-
-        let patience = match settings.stream_timeout_seconds {
-            Some(seconds) => (seconds > 0).then(|| Duration::from_secs(seconds)),
-            None => (!is_loopback(&base_url) && !["llamacpp", "ollama"].contains(&provider))
-                .then_some(REMOTE_PATIENCE),
-        };
-        let quirks = preset
-            .iter()
-            .flat_map(|preset| preset.quirks)
-            .copied()
-            .chain(custom.tools_as_text.then_some(Quirk::ToolsAsText));
-        Ok(Endpoint {
-            provider: provider.to_owned(),
-            wire: custom.wire.or(preset.map(|preset| preset.wire)).unwrap_or_default(),
-            headers: custom.headers,
-            quirks: quirks.collect(),
-            model: self.model().unwrap_or_default(),
-            facts: self.facts.clone(),
-            max_tokens: settings.max_tokens,
-            base_url,
-            key,
-            patience,
-        })
+        named.or(kept.filter(|_| !picked_by_project))
     }
 
     /// Whether a request would be refused for want of a key.
@@ -176,32 +176,22 @@ impl Config {
 
     /// The settings of the model that completes code, if completions are to run.
     pub fn for_completions(&self) -> Result<Option<Self>> {
-        if self.trust.doubt().is_some() {
+        if self.trust.doubt().is_some() || !self.settings.inline_completions {
             return Ok(None);
         }
-        let provider = self.settings.provider.as_str();
-        let unasked = self
-            .preset()
-            .and_then(|preset| preset.completes_with)
-            .filter(|_| !self.model().is_some_and(|model| model.ends_with("cloud")));
-        let name = self
-            .settings
-            .completion_model
-            .as_deref()
-            .or(unasked)
-            .filter(|_| self.settings.inline_completions);
-        let choice = match name
-            .map(|name| (name, name.split_once(':').filter(|(head, _)| self.provider_names().contains(head))))
-        {
-            Some((_, Some(choice))) => choice,
-            Some((model, None)) if self.is_set_up() => (provider, model),
+        let is_cloud = self.model().is_some_and(|model| model.ends_with("cloud"));
+        let unasked = self.preset().and_then(|preset| preset.completes_with).filter(|_| !is_cloud);
+        let Some(name) = self.settings.completion_model.as_deref().or(unasked) else { return Ok(None) };
+        let (provider, model) = match name.split_once(':') {
+            Some((provider, model)) if self.provider_names().contains(&provider) => (provider, model),
+            _ if self.is_set_up() => (self.settings.provider.as_str(), name),
             _ => return Ok(None),
         };
-        if choice.0 == LOCAL {
+        if provider == LOCAL {
             refuse!(
                 "The provider `local` serves only the chat. Run a llama-server of your own, and set `completionModel` to `llamacpp:NAME`."
             );
         }
-        self.switched(choice.0, choice.1).map(Some)
+        self.switched(provider, model).map(Some)
     }
 }

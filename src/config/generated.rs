@@ -87,7 +87,8 @@ fn the_help_is_current() {
         } else {
             format!(" One of: {}.", key.choices().join(", "))
         };
-        let (head, tag) = (format!("{} ({default})", key.name), format!("*misar.{}*", key.name));
+        let head = format!("{} ({default})", key.name);
+        let tag = format!("*misar.{}*", key.name);
         format!(
             "{head}  {tag:>width$}\n{}\n",
             wrapped(&format!("{}{choices}", description(key))),

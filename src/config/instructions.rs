@@ -23,7 +23,8 @@ fn project_files(folders: &Folders) -> Vec<PathBuf> {
     };
     let mut files: Vec<PathBuf> = at_top("agents.md").or_else(|| at_top("claude.md")).into_iter().collect();
     for family in ["mira", "misar"] {
-        let (folder, name) = (root.join(format!(".{family}")), format!("{family}.md"));
+        let folder = root.join(format!(".{family}"));
+        let name = format!("{family}.md");
         files.extend(at_top(&name));
         files.extend(files_in(&folder, |own| own == name));
         files.extend(files_in(&folder.join("rules"), |own| own.ends_with(".md")));

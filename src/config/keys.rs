@@ -53,7 +53,8 @@ impl Key {
 
     /// The value in its one spelling. For a list or a map, `value` is one member.
     pub fn checked(&self, value: Value) -> Result<Value> {
-        let (choices, minimum) = (self.choices(), self.schema["minimum"].as_f64().unwrap_or(0.0));
+        let choices = self.choices();
+        let minimum = self.schema["minimum"].as_f64().unwrap_or(0.0);
         if !choices.is_empty() {
             let choice =
                 choices.iter().find(|choice| value.as_str().is_some_and(|typed| same_name(choice, typed)));
@@ -77,10 +78,10 @@ impl Key {
                 return Ok((whole as u64).into());
             }
             (_, "providers") => {
-                drop(serde_path_to_error::deserialize::<_, super::settings::Provider>(&value)?)
+                serde_path_to_error::deserialize::<_, super::settings::Provider>(&value)?;
             }
             (_, "prices") => {
-                _ = serde_path_to_error::deserialize::<_, crate::model::catalogue::Price>(&value)?
+                serde_path_to_error::deserialize::<_, crate::model::catalogue::Price>(&value)?;
             }
             (_, "env") if value.is_number() || value.is_boolean() => return Ok(value.to_string().into()),
             ("string", name) if name != "systemPrompt" && value.is_string() => {

@@ -127,7 +127,8 @@ impl Layer {
         }
         // Variables under `env` outrank the file's own keys, as variables do.
         for item in self.items.clone().into_iter().filter(|item| item.is("env")) {
-            let (name, value) = (item.member.unwrap_or_default(), item.value.as_str().unwrap_or_default());
+            let name = item.member.unwrap_or_default();
+            let value = item.value.as_str().unwrap_or_default();
             self.variable(&name, value, item.source, item.line)?;
         }
         Ok(self)
@@ -159,12 +160,15 @@ impl Layer {
     /// `guessed` is set below a misspelt name.
     fn group(&mut self, prefix: &str, value: ast::Value, guessed: bool) -> Result<()> {
         for property in self.properties(value, prefix.trim_end_matches('.'))? {
-            let (at, typed) = (property.start(), property.name.as_str().trim());
+            let at = property.start();
+            let typed = property.name.as_str().trim();
             let bare =
                 typed.split_once('.').filter(|(head, _)| PREFIXES.iter().any(|known| same_name(known, head)));
             let name = format!("{prefix}{}", bare.map_or(typed, |(_, rest)| rest));
             if name == "$schema" || matches!(property.value, ast::Value::NullKeyword(_)) {
-            } else if same_name(&name, "permissions") {
+                continue;
+            }
+            if same_name(&name, "permissions") {
                 self.group("permissions.", property.value, guessed)?;
             } else if let Some(key) = keys::find(&name) {
                 self.setting(key, property.value, guessed)?;
@@ -184,9 +188,12 @@ impl Layer {
         match near.and_then(keys::find) {
             _ if group => self.group("permissions.", value, true)?,
             Some(key) if key.name.starts_with("permission") => {
-                self.setting(key, value, true).or_else(|error| {
-                    if key.kind() == "array" && key.name != "permissions.allow" { Err(error) } else { Ok(()) }
-                })?
+                let must_hold = key.kind() == "array" && key.name != "permissions.allow";
+                if let Err(error) = self.setting(key, value, true)
+                    && must_hold
+                {
+                    return Err(error);
+                }
             }
             _ => {}
         }
@@ -215,37 +222,50 @@ impl Layer {
         };
         for (member, value) in members {
             let at = value.start();
-            let value = match Value::from(value) {
+            let mut value = Value::from(value);
+            let is_switch = key.kind() == "boolean" || key.name == "completionFiletypes";
+            if self.level == Level::Editor && is_switch && value.is_u64() {
                 // Vim script's usual true and false.
-                number
-                    if self.level == Level::Editor
-                        && (key.kind() == "boolean" || key.name == "completionFiletypes")
-                        && number.is_u64() =>
-                {
-                    (number != 0).into()
-                }
-                value => value,
-            };
+                value = (value != 0).into();
+            }
             let value =
                 key.checked(value).map_err(|error| self.refusal(at, format!("{} {error}", key.name)))?;
-            let (level, mira, source, line) = (self.level, self.mira, self.source.clone(), self.line(at));
-            let item = Item { key, member, value, level, mira, source, line, enclosing: None };
+            let item = Item {
+                key,
+                member,
+                value,
+                level: self.level,
+                mira: self.mira,
+                source: self.source.clone(),
+                line: self.line(at),
+                enclosing: None,
+            };
+            if !guessed
+                && let Some(twin) = self.twin_of(&item)
+                && twin.value != item.value
+            {
+                let cause = format!("{} is set to something else at {}", item.name(), twin.origin());
+                return Err(self.refusal(at, cause));
+            }
             let restricts = item.is_restricting_rule()
                 || ["deny", "ask", "explore", "plan"].iter().any(|word| item.value == *word);
-            let twin = (key.kind() != "array")
-                .then(|| self.items.iter().find(|other| other.is(&key.name) && other.member == item.member));
-            if let Some(twin) = twin.flatten().filter(|twin| twin.value != item.value && !guessed) {
-                return Err(self
-                    .refusal(at, format!("{} is set to something else at {}", item.name(), twin.origin())));
-            }
-            if item.is("hostPath") && level != Level::Editor {
+            let is_blank = key.kind() == "string" && item.value == "";
+            if item.is("hostPath") && self.level != Level::Editor {
                 self.warnings
                     .push(format!("{}: hostPath counts only in the editor's options.", item.origin()));
-            } else if (restricts || !guessed) && (item.value != "" || key.kind() != "string") {
+            } else if (restricts || !guessed) && !is_blank {
                 self.items.push(item);
             }
         }
         Ok(())
+    }
+
+    /// An earlier item that sets the same thing. The members of a list add up, so they have none.
+    fn twin_of(&self, item: &Item) -> Option<&Item> {
+        if item.key.kind() == "array" {
+            return None;
+        }
+        self.items.iter().find(|other| other.is(&item.key.name) && other.member == item.member)
     }
 
     fn properties<'a>(&self, value: ast::Value<'a>, name: &str) -> Result<Vec<ast::ObjectProp<'a>>> {

@@ -21,7 +21,7 @@ pub use sources::{Flags, Sources};
 use crate::hooks::{Hooks, Script};
 use crate::mcp;
 use crate::model::catalogue::Facts;
-use crate::policy::{Folders, Policy, Rule, Unasked};
+use crate::policy::{Folders, Place, Policy, Rule, Unasked, Use};
 use crate::protocol::{Mode, ModelChoice, Profile};
 use crate::skills::{self, Skill};
 use crate::workspace::paths;
@@ -62,19 +62,19 @@ pub struct Config {
 
 impl Config {
     pub fn load(sources: &Sources) -> Result<Self> {
-        let (mut items, mut warnings) = (Vec::new(), Vec::new());
+        let mut items = Vec::new();
+        let mut warnings = Vec::new();
         for layer in sources.layers()? {
             items.extend(layer.items);
             warnings.extend(layer.warnings);
         }
         items.sort_by_key(|item| (item.level, !item.mira));
-        let written_keys = items
-            .iter()
-            .filter(|item| item.is("apiKey"))
-            .filter_map(|item| item.value.as_str().map(String::from))
-            .collect();
+        let key_items = items.iter().filter(|item| item.is("apiKey"));
+        let written_keys = key_items.filter_map(|item| item.value.as_str().map(String::from)).collect();
         // A broken rule stops the run even while it is held back.
-        items.iter().try_for_each(|item| rule_of(item, &sources.folders).map(drop))?;
+        for item in &items {
+            rule_of(item, &sources.folders)?;
+        }
         let root = &sources.folders.root;
         let scripts = if sources.folders.is_project() { Script::find(root) } else { Vec::new() };
         let (skills, broken_skills) = skills::load(&sources.folders, &|trigger| sources.is_reserved(trigger));
@@ -106,16 +106,13 @@ impl Config {
         // A link must not be a way round a rule.
         let is_denied = |skill: &Skill| {
             let real = paths::resolved(&skill.file);
-            real != skill.file
-                && deny
-                    .iter()
-                    .any(|rule| rule.denies_file(crate::policy::Use::Read, &crate::policy::Place::at(&real)))
+            real != skill.file && deny.iter().any(|rule| rule.denies_file(Use::Read, &Place::at(&real)))
         };
         skills.retain(|skill| !is_denied(skill));
         let items = ownership::for_chosen_provider(items, &mut warnings);
         let settings = merged(&items)?;
         hooks.timeout = Duration::from_secs(settings.hook_timeout_seconds);
-        let (stored_keys, facts) = (writing::stored_keys(&sources.folders.home)?, Facts::default());
+        let stored_keys = writing::stored_keys(&sources.folders.home)?;
         let mut config = Self {
             settings,
             sources: sources.clone(),
@@ -131,7 +128,7 @@ impl Config {
             neighbours: Arc::new(Neighbours::new(sources.folders.clone())),
             written_keys,
             stored_keys,
-            facts,
+            facts: Facts::default(),
         };
         config.facts = config.model_facts();
         Ok(config)
@@ -156,7 +153,8 @@ impl Config {
         let [reads, writes, commands] =
             [permissions.file_read, permissions.file_write, permissions.command_execution]
                 .map(|stance| stance == Stance::Auto);
-        let (folders, allow) = (self.sources.folders.clone(), [&self.allow, granted].concat());
+        let folders = self.sources.folders.clone();
+        let allow = [&self.allow, granted].concat();
         Policy {
             folders,
             mode,
@@ -223,7 +221,8 @@ fn merged<'a>(items: impl IntoIterator<Item = &'a Item> + Clone) -> Result<Setti
     }
     let mut settings: Settings = serde_json::from_value(tree)?;
     let level = |name| items.clone().into_iter().filter(|item| item.is(name)).map(|item| item.level).max();
-    let (switch, mode) = (level("autoAcceptChanges"), level("permissionMode"));
+    let switch = level("autoAcceptChanges");
+    let mode = level("permissionMode");
     settings.permission_mode = match (settings.permission_mode, settings.auto_accept_changes) {
         (Mode::Default, true) if switch >= mode => Mode::AcceptEdits,
         (Mode::AcceptEdits, false) if switch > mode => Mode::Default,

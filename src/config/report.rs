@@ -1,7 +1,7 @@
 //! The settings in force, each with its origin and with secrets masked.
 
 use super::Config;
-use super::keys::KEYS;
+use super::keys::{KEYS, Key};
 use super::layer::Item;
 use crate::model::providers::key_variables;
 use serde_json::{Map, Value, json};
@@ -14,32 +14,28 @@ pub fn effective(config: &Config) -> Map<String, Value> {
     let mut settings = config.settings.clone();
     settings.model = config.model();
     let tree = serde_json::to_value(settings).expect("settings are plain data");
-    let row = |key: &super::keys::Key| {
+    let mut rows = Map::new();
+    for key in KEYS.iter() {
         let mut value = key.name.split('.').fold(&tree, |tree, name| &tree[name]).clone();
-        let implies_mode = |item: &Item| {
-            key.name == "permissionMode"
-                && item.is("autoAcceptChanges")
-                && item.value == (value == "acceptEdits")
-        };
-        let mut origins: Vec<String> = config
-            .items
-            .iter()
-            .filter(|item| item.is(&key.name) || implies_mode(item) && value == "acceptEdits")
-            .map(Item::origin)
-            .collect();
-        if !matches!(key.kind(), "array" | "object") {
-            origins.drain(..origins.len().saturating_sub(1));
-        }
-        origins.dedup();
-        mask(&key.name, &mut value, &|name| {
-            name != "keymaps" && name != "keyPrefix" && name != "maxTokens" && looks_secret(name)
-        });
-        (
-            key.name.clone(),
-            json!({"value": value, "origin": if origins.is_empty() { "default".to_owned() } else { origins.join(", ") }}),
-        )
-    };
-    KEYS.iter().map(row).collect()
+        let origin = origin(config, key, &value);
+        let is_secret =
+            |name: &str| !["keymaps", "keyPrefix", "maxTokens"].contains(&name) && looks_secret(name);
+        mask(&key.name, &mut value, &is_secret);
+        rows.insert(key.name.clone(), json!({"value": value, "origin": origin}));
+    }
+    rows
+}
+
+fn origin(config: &Config, key: &Key, value: &Value) -> String {
+    let is_accepting_mode = key.name == "permissionMode" && value == "acceptEdits";
+    let implies_mode = |item: &Item| is_accepting_mode && item.is("autoAcceptChanges") && item.value == true;
+    let items = config.items.iter().filter(|item| item.is(&key.name) || implies_mode(item));
+    let mut origins: Vec<String> = items.map(Item::origin).collect();
+    if !matches!(key.kind(), "array" | "object") {
+        origins.drain(..origins.len().saturating_sub(1));
+    }
+    origins.dedup();
+    if origins.is_empty() { "default".to_owned() } else { origins.join(", ") }
 }
 
 fn looks_secret(name: &str) -> bool {
@@ -62,7 +58,11 @@ pub(super) fn without_keys(item: &Item) -> Value {
 
 fn mask(name: &str, value: &mut Value, is_secret: &dyn Fn(&str) -> bool) {
     match value {
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| mask(name, value, is_secret)),
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                mask(name, value, is_secret);
+            }
+        }
         Value::String(text) if is_secret(name) => *text = STARS.to_owned(),
         Value::String(text) => {
             if let Some(password) =

@@ -18,7 +18,8 @@ impl Config {
 
     /// What the key command printed, if it has run.
     pub fn fetched_key(&self) -> Option<String> {
-        let (command, fetched) = (self.key_command()?, self.sources.fetched_keys.lock().unwrap());
+        let command = self.key_command()?;
+        let fetched = self.sources.fetched_keys.lock().unwrap();
         fetched.iter().find(|(known, _)| *known == command).map(|(_, key)| key.clone())
     }
 
@@ -50,17 +51,14 @@ impl Config {
 
     /// Every model key that Misar knows of, whichever provider it is for.
     pub fn keys(&self) -> Vec<String> {
-        let providers = || self.settings.providers.values();
-        let names = key_variables()
-            .map(|name| -> &str { name })
-            .chain(providers().filter_map(|provider| provider.api_key_env.as_deref()));
-        let variables = names.filter_map(|name| std::env::var(name).ok()).collect::<Vec<_>>();
-        let custom = providers()
-            .filter_map(|provider| provider.api_key.clone())
-            .chain(self.stored_keys.values().cloned());
-        let fetched =
-            self.sources.fetched_keys.lock().unwrap().iter().map(|(_, key)| key.clone()).collect::<Vec<_>>();
-        self.written_keys.iter().cloned().chain(variables).chain(custom).chain(fetched).collect()
+        let providers = self.settings.providers.values();
+        let mut keys = self.written_keys.clone();
+        keys.extend(key_variables().flat_map(std::env::var));
+        keys.extend(providers.clone().flat_map(|provider| &provider.api_key_env).flat_map(std::env::var));
+        keys.extend(providers.filter_map(|provider| provider.api_key.clone()));
+        keys.extend(self.stored_keys.values().cloned());
+        keys.extend(self.sources.fetched_keys.lock().unwrap().iter().map(|(_, key)| key.clone()));
+        keys
     }
 
     /// The model keys, and the values of the secret-looking variables and headers that anything here is given.
@@ -71,9 +69,9 @@ impl Config {
             named.extend(provider.headers.clone());
         }
         for server in &self.servers {
-            named.extend(
-                server.filled_in(&self.sources.folders.root).map(|server| server.env).unwrap_or_default(),
-            );
+            if let Ok(server) = server.filled_in(&self.sources.folders.root) {
+                named.extend(server.env);
+            }
         }
         let mut values = self.keys();
         values.extend(
@@ -84,7 +82,8 @@ impl Config {
 
     /// What commands and hooks run in: no model key, and no way into the editor.
     pub fn environment(&self) -> Environment {
-        let (secrets, added) = (self.keys(), self.settings.env.clone());
+        let secrets = self.keys();
+        let added = self.settings.env.clone();
         let holds_key = |(_, value): &(String, String)| secrets.contains(value) && !is_ordinary(value);
         let by_value = variables().chain(added.clone()).filter(holds_key).map(|(name, _)| name);
         let by_name = key_variables()

@@ -12,15 +12,21 @@ use std::sync::{Arc, Mutex};
 
 pub const USER_FILE: &str = ".misar/settings.json";
 pub const LOCAL_FILE: &str = ".misar/settings.local.json";
-/// Each file with its level, and whether it is Mira's; weakest first.
-const FILES: [(&str, Level, bool); 6] = [
-    (".mira.json", Level::User, true),
-    (USER_FILE, Level::User, false),
-    (".mira/settings.json", Level::Project, true),
-    (".misar/settings.json", Level::Project, false),
-    (".mira/settings.local.json", Level::Local, true),
-    (LOCAL_FILE, Level::Local, false),
+/// Weakest first.
+const FILES: [SettingsFile; 6] = [
+    SettingsFile { name: ".mira.json", level: Level::User, mira: true },
+    SettingsFile { name: USER_FILE, level: Level::User, mira: false },
+    SettingsFile { name: ".mira/settings.json", level: Level::Project, mira: true },
+    SettingsFile { name: ".misar/settings.json", level: Level::Project, mira: false },
+    SettingsFile { name: ".mira/settings.local.json", level: Level::Local, mira: true },
+    SettingsFile { name: LOCAL_FILE, level: Level::Local, mira: false },
 ];
+
+struct SettingsFile {
+    name: &'static str,
+    level: Level,
+    mira: bool,
+}
 
 /// What the command line says about settings.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -100,14 +106,14 @@ impl Sources {
     }
 
     pub(super) fn layers(&self) -> Result<Vec<Layer>> {
-        let options = self
-            .editor
-            .iter()
-            .map(|options| Layer::new(Level::Editor, false, "editor options").read_value(options));
-        let mut layers = options.collect::<Result<Vec<_>>>()?;
-        for (name, level, mira) in
-            FILES.into_iter().filter(|file| file.1 == Level::User || self.folders.is_project())
-        {
+        let mut layers = Vec::new();
+        for options in &self.editor {
+            layers.push(Layer::new(Level::Editor, false, "editor options").read_value(options)?);
+        }
+        for SettingsFile { name, level, mira } in FILES {
+            if level != Level::User && !self.folders.is_project() {
+                continue;
+            }
             let (path, source) = match level {
                 Level::User => (self.folders.home.join(name), format!("~/{name}")),
                 _ => (self.folders.root.join(name), name.to_owned()),
@@ -137,7 +143,7 @@ impl Sources {
 /// The deny and ask rules of the project at `root`, as seen from the one in `folders`.
 pub(super) fn restricting_layers(root: &Path, folders: &Folders) -> Result<Vec<Layer>> {
     let mut layers = Vec::new();
-    for (name, _, mira) in FILES.into_iter().filter(|(_, level, _)| *level != Level::User) {
+    for SettingsFile { name, mira, .. } in FILES.into_iter().filter(|file| file.level != Level::User) {
         let path = root.join(name);
         // At the user's level, since they wait for no trust.
         let Some(mut layer) = file_layer(&path, folders.display(&path), Level::User, mira)? else { continue };

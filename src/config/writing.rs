@@ -16,7 +16,8 @@ const SCHEMA: &str = include_str!("../../doc/settings.schema.json");
 
 /// Makes `~/.misar/settings.json` on first launch, and keeps its schema current.
 pub fn prepare_home(home: &Path) -> Result<()> {
-    let (settings, schema) = (home.join(USER_FILE), home.join(".misar/settings.schema.json"));
+    let settings = home.join(USER_FILE);
+    let schema = home.join(".misar/settings.schema.json");
     if settings.symlink_metadata().is_err() {
         replace_privately(&settings, b"{\n  \"$schema\": \"./settings.schema.json\"\n}\n")?;
     }
@@ -28,11 +29,11 @@ pub fn prepare_home(home: &Path) -> Result<()> {
 
 /// The keys that were pasted during set-up, by provider.
 pub(super) fn stored_keys(home: &Path) -> Result<BTreeMap<String, String>> {
-    let read =
-        || anyhow::Ok(saved_text(&home.join(KEY_FILE))?.map(|text| serde_json::from_str(&text)).transpose()?);
-    Ok(read()
-        .map_err(|_| Refusal(format!("~/{KEY_FILE} is not a JSON object of keys. Mend or delete it.")))?
-        .unwrap_or_default())
+    let damaged = || Refusal(format!("~/{KEY_FILE} is not a JSON object of keys. Mend or delete it."));
+    let Some(text) = saved_text(&home.join(KEY_FILE)).map_err(|_| damaged())? else {
+        return Ok(BTreeMap::new());
+    };
+    Ok(serde_json::from_str(&text).map_err(|_| damaged())?)
 }
 
 /// Keys have a file of their own, since settings tend to end up in a dotfiles repository.
@@ -74,9 +75,13 @@ pub fn make_usual(home: &Path, choice: &ModelChoice, address: Option<&str>) -> R
         };
         let earlier = take(settings, "provider").unwrap_or_else(|| "misar".to_owned());
         for key in ["apiBaseUrl", "apiKey", "apiKeyCommand", "model"] {
-            take(settings, key).inspect(|value| put(&earlier, key, value));
+            if let Some(value) = take(settings, key) {
+                put(&earlier, key, &value);
+            }
         }
-        address.inspect(|address| put(&choice.provider, "apiBaseUrl", address));
+        if let Some(address) = address {
+            put(&choice.provider, "apiBaseUrl", address);
+        }
         settings.append("provider", choice.provider.as_str().into());
         settings.append("model", choice.model.as_str().into());
     })
@@ -104,10 +109,9 @@ pub fn allow_always(sources: &Sources, rules: &[String]) -> Result<()> {
             .array_value_or_set("allow");
         let present: Vec<_> =
             list.elements().iter().filter_map(|rule| rule.as_string_lit()?.decoded_value().ok()).collect();
-        rules
-            .iter()
-            .filter(|rule| !present.contains(rule))
-            .for_each(|rule| drop(list.append(rule.as_str().into())));
+        for rule in rules.iter().filter(|rule| !present.contains(rule)) {
+            list.append(rule.as_str().into());
+        }
         Ok(root.to_string())
     })?;
     trust::vouch_for(sources, rules)

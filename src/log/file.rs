@@ -191,20 +191,21 @@ impl Log {
 pub fn entries(log: &[u8]) -> Result<Vec<Entry>> {
     let mut lines = log.split_inclusive(|byte| *byte == b'\n');
     header(lines.next().unwrap_or_default())?;
-    let is_sound = |entry: &Entry| match entry {
-        Entry::Phase(stage) => {
-            stage.at < stage.phases.len()
-                && stage.round < 1 << 20
-                && Duration::try_from_secs_f64(stage.worked).is_ok()
-        }
-        _ => true,
-    };
-    let entry =
-        |line| Some(serde_json::from_slice(line)?).filter(is_sound).context("its numbers are out of range");
     lines
         .zip(2..)
         .map(|(line, number)| entry(line).with_context(|| format!("line {number} is damaged")))
         .collect()
+}
+
+fn entry(line: &[u8]) -> Result<Entry> {
+    let entry = serde_json::from_slice(line)?;
+    if let Entry::Phase(stage) = &entry {
+        let is_sound = stage.at < stage.phases.len()
+            && stage.round < 1 << 20
+            && Duration::try_from_secs_f64(stage.worked).is_ok();
+        ensure!(is_sound, "its numbers are out of range");
+    }
+    Ok(entry)
 }
 
 /// The start of a log of format 1 as that of format 2, at the same length; `None` for a current one.

@@ -22,11 +22,17 @@ pub struct State {
     pub served: Option<ModelChoice>,
     /// Rewinding gives no money back, so this counts everything.
     pub spent: Spent,
-    /// Every change to a file or folder, each with the number of user messages before it.
-    steps: Vec<(usize, Step)>,
+    /// Every change to a file or folder.
+    steps: Vec<DatedStep>,
     /// Where the steps of a checkpoint start, until its outcome is logged.
     unsettled: Option<usize>,
     talk: Talk,
+}
+
+struct DatedStep {
+    /// How many user messages came before it.
+    messages: usize,
+    step: Step,
 }
 
 /// The part of the state that a rewind works out anew.
@@ -85,7 +91,8 @@ impl State {
     }
 
     fn pay(&mut self, usage: Usage, cost: Option<f64>) {
-        let (total, spent) = (self.spent.total, &mut self.spent);
+        let spent = &mut self.spent;
+        let total = spent.total;
         spent.total = Usage {
             input: total.input.saturating_add(usage.input),
             output: total.output.saturating_add(usage.output),
@@ -106,14 +113,19 @@ impl State {
     }
 
     fn record(&mut self, steps: &[Step]) {
-        self.steps.extend(steps.iter().map(|step| (self.talk.messages, step.clone())));
+        let messages = self.talk.messages;
+        self.steps.extend(steps.iter().map(|step| DatedStep { messages, step: step.clone() }));
     }
 
     fn rewind(&mut self, messages: usize) {
         self.entries.truncate(self.position_of(messages));
         self.talk = Talk::default();
-        self.entries.iter().for_each(|entry| self.talk.apply(entry));
-        self.steps.iter_mut().for_each(|(before, _)| *before = messages.min(*before));
+        for entry in &self.entries {
+            self.talk.apply(entry);
+        }
+        for dated in &mut self.steps {
+            dated.messages = dated.messages.min(messages);
+        }
     }
 
     /// The index in `entries` of the user message with this index.
@@ -169,17 +181,17 @@ impl State {
 
     /// The steps made since the user message with this index was sent.
     pub fn steps_since(&self, message: usize) -> impl Iterator<Item = &Step> {
-        self.steps.iter().filter(move |(sent, _)| *sent > message).map(|(_, step)| step)
+        self.steps.iter().filter(move |dated| dated.messages > message).map(|dated| &dated.step)
     }
 
     /// Every change to a file or link. One that was moved has a step at each of its places.
     pub fn file_steps(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().map(|(_, step)| step).filter(|step| step.is_of_file())
+        self.steps.iter().map(|dated| &dated.step).filter(|step| step.is_of_file())
     }
 
     /// The steps of a checkpoint that a crash cut short.
     pub fn unsettled_steps(&self) -> Option<Vec<Step>> {
-        Some(self.steps[self.unsettled?..].iter().map(|(_, step)| step.clone()).collect())
+        Some(self.steps[self.unsettled?..].iter().map(|dated| dated.step.clone()).collect())
     }
 
     /// Whether the model has been shown every line of this text of this file.
@@ -191,9 +203,12 @@ impl State {
         let mut ranges =
             self.talk.seen.get(&(part.path.clone(), part.digest.clone())).cloned().unwrap_or_default();
         ranges.sort_by_key(|range| range.start);
-        let reach = ranges.iter().fold(part.lines.start, |reach, range| {
-            if range.start <= reach { reach.max(range.end) } else { reach }
-        });
+        let mut reach = part.lines.start;
+        for range in ranges {
+            if range.start <= reach {
+                reach = reach.max(range.end);
+            }
+        }
         reach >= part.lines.end
     }
 }
@@ -201,29 +216,34 @@ impl State {
 impl Talk {
     fn apply(&mut self, entry: &Entry) {
         match entry {
-            Entry::Briefing { topic, text } => drop(self.briefings.insert(topic.clone(), text.clone())),
+            Entry::Briefing { topic, text } => {
+                self.briefings.insert(topic.clone(), text.clone());
+            }
             Entry::User(message) => {
                 self.messages += 1;
-                message
-                    .attachments
-                    .iter()
-                    .flat_map(|attachment| &attachment.seen)
-                    .for_each(|seen| self.see(seen));
+                for seen in message.attachments.iter().flat_map(|attachment| &attachment.seen) {
+                    self.see(seen);
+                }
             }
             Entry::Pruned { before: 1.. } | Entry::Compacted { .. } => self.seen.clear(),
             Entry::Phase(stage) if matches!(stage.standing, Standing::Done | Standing::Left) => {
-                (self.stage, self.staged) = (None, Vec::new())
+                self.stage = None;
+                self.staged = Vec::new();
             }
             Entry::Phase(stage) => self.stage = Some(stage.clone()),
             Entry::Staged { changes } if changes.is_empty() => self.staged.clear(),
             Entry::Staged { changes } => {
-                changes.iter().for_each(|change| combine(&mut self.staged, change.clone()))
+                for change in changes {
+                    combine(&mut self.staged, change.clone());
+                }
             }
             Entry::Tools { digest } => self.external_tools.clone_from(digest),
             Entry::Assistant(reply) => self.open_calls.clone_from(&reply.calls),
             Entry::ToolResult(result) => {
                 self.open_calls.retain(|call| call.id != result.id);
-                result.seen.iter().for_each(|seen| self.see(seen));
+                for seen in &result.seen {
+                    self.see(seen);
+                }
             }
             _ => {}
         }

@@ -40,6 +40,12 @@ pub struct Listing {
     pub age: Duration,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Dated {
+    age: Duration,
+    id: String,
+}
+
 impl Store {
     pub fn new(state_folder: &Path, root: &Path, frontend: Frontend) -> Self {
         let folder = state_folder.join("chats").join(digest(root.as_os_str().as_encoded_bytes()));
@@ -90,7 +96,7 @@ impl Store {
 
     /// Newest first. Each log is read only when the iterator gets to it.
     pub fn list(&self) -> impl Iterator<Item = Listing> {
-        self.ids().into_iter().map(|(age, id)| {
+        self.ids().into_iter().map(|Dated { age, id }| {
             let (frontend, first_prompt) = match Log::peek(&self.folder.join(&id)) {
                 Ok((header, title)) => (header.frontend, title),
                 Err(error) => (Frontend::Headless, format!("(unreadable: {error})")),
@@ -102,19 +108,20 @@ impl Store {
 
     /// Deletes the chats that are older than `age` and open nowhere.
     pub fn prune(&self, age: Duration) {
-        for (_, id) in self.ids().into_iter().filter(|(own, _)| *own > age) {
-            let folder = self.folder.join(id);
+        for chat in self.ids().into_iter().filter(|chat| chat.age > age) {
+            let folder = self.folder.join(chat.id);
             if let Ok(Some(_held)) = Log::open(&folder) {
                 let _ = std::fs::remove_dir_all(folder);
             }
         }
     }
 
-    fn ids(&self) -> Vec<(Duration, String)> {
+    fn ids(&self) -> Vec<Dated> {
         let now = SystemTime::now();
         let dated = |chat: std::fs::DirEntry| {
             let modified = chat.path().join(file::FILE).metadata().ok()?.modified().ok()?;
-            Some((now.duration_since(modified).unwrap_or_default(), chat.file_name().into_string().ok()?))
+            let age = now.duration_since(modified).unwrap_or_default();
+            Some(Dated { age, id: chat.file_name().into_string().ok()? })
         };
         let mut ids: Vec<_> =
             self.folder.read_dir().into_iter().flatten().flatten().filter_map(dated).collect();

@@ -9,14 +9,17 @@ pub trait Named: Copy + PartialEq + 'static {
     const ALL: &'static [(Self, &'static str, &'static str)];
 
     fn name(self) -> &'static str {
-        Self::ALL.iter().find(|row| row.0 == self).expect("every value has a row").1
+        let (_, name, _) =
+            Self::ALL.iter().find(|(value, ..)| *value == self).expect("every value has a row");
+        name
     }
 
     fn named(typed: &str) -> Result<Self, String> {
-        Self::ALL.iter().find(|row| crate::text::same_name(row.1, typed)).map(|row| row.0).ok_or_else(|| {
-            let names: Vec<&str> = Self::ALL.iter().map(|row| row.1).collect();
-            format!("`{typed}` is not one of {}.", names.join(", "))
-        })
+        if let Some((value, ..)) = Self::ALL.iter().find(|(_, name, _)| crate::text::same_name(name, typed)) {
+            return Ok(*value);
+        }
+        let names: Vec<&str> = Self::ALL.iter().map(|(_, name, _)| *name).collect();
+        Err(format!("`{typed}` is not one of {}.", names.join(", ")))
     }
 }
 

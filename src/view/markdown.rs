@@ -36,14 +36,11 @@ impl Markdown {
 
     /// A line that is still arriving.
     pub fn preview(&self, text: &str) -> Line {
-        match text.trim_start().starts_with(['`', '~'])
-            && self.fence.is_none()
-            && text.matches(['`', '~']).count() >= 3
-        {
-            // Its language may be half a word, and loading the wrong one takes time.
-            true => Line::styled(text, Style::Muted),
-            false => self.clone().line(text),
-        }
+        let opens_fence = self.fence.is_none()
+            && text.trim_start().starts_with(['`', '~'])
+            && text.matches(['`', '~']).count() >= 3;
+        // Its language may be half a word, and loading the wrong one takes time.
+        if opens_fence { Line::styled(text, Style::Muted) } else { self.clone().line(text) }
     }
 }
 

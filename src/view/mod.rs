@@ -62,20 +62,18 @@ impl Line {
 
     /// The text in runs, each with the styles that cover it.
     pub fn runs(&self) -> Vec<(&str, Vec<Style>)> {
-        let mut edges: Vec<usize> = self
-            .spans
-            .iter()
-            .flat_map(|(span, _)| [span.start, span.end])
-            .chain([0, self.text.len()])
-            .collect();
+        let mut edges = vec![0, self.text.len()];
+        for (span, _) in &self.spans {
+            edges.extend([span.start, span.end]);
+        }
         edges.sort_unstable();
         edges.dedup();
         let covering = |at: usize| {
             self.spans.iter().filter(move |(span, _)| span.contains(&at)).map(|(_, style)| *style)
         };
-        edges
-            .windows(2)
-            .map(|run| (&self.text[run[0]..run[1]], self.band.into_iter().chain(covering(run[0])).collect()))
-            .collect()
+        let run = |&[start, end]: &[usize; 2]| {
+            (&self.text[start..end], self.band.into_iter().chain(covering(start)).collect())
+        };
+        edges.array_windows().map(run).collect()
     }
 }

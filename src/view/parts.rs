@@ -4,8 +4,8 @@ use super::keys::{Binding, Key};
 use super::markdown::{Markdown, prose};
 use super::{Line, Style};
 use crate::protocol::{
-    Detail, FileReview, Level, Message, Notice, Progress, Question, ReviewKind, Stage, Standing, ToolResult,
-    ToolState,
+    Denial, Detail, FileReview, Level, Message, Notice, Progress, Question, ReviewKind, Stage, Standing,
+    Task, ToolResult, ToolState,
 };
 use crate::text::{clip, count, hunks};
 
@@ -102,26 +102,24 @@ fn outcome(result: &ToolResult) -> Vec<Line> {
         head.with(&format!(" · {}", clip::headline(&result.summary, 200)), Style::Muted)
     };
     match &result.detail {
-        Some(Detail::Checklist(tasks)) => {
-            let item = |task: &crate::protocol::Task| {
-                let (line, step) = (Line::plain("  - "), clip::headline(&task.step, 300));
-                match task.status {
-                    Progress::Done => line.with("[x] ", Style::Done).with(&step, Style::Muted),
-                    Progress::Active => line.with("[>] ", Style::Running).with(&step, Style::Bold),
-                    Progress::Pending => line.with("[ ] ", Style::Muted).and(&step),
-                }
-            };
-            [head].into_iter().chain(tasks.iter().map(item)).collect()
-        }
+        Some(Detail::Checklist(tasks)) => [head].into_iter().chain(tasks.iter().map(task)).collect(),
         Some(Detail::Diff(text)) => {
             folded(head, text, |line| Line::plain(INDENT).followed_by(diff_line(line)))
         }
-        None if result.state == ToolState::Declined
-            && result.denial != Some(crate::protocol::Denial::Hook) =>
-        {
+        None if result.state == ToolState::Declined && result.denial != Some(Denial::Hook) => {
             vec![head]
         }
         None => folded(head, &result.output, |line| quoted(line, Style::Muted)),
+    }
+}
+
+fn task(task: &Task) -> Line {
+    let line = Line::plain("  - ");
+    let step = clip::headline(&task.step, 300);
+    match task.status {
+        Progress::Done => line.with("[x] ", Style::Done).with(&step, Style::Muted),
+        Progress::Active => line.with("[>] ", Style::Running).with(&step, Style::Bold),
+        Progress::Pending => line.with("[ ] ", Style::Muted).and(&step),
     }
 }
 
@@ -138,22 +136,22 @@ pub fn diff_line(text: &str) -> Line {
 
 /// A workflow's phases, with the current one marked.
 pub fn phases(stage: &Stage) -> Vec<Line> {
-    let head = Line::styled(&format!("/{}", stage.workflow), Style::Key);
-    let line = stage.phases.iter().enumerate().fold(head, |line, (at, name)| match at.cmp(&stage.at) {
-        order if order.is_lt() || stage.standing == Standing::Done => {
-            line.with(" ✓", Style::Done).with(name, Style::Muted)
-        }
-        order if order.is_gt() => line.with(&format!(" ·{name}"), Style::Muted),
-        _ if stage.round > 0 => {
-            line.with(" ▸", Style::Running).with(&format!("{name} ({})", stage.round + 1), Style::Bold)
-        }
-        _ => line.with(" ▸", Style::Running).with(name, Style::Bold),
-    });
     if matches!(stage.standing, Standing::Paused | Standing::Left) || stage.phases.len() == 1 {
-        Vec::new()
-    } else {
-        vec![line]
+        return Vec::new();
     }
+    let mut line = Line::styled(&format!("/{}", stage.workflow), Style::Key);
+    for (at, name) in stage.phases.iter().enumerate() {
+        line = if at < stage.at || stage.standing == Standing::Done {
+            line.with(" ✓", Style::Done).with(name, Style::Muted)
+        } else if at > stage.at {
+            line.with(&format!(" ·{name}"), Style::Muted)
+        } else if stage.round > 0 {
+            line.with(" ▸", Style::Running).with(&format!("{name} ({})", stage.round + 1), Style::Bold)
+        } else {
+            line.with(" ▸", Style::Running).with(name, Style::Bold)
+        };
+    }
+    vec![line]
 }
 
 pub fn reasoning(text: &str) -> Vec<Line> {
@@ -176,13 +174,11 @@ fn folded(head: Line, body: &str, line: impl Fn(&str) -> Line) -> Vec<Line> {
     let all: Vec<&str> = body.lines().collect();
     let hidden = all.len().saturating_sub(MOST_OUTPUT_LINES);
     let (start, end) = all.split_at(if hidden > 0 { MOST_OUTPUT_LINES / 2 } else { all.len() });
-    let gap = (hidden > 0).then(|| quoted(&format!("[… {} …]", count(hidden, "line")), Style::Muted));
-    let body: Vec<Line> = start
-        .iter()
-        .map(|text| line(text))
-        .chain(gap)
-        .chain(end[hidden..].iter().map(|text| line(text)))
-        .collect();
+    let mut body: Vec<Line> = start.iter().map(|text| line(text)).collect();
+    if hidden > 0 {
+        body.push(quoted(&format!("[… {} …]", count(hidden, "line")), Style::Muted));
+    }
+    body.extend(end[hidden..].iter().map(|text| line(text)));
     [Line { folds: body.len(), ..head }].into_iter().chain(body).collect()
 }
 
@@ -204,9 +200,9 @@ pub fn file(file: &FileReview) -> Line {
 pub fn question(question: &Question, bindings: &[Binding]) -> Vec<Line> {
     let mut lines = vec![Line::styled(&clip::headline(&question.title, 400), Style::Question)];
     lines.extend(Markdown::lines(&question.body));
-    lines.extend(
-        question.files.iter().take(MOST_LISTED_FILES).map(|each| Line::plain("  ").followed_by(file(each))),
-    );
+    for each in question.files.iter().take(MOST_LISTED_FILES) {
+        lines.push(Line::plain("  ").followed_by(file(each)));
+    }
     if let Some(more @ 1..) = question.files.len().checked_sub(MOST_LISTED_FILES) {
         lines.push(Line::styled(&format!("  and {more} more"), Style::Muted));
     }
@@ -219,12 +215,14 @@ pub fn question(question: &Question, bindings: &[Binding]) -> Vec<Line> {
         a.label.len() < 12
             && matches!((a.key, b.key), (Key::Choose(0), Key::No) | (Key::Visit, Key::SideBySide))
     };
-    lines.extend(bindings.chunk_by(paired).map(|row| {
-        row.iter().fold(Line::default(), |mut line, binding| {
+    for row in bindings.chunk_by(paired) {
+        let mut line = Line::default();
+        for binding in row {
             line.answers.push((line.text.len(), binding.key));
-            line.and("  ").followed_by(binding.hint())
-        })
-    }));
+            line = line.and("  ").followed_by(binding.hint());
+        }
+        lines.push(line);
+    }
     // The cursor follows the last line, where a stray Enter must not answer.
     lines.push(Line::default());
     lines

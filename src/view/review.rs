@@ -30,7 +30,7 @@ pub struct Decorations {
 pub struct Ghost {
     pub row: usize,
     pub above: bool,
-    pub lines: Vec<Vec<(String, Vec<Style>)>>,
+    pub lines: Vec<Row>,
 }
 
 /// How a buffer is shown.
@@ -50,10 +50,35 @@ pub struct Sheet<'a> {
     /// The buffer's text, which the user may have changed.
     pub current: &'a str,
     pub decisions: &'a [Option<bool>],
-    /// How many parts earlier files have, and all files together.
-    pub position: (usize, usize),
+    /// How many parts the files before this one have.
+    pub earlier_parts: usize,
+    /// How many all files have together.
+    pub all_parts: usize,
     pub bindings: &'a [Binding],
     pub canvas: Canvas,
+}
+
+/// A row of the screen, as runs of text with their styles.
+pub type Row = Vec<(String, Vec<Style>)>;
+
+/// Bytes of one line.
+struct Stretch {
+    row: usize,
+    bytes: Range<usize>,
+}
+
+/// The words that differ between the two sides of a hunk.
+#[derive(Default)]
+struct ChangedWords {
+    removed: Vec<Stretch>,
+    added: Vec<Stretch>,
+}
+
+/// Some lines' words, and where each one is.
+#[derive(Default)]
+struct Words<'a> {
+    texts: Vec<&'a str>,
+    places: Vec<Stretch>,
 }
 
 /// The rows of `current` that each part is about; `Err` has the row where the user changed the same lines.
@@ -68,64 +93,65 @@ pub fn places(file: &FileReview, current: &str) -> Vec<Result<Range<usize>, usiz
 impl Sheet<'_> {
     pub fn decorations(&self, parts: Range<usize>) -> Decorations {
         let mut out = Decorations::default();
-        let (old, new) = (lines(&self.file.before), lines(&self.file.after));
+        let old = lines(&self.file.before);
+        let new = lines(&self.file.after);
         let rows = self.current.lines().count().max(1);
-        for (part, place) in
-            places(self.file, self.current).into_iter().enumerate().take(parts.end).skip(parts.start)
-        {
-            let mut header = self.header(part, place.is_err());
-            header.iter_mut().for_each(|line| line.band = Some(Style::Hunk));
-            let (at, mut added) = (place.clone().unwrap_or_else(|row| row..row), Vec::new());
+        let places = places(self.file, self.current).into_iter().enumerate();
+        for (part, place) in places.take(parts.end).skip(parts.start) {
+            let is_conflict = place.is_err();
+            let at = place.unwrap_or_else(|row| row..row);
+            let mut added = Vec::new();
             match self.file.kind {
-                _ if place.is_err() || self.decisions[part] == Some(false) => {}
+                _ if is_conflict || self.decisions[part] == Some(false) => {}
                 ReviewKind::Move => {}
                 ReviewKind::Create => out.bands.push((at.start, at.end, Style::Added, "+")),
                 ReviewKind::Remove => out.bands.push((at.start, at.end, Style::Removed, "-")),
                 ReviewKind::Edit => {
                     let hunk = &self.file.hunks[part];
-                    let [gone, come] = changed_words(&old[hunk.old.clone()], &new[hunk.new.clone()]);
+                    let words = changed_words(&old[hunk.old.clone()], &new[hunk.new.clone()]);
                     out.bands.push((at.start, at.end, Style::Removed, "-"));
-                    out.spans
-                        .extend(gone.into_iter().map(|(row, bytes)| {
-                            (at.start + row, bytes.start, bytes.end, Style::RemovedWord)
-                        }));
-                    added = self.added_lines(&new, hunk, come);
+                    for Stretch { row, bytes } in words.removed {
+                        out.spans.push((at.start + row, bytes.start, bytes.end, Style::RemovedWord));
+                    }
+                    added = self.added_lines(&new, hunk, words.added);
                 }
             }
-            let lay_out =
-                |lines: &[Line]| lines.iter().flat_map(|line| wrapped(line, self.canvas)).collect::<Vec<_>>();
-            let mut header = lay_out(&header);
-            let room = self.canvas.height.saturating_sub(header.len() + 4).max(3);
-            let at_edge = at.end == 0 || at.end >= rows;
-            let mut shown = lay_out(&added);
-            if shown.len() > room && (at_edge || !self.canvas.scrolls) {
-                // What no scrolling reaches must not pass for all there is.
-                let more = format!(
-                    "… {} more rows: {} shows all",
-                    shown.len() - room + 1,
-                    self.keys(Key::SideBySide)
-                );
-                shown.truncate(room - 1);
-                shown.extend(lay_out(&[Line {
-                    band: Some(Style::Hunk),
-                    ..Line::styled(&more, Style::Warning)
-                }]));
-            }
-            if at.is_empty() {
-                header.append(&mut shown);
-            }
-            for (row, above, lines) in
-                [(at.start, at.start < rows, header), (at.end.saturating_sub(1), false, shown)]
-            {
-                out.ghosts.extend((!lines.is_empty()).then_some(Ghost {
-                    row: row.min(rows - 1),
-                    above,
-                    lines,
-                }));
-            }
+            out.ghosts.extend(self.ghosts(self.header(part, is_conflict), &added, at, rows));
         }
         out.bands.retain(|(from, to, ..)| from < to);
         out
+    }
+
+    /// The header above the rows `at`, and the added lines below them, in a buffer of `rows` rows.
+    fn ghosts(&self, mut header: Vec<Line>, added: &[Line], at: Range<usize>, rows: usize) -> Vec<Ghost> {
+        for line in &mut header {
+            line.band = Some(Style::Hunk);
+        }
+        let mut header = self.lay_out(&header);
+        let mut added = self.lay_out(added);
+        let room = self.canvas.height.saturating_sub(header.len() + 4).max(3);
+        let at_edge = at.end == 0 || at.end >= rows;
+        if added.len() > room && (at_edge || !self.canvas.scrolls) {
+            // What no scrolling reaches must not pass for all there is.
+            let hidden = added.len() - room + 1;
+            let more = format!("… {hidden} more rows: {} shows all", self.keys(Key::SideBySide));
+            let more = Line { band: Some(Style::Hunk), ..Line::styled(&more, Style::Warning) };
+            added.truncate(room - 1);
+            added.extend(wrapped(&more, self.canvas));
+        }
+        if at.is_empty() {
+            header.append(&mut added);
+        }
+        let last_row = rows - 1;
+        let mut ghosts = vec![Ghost { row: at.start.min(last_row), above: at.start < rows, lines: header }];
+        if !added.is_empty() {
+            ghosts.push(Ghost { row: at.end.saturating_sub(1).min(last_row), above: false, lines: added });
+        }
+        ghosts
+    }
+
+    fn lay_out(&self, lines: &[Line]) -> Vec<Row> {
+        lines.iter().flat_map(|line| wrapped(line, self.canvas)).collect()
     }
 
     fn keys(&self, key: Key) -> &str {
@@ -133,8 +159,8 @@ impl Sheet<'_> {
     }
 
     fn header(&self, part: usize, conflict: bool) -> Vec<Line> {
-        let (earlier, total) = self.position;
-        let mut title = Line::styled(&format!("{}/{total} ", earlier + part + 1), Style::Question);
+        let total = self.all_parts;
+        let mut title = Line::styled(&format!("{}/{total} ", self.earlier_parts + part + 1), Style::Question);
         if self.file.kind != ReviewKind::Edit {
             title = title.followed_by(parts::file(self.file)).and(" ");
         }
@@ -171,15 +197,16 @@ impl Sheet<'_> {
         for (keys, label) in hints {
             let hint = Line::plain(" ").with(&keys, Style::Key).with(&format!(" {label} "), Style::Muted);
             let last = lines.pop().unwrap_or_default();
-            match last.text.width() + hint.text.width() <= self.canvas.width {
-                true => lines.push(last.followed_by(hint)),
-                false => lines.extend([last, Line::plain("    ").followed_by(hint)]),
+            if last.text.width() + hint.text.width() <= self.canvas.width {
+                lines.push(last.followed_by(hint));
+            } else {
+                lines.extend([last, Line::plain("    ").followed_by(hint)]);
             }
         }
         lines
     }
 
-    fn added_lines(&self, new: &[&str], hunk: &Hunk, words: Vec<(usize, Range<usize>)>) -> Vec<Line> {
+    fn added_lines(&self, new: &[&str], hunk: &Hunk, words: Vec<Stretch>) -> Vec<Line> {
         let path = &self.file.path;
         let mut highlighter =
             Highlighter::new(&path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy());
@@ -191,78 +218,92 @@ impl Sheet<'_> {
             .map(|line| Line { band: Some(Style::Added), ..line })
             .collect();
         // Comment colours are made to recede, and on the band they cannot be read.
-        lines.iter_mut().for_each(|line| line.spans.retain(|(_, style)| *style != Style::Comment));
-        words.into_iter().for_each(|(row, bytes)| lines[row].spans.push((bytes, Style::AddedWord)));
+        for line in &mut lines {
+            line.spans.retain(|(_, style)| *style != Style::Comment);
+        }
+        for Stretch { row, bytes } in words {
+            lines[row].spans.push((bytes, Style::AddedWord));
+        }
         lines
     }
 }
 
-/// The words that differ on each side, as (line, bytes). None where the sides have too little in common.
-fn changed_words(old: &[&str], new: &[&str]) -> [Vec<(usize, Range<usize>)>; 2] {
-    fn words<'a>(lines: &[&'a str]) -> (Vec<&'a str>, Vec<(usize, Range<usize>)>) {
+impl<'a> Words<'a> {
+    fn of(lines: &[&'a str]) -> Self {
         let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
-        let mut found = (Vec::new(), Vec::new());
+        let go_together = |a: &u8, b: &u8| (in_word(a) && in_word(b)) || (*a == b' ' && *b == b' ');
+        let mut words = Self::default();
         for (row, line) in lines.iter().enumerate() {
             let mut at = 0;
-            for word in line
-                .trim_end_matches('\n')
-                .as_bytes()
-                .chunk_by(|a, b| in_word(a) && in_word(b) || (*a, *b) == (b' ', b' '))
-            {
-                found.0.push(&line[at..at + word.len()]);
-                found.1.push((row, at..at + word.len()));
-                at += word.len();
+            for word in line.trim_end_matches('\n').as_bytes().chunk_by(go_together) {
+                let bytes = at..at + word.len();
+                at = bytes.end;
+                words.texts.push(&line[bytes.clone()]);
+                words.places.push(Stretch { row, bytes });
             }
         }
-        found
+        words
     }
-    let size = |lines: &[&str]| lines.iter().map(|line| line.trim().len()).sum::<usize>();
-    if size(old) + size(new) > LARGEST_WORD_DIFF {
-        return Default::default();
+
+    /// Where these words are, with those of one line joined.
+    fn stretches(&self, words: Range<usize>) -> impl Iterator<Item = Stretch> {
+        let joined = |line: &[Stretch]| Stretch {
+            row: line[0].row,
+            bytes: line[0].bytes.start..line[line.len() - 1].bytes.end,
+        };
+        self.places[words].chunk_by(|a, b| a.row == b.row).map(joined)
     }
-    let (old_words, new_words) = (words(old), words(new));
-    let changes = hunks::between(&old_words.0, &new_words.0);
-    let gone: usize = changes.iter().map(|change| size(&old_words.0[change.old.clone()])).sum();
-    if old.is_empty()
-        || new.is_empty()
-        || (size(&old_words.0) - gone) * 3 < size(&old_words.0).max(size(&new_words.0))
-    {
-        return Default::default();
+}
+
+/// None where the sides have too little in common.
+fn changed_words(old: &[&str], new: &[&str]) -> ChangedWords {
+    let size = |texts: &[&str]| texts.iter().map(|text| text.trim().len()).sum::<usize>();
+    let mut changed = ChangedWords::default();
+    if old.is_empty() || new.is_empty() || size(old) + size(new) > LARGEST_WORD_DIFF {
+        return changed;
     }
-    let joined = |places: &[(usize, Range<usize>)]| -> Vec<(usize, Range<usize>)> {
-        places
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|row| (row[0].0, row[0].1.start..row[row.len() - 1].1.end))
-            .collect()
-    };
-    [
-        changes.iter().flat_map(|change| joined(&old_words.1[change.old.clone()])).collect(),
-        changes.iter().flat_map(|change| joined(&new_words.1[change.new.clone()])).collect(),
-    ]
+    let old = Words::of(old);
+    let new = Words::of(new);
+    let changes = hunks::between(&old.texts, &new.texts);
+    let removed: usize = changes.iter().map(|change| size(&old.texts[change.old.clone()])).sum();
+    let kept = size(&old.texts) - removed;
+    if kept * 3 < size(&old.texts).max(size(&new.texts)) {
+        return changed;
+    }
+    for change in changes {
+        changed.removed.extend(old.stretches(change.old));
+        changed.added.extend(new.stretches(change.new));
+    }
+    changed
 }
 
 /// Editors cut virtual lines off at the window's edge, and nobody should accept what they cannot see.
-fn wrapped(line: &Line, canvas: Canvas) -> Vec<Vec<(String, Vec<Style>)>> {
-    let (width, tabstop) = (canvas.width.max(10), canvas.tabstop.max(1));
-    let mut rows: Vec<Vec<(String, Vec<Style>)>> = vec![Vec::new()];
+fn wrapped(line: &Line, canvas: Canvas) -> Vec<Row> {
+    let width = canvas.width.max(10);
+    let tabstop = canvas.tabstop.max(1);
+    let mut rows = Vec::new();
+    let mut row = Row::new();
     let mut cell = 0;
     for (text, styles) in line.runs() {
         let mut run = String::new();
         for c in clip::printable(text).chars() {
             let (c, repeats) = if c == '\t' { (' ', tabstop - cell % tabstop) } else { (c, 1) };
+            let cells = c.width().unwrap_or(1);
             for _ in 0..repeats {
-                if cell + c.width().unwrap_or(1) > width {
-                    rows.last_mut().expect("never empty").push((std::mem::take(&mut run), styles.clone()));
-                    rows.push(Vec::new());
+                if cell + cells > width {
+                    row.push((std::mem::take(&mut run), styles.clone()));
+                    rows.push(std::mem::take(&mut row));
                     cell = 0;
                 }
-                cell += c.width().unwrap_or(1);
+                cell += cells;
                 run.push(c);
             }
         }
-        rows.last_mut().expect("never empty").push((run, styles));
+        row.push((run, styles));
     }
-    let padding = line.band.map(|band| (" ".repeat(width - cell), vec![band]));
-    rows.last_mut().expect("never empty").extend(padding);
+    if let Some(band) = line.band {
+        row.push((" ".repeat(width - cell), vec![band]));
+    }
+    rows.push(row);
     rows
 }

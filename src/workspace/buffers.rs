@@ -23,11 +23,14 @@ impl Workspace {
 
     pub async fn snapshot(&self, buffer: u64) -> Result<Snapshot> {
         let editor = self.editor.as_ref().context("there is no editor")?;
-        let (mut raw, mut from, mut tick) = (String::new(), 0, None);
+        let mut raw = String::new();
+        let mut from = 0;
+        let mut tick = None;
         loop {
             let slice: Slice = editor.ask(EditorRequest::Lines { buffer, from, count: SLICE }).await?;
             if tick.replace(slice.tick).is_some_and(|tick| tick != slice.tick) {
-                (raw, from) = (String::new(), 0);
+                raw = String::new();
+                from = 0;
                 continue;
             }
             from += SLICE;
@@ -44,14 +47,9 @@ impl Workspace {
     }
 
     pub async fn tick(&self, buffer: u64) -> Option<u64> {
-        Some(
-            self.editor
-                .as_ref()?
-                .ask::<Slice>(EditorRequest::Lines { buffer, from: 0, count: 1 })
-                .await
-                .ok()?
-                .tick,
-        )
+        let request = EditorRequest::Lines { buffer, from: 0, count: 1 };
+        let slice: Slice = self.editor.as_ref()?.ask(request).await.ok()?;
+        Some(slice.tick)
     }
 
     /// Reloads the clean buffers whose files the editor can tell have changed, by their times.
@@ -107,27 +105,17 @@ impl Workspace {
             }
         }
         let staged = self.staged.lock().unwrap();
-        texts.extend(
-            staged
-                .iter()
-                .filter(|(path, _)| path.starts_with(folder))
-                .map(|(path, text)| (path.clone(), text.clone().unwrap_or_default())),
-        );
+        for (path, text) in staged.iter().filter(|(path, _)| path.starts_with(folder)) {
+            texts.insert(path.clone(), text.clone().unwrap_or_default());
+        }
         Ok(texts)
     }
 
     /// The files that may be on no disk yet.
     pub async fn unsaved_paths(&self) -> Result<Vec<PathBuf>> {
         let buffers = self.buffers(true).await?.into_keys();
-        Ok(buffers
-            .chain(
-                self.staged
-                    .lock()
-                    .unwrap()
-                    .iter()
-                    .filter(|(_, text)| text.is_some())
-                    .map(|(path, _)| path.clone()),
-            )
-            .collect())
+        let staged = self.staged.lock().unwrap();
+        let written = staged.iter().filter(|(_, text)| text.is_some()).map(|(path, _)| path.clone());
+        Ok(buffers.chain(written).collect())
     }
 }

@@ -36,10 +36,14 @@ fn follow(path: &Path, links_left: &mut usize) -> PathBuf {
     for part in path.components() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir => drop(reached.pop()),
+            Component::ParentDir => {
+                reached.pop();
+            }
             part => reached.push(part),
         }
-        if let Some(target) = (*links_left > 0).then(|| reached.read_link().ok()).flatten() {
+        if *links_left > 0
+            && let Ok(target) = reached.read_link()
+        {
             *links_left -= 1;
             reached.pop();
             reached = follow(&reached.join(target), links_left);

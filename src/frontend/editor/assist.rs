@@ -52,14 +52,18 @@ impl Assistant {
             }
             Cue::Lensing(enabled) => self.switch_lenses(enabled).await,
             Cue::Report(Report::Options { .. }) => self.follow_settings().await,
-            Cue::Report(Report::Inserting) => {
-                _ = self.completions.send(TypingEvent::Begin(self.project.clone()))
+            Cue::Report(Report::Inserting) => self.tell_completions(TypingEvent::Begin(self.project.clone())),
+            Cue::Report(Report::Typed(typing)) => self.tell_completions(TypingEvent::Typed(typing)),
+            Cue::Report(Report::Left) => self.tell_completions(TypingEvent::Cancel),
+            Cue::Report(Report::Viewed(view)) => {
+                let _ = self.lenses.send(view);
             }
-            Cue::Report(Report::Typed(typing)) => _ = self.completions.send(TypingEvent::Typed(typing)),
-            Cue::Report(Report::Left) => _ = self.completions.send(TypingEvent::Cancel),
-            Cue::Report(Report::Viewed(view)) => _ = self.lenses.send(view),
             Cue::Report(Report::Redeemed { ticket, answer }) => self.shim.redeem(ticket, answer),
         }
+    }
+
+    fn tell_completions(&self, event: TypingEvent) {
+        let _ = self.completions.send(event);
     }
 
     async fn follow_settings(&mut self) {

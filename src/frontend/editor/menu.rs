@@ -34,7 +34,12 @@ pub struct Query {
     pub reply: Option<oneshot::Sender<serde_json::Value>>,
 }
 
-type Paths = Vec<(String, Letters)>;
+type Paths = Vec<ListedPath>;
+
+struct ListedPath {
+    name: String,
+    letters: Letters,
+}
 
 struct Completer {
     project: Arc<Project>,
@@ -58,9 +63,10 @@ pub fn start(shim: Shim) -> mpsc::UnboundedSender<Query> {
                 newer = waiting.recv(), if reply.is_none() => { next = newer; continue }
                 menu = completer.menu(&text) => menu,
             };
-            match reply {
-                Some(reply) => _ = reply.send(serde_json::to_value(menu).unwrap_or_default()),
-                None => _ = shim.run([Op::Menu { text, menu }]).await,
+            if let Some(reply) = reply {
+                let _ = reply.send(serde_json::to_value(menu).unwrap_or_default());
+            } else {
+                let _ = shim.run([Op::Menu { text, menu }]).await;
             }
             next = waiting.recv().await;
         }
@@ -111,7 +117,7 @@ impl Completer {
         }
     }
 
-    async fn mentions(&mut self, typed: &str) -> Vec<MenuItem> {
+    async fn refresh_paths(&mut self, typed: &str) {
         if self.listing.is_none()
             && self.listed.is_none_or(|listed| typed.is_empty() && listed.elapsed() > FRESH)
         {
@@ -129,47 +135,44 @@ impl Completer {
             self.listing.as_mut().filter(|listing| listing.is_finished() || !patience.is_zero())
             && let Ok(paths) = tokio::time::timeout(patience, listing).await
         {
-            (self.paths, self.listing, self.listed) = (paths.unwrap_or_default(), None, Some(Instant::now()));
+            self.paths = paths.unwrap_or_default();
+            self.listing = None;
+            self.listed = Some(Instant::now());
+        }
+    }
+
+    fn best_paths(&self, typed: &str) -> Vec<&str> {
+        if typed.is_empty() {
+            return self.paths.iter().take(MOST_ITEMS).map(|path| path.name.as_str()).collect();
         }
         let wanted = Letters::of(typed);
-        let possible = self
-            .paths
-            .par_iter()
-            .filter(|(_, letters)| letters.include(wanted))
-            .map(|(path, _)| (path.as_str(), path.as_str()));
-        let paths = match typed {
-            "" => self.paths.iter().take(MOST_ITEMS).map(|(path, _)| path.as_str()).collect(),
-            _ => block_in_place(|| fuzzy::best(typed, possible, MOST_ITEMS)),
-        };
+        let possible = self.paths.par_iter().filter(|path| path.letters.include(wanted));
+        let candidates = possible.map(|path| (path.name.as_str(), path.name.as_str()));
+        block_in_place(|| fuzzy::best(typed, candidates, MOST_ITEMS))
+    }
+
+    async fn mentions(&mut self, typed: &str) -> Vec<MenuItem> {
+        self.refresh_paths(typed).await;
+        let has_lsp = self.project.workspace().has_lsp();
+
         let resources = self.project.mcp().resources();
-        let sources = SOURCES
-            .into_iter()
-            .filter(|(name, _)| self.project.workspace().has_lsp() || *name != "diagnostics");
         let resources = resources
             .iter()
             .map(|(name, listing)| (name.as_str(), listing["name"].as_str().unwrap_or_default()));
-        let mut items = ranked(
-            typed,
-            "@",
-            sources
-                .chain(resources)
-                .chain(paths.into_iter().map(|path| (path, if path.ends_with('/') { "folder" } else { "" }))),
-        );
+        let sources = SOURCES.into_iter().filter(|(name, _)| has_lsp || *name != "diagnostics");
+        let paths = self.best_paths(typed).into_iter();
+        let paths = paths.map(|path| (path, if path.ends_with('/') { "folder" } else { "" }));
+        let mut items = ranked(typed, "@", sources.chain(resources).chain(paths));
         if typed.len() >= SHORTEST_SYMBOL && !typed.contains('/') {
             if self.paths.len() <= MOST_PATHS_TO_INDEX_UNASKED {
                 self.project.symbols().prepare();
             }
             // Symbols go below the files that have the word as it was typed, and above the looser matches.
-            let close = items
-                .iter()
-                .take(MOST_MENTIONED_SYMBOLS)
-                .take_while(|item| item.word.to_lowercase().contains(&typed.to_lowercase()))
-                .count();
+            let has_word = |item: &MenuItem| item.word.to_lowercase().contains(&typed.to_lowercase());
+            let close = items.iter().take(MOST_MENTIONED_SYMBOLS).take_while(|item| has_word(item)).count();
             let definitions =
                 self.definitions(&self.project.symbols().so_far(), typed, "@", MOST_MENTIONED_SYMBOLS);
-            let (near, far): (Vec<_>, Vec<_>) = definitions
-                .into_iter()
-                .partition(|item| item.word.to_lowercase().contains(&typed.to_lowercase()));
+            let (near, far): (Vec<_>, Vec<_>) = definitions.into_iter().partition(has_word);
             items.splice(close..close, near);
             items.extend(far);
         }
@@ -183,17 +186,12 @@ impl Completer {
         sigil: &str,
         limit: usize,
     ) -> Vec<MenuItem> {
-        let found = block_in_place(|| symbols::search(outlines, typed, limit));
-        found
-            .iter()
-            .map(|(outline, symbol)| {
-                item(
-                    sigil,
-                    &symbol.name,
-                    &format!("{}:{}", self.project.workspace().name(&outline.path), symbol.rows().start + 1),
-                )
-            })
-            .collect()
+        let mut items = Vec::new();
+        for (outline, symbol) in block_in_place(|| symbols::search(outlines, typed, limit)) {
+            let file = self.project.workspace().name(&outline.path);
+            items.push(item(sigil, &symbol.name, &format!("{file}:{}", symbol.rows().start + 1)));
+        }
+        items
     }
 }
 
@@ -210,7 +208,7 @@ fn project_paths(root: &std::path::Path) -> Paths {
         .collect();
     paths.sort_unstable();
     paths.sort_by_cached_key(|path| (path.starts_with('.'), path.trim_end_matches('/').matches('/').count()));
-    paths.into_iter().map(|path| (Letters::of(&path), path)).map(|(letters, path)| (path, letters)).collect()
+    paths.into_iter().map(|name| ListedPath { letters: Letters::of(&name), name }).collect()
 }
 
 fn item(sigil: &str, name: &str, about: &str) -> MenuItem {

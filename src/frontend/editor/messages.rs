@@ -348,11 +348,16 @@ impl Map {
 
 impl From<Frame> for Op {
     fn from(frame: Frame) -> Self {
-        let (mut lines, mut marks, mut bands, mut folds) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        let mut marks = Vec::new();
+        let mut bands = Vec::new();
+        let mut folds = Vec::new();
         for (row, line) in frame.lines.into_iter().enumerate() {
             marks.extend(line.spans.into_iter().map(|(span, style)| (row, span.start, span.end, style)));
             bands.extend(line.band.map(|style| (row, style)));
-            folds.extend((line.folds > 0).then_some((row, row + line.folds)));
+            if line.folds > 0 {
+                folds.push((row, row + line.folds));
+            }
             // Editors store these two as each other, and neither may be part of a line.
             lines.push(if line.text.contains(['\0', '\n']) {
                 line.text.replace(['\0', '\n'], " ")

@@ -15,7 +15,8 @@ pub fn jump(line: &Line, column: usize, workspace: &Workspace) -> Option<Op> {
         let mut parts = word.trim_end_matches(['.', ':']).trim_start_matches('@').split([':', '#']);
         let path = workspace.place(parts.next()?).named;
         let mut number = || parts.next()?.trim_start_matches('L').split('-').next()?.parse().ok();
-        let (line, column) = (number().unwrap_or(1), number().unwrap_or(1));
+        let line = number().unwrap_or(1);
+        let column = number().unwrap_or(1);
         path.is_file().then_some(Op::Jump { path, line, column })
     };
     let parts = |c: char| c.is_whitespace() || "`'\"()[]<>,;*".contains(c);
@@ -32,8 +33,14 @@ pub struct History {
     prompts: Vec<String>,
     /// Until earlier chats' first prompts have been added, which waits for the first step.
     store: Option<Arc<Store>>,
-    /// The prompt that the input shows, and what it held before.
-    browsing: Option<(usize, String)>,
+    browsing: Option<Browsing>,
+}
+
+struct Browsing {
+    /// The prompt that the input shows.
+    at: usize,
+    /// What it held before.
+    draft: String,
 }
 
 impl History {
@@ -69,15 +76,12 @@ impl History {
             self.add_older(store.list().take(EARLIER_CHATS).map(|chat| chat.first_prompt));
         }
         // Text that the user has changed is a draft, to be found again at the bottom.
-        let (at, draft) = self
-            .browsing
-            .take()
-            .filter(|(at, _)| self.prompts[*at] == text)
-            .unwrap_or((self.prompts.len(), text));
+        let unchanged = self.browsing.take().filter(|browsing| self.prompts[browsing.at] == text);
+        let Browsing { at, draft } = unchanged.unwrap_or(Browsing { at: self.prompts.len(), draft: text });
         let next = if older { at.saturating_sub(1) } else { at + 1 };
         match self.prompts.get(next) {
             Some(prompt) => {
-                self.browsing = Some((next, draft));
+                self.browsing = Some(Browsing { at: next, draft });
                 Some(prompt.clone())
             }
             None => (at < self.prompts.len()).then_some(draft),

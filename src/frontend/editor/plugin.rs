@@ -32,12 +32,10 @@ pub fn is_newer(folder: &Path) -> bool {
         .and_then(|own| std::fs::read_to_string(own.with_extension("d")).ok())
         .unwrap_or_default();
     let built = own.and_then(|own| modified(&own));
-    embedded().any(|(name, bytes)| std::fs::read(folder.join(name)).ok().as_deref() != Some(bytes))
-        || shlex::split(&inputs)
-            .unwrap_or_default()
-            .iter()
-            .map(Path::new)
-            .any(|input| input.is_file() && modified(input) > built)
+    let inputs = shlex::split(&inputs).unwrap_or_default();
+    let shim_differs =
+        embedded().any(|(name, bytes)| std::fs::read(folder.join(name)).ok().as_deref() != Some(bytes));
+    shim_differs || inputs.iter().map(Path::new).any(|input| input.is_file() && modified(input) > built)
 }
 
 /// Writes the plugin to a folder named by its content, unless that is there already.
@@ -54,8 +52,11 @@ pub fn unpack(state: &Path) -> Result<PathBuf> {
             std::fs::write(path, bytes)?;
         }
         // Another launch may have got there first.
-        std::fs::rename(draft.path(), &folder)
-            .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+        if let Err(error) = std::fs::rename(draft.path(), &folder)
+            && !folder.exists()
+        {
+            return Err(error.into());
+        }
     }
     Ok(folder)
 }

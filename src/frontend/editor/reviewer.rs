@@ -29,8 +29,12 @@ pub enum ReviewInput {
     Forget(u64),
 }
 
-/// A file and one of its parts.
-type Part = (usize, usize);
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Part {
+    file: usize,
+    /// Among that file's parts.
+    index: usize,
+}
 
 struct Review<'a> {
     shim: &'a Shim,
@@ -102,13 +106,8 @@ pub fn start(
             };
             if let Err(error) = done {
                 tracing::error!("review: {error:#}");
-                let _ = shim
-                    .run([Op::Notify {
-                        text: format!("Misar cannot show the change: {error:#}"),
-                        level: Level::Warning,
-                        always: true,
-                    }])
-                    .await;
+                let text = format!("Misar cannot show the change: {error:#}");
+                let _ = shim.run([Op::Notify { text, level: Level::Warning, always: true }]).await;
             }
         }
     });
@@ -131,17 +130,17 @@ impl<'a> Review<'a> {
             decisions,
             canvases: vec![None; question.files.len()],
             question,
-            shown: (0, 0),
+            shown: Part::default(),
             moves: 0,
             drawings: BTreeMap::new(),
         }
     }
 
     async fn begin(&mut self) -> Result<()> {
-        let undecided = self.parts().into_iter().find(|(file, part)| self.decisions[*file][*part].is_none());
+        let undecided = self.parts().into_iter().find(|part| self.decision(*part).is_none());
         self.visit(undecided.unwrap_or_default(), false).await?;
         for file in 0..self.question.files.len().min(LOADED_AT_ONCE) {
-            if file != self.shown.0 && self.question.files[file].kind == ReviewKind::Edit {
+            if file != self.shown.file && self.question.files[file].kind == ReviewKind::Edit {
                 self.refresh(file).await?;
             }
         }
@@ -153,11 +152,15 @@ impl<'a> Review<'a> {
     }
 
     fn parts(&self) -> Vec<Part> {
-        self.decisions
-            .iter()
-            .enumerate()
-            .flat_map(|(file, parts)| (0..parts.len()).map(move |part| (file, part)))
-            .collect()
+        let mut parts = Vec::new();
+        for (file, decisions) in self.decisions.iter().enumerate() {
+            parts.extend((0..decisions.len()).map(|index| Part { file, index }));
+        }
+        parts
+    }
+
+    fn decision(&self, part: Part) -> Option<bool> {
+        self.decisions[part.file][part.index]
     }
 
     /// Files that are not being edited in place are shown in scratch buffers.
@@ -171,12 +174,10 @@ impl<'a> Review<'a> {
     }
 
     async fn load(&mut self, file: usize) -> Result<Canvas> {
-        let (path, keys) = (
-            self.question.files[file].path.clone(),
-            Map::all(self.question.id, &self.bindings, &self.prefix),
-        );
-        let (lines, buffer) =
-            (self.scratch_text(file).map(split), self.canvases[file].map(|canvas| canvas.buffer));
+        let path = self.question.files[file].path.clone();
+        let keys = Map::all(self.question.id, &self.bindings, &self.prefix);
+        let lines = self.scratch_text(file).map(split);
+        let buffer = self.canvases[file].map(|canvas| canvas.buffer);
         let canvas =
             serde_json::from_value(self.shim.run([Op::ReviewLoad { path, lines, keys, buffer }]).await?)?;
         Ok(*self.canvases[file].insert(canvas))
@@ -196,7 +197,7 @@ impl<'a> Review<'a> {
 
     /// Starts a file's marks afresh, from the part that is shown outward.
     async fn draw(&mut self, file: usize, canvas: Canvas, text: String, then: Option<Op>) -> Result<()> {
-        let centre = if self.shown.0 == file { self.shown.1 } else { 0 };
+        let centre = if self.shown.file == file { self.shown.index } else { 0 };
         let mut slices: Vec<usize> = (0..self.decisions[file].len().max(1)).step_by(DRAWN_AT_ONCE).collect();
         slices.sort_by_key(|start| Reverse((start + DRAWN_AT_ONCE / 2).abs_diff(centre)));
         self.drawings.insert(file, Drawing { canvas, text, slices });
@@ -211,7 +212,8 @@ impl<'a> Review<'a> {
             file: &self.question.files[file],
             current: &drawing.text,
             decisions: &self.decisions[file],
-            position: (parts(&self.decisions[..file]), parts(&self.decisions)),
+            earlier_parts: parts(&self.decisions[..file]),
+            all_parts: parts(&self.decisions),
             bindings: &self.bindings,
             canvas: drawing.canvas,
         };
@@ -223,14 +225,15 @@ impl<'a> Review<'a> {
     }
 
     /// Puts a part on screen; with `enter`, the cursor goes there too.
-    async fn visit(&mut self, (file, part): Part, enter: bool) -> Result<()> {
-        self.shown = (file, part);
+    async fn visit(&mut self, part: Part, enter: bool) -> Result<()> {
+        self.shown = part;
+        let Part { file, index } = part;
         let moves = self.moves + u64::from(enter);
         let buffer = self.load(file).await?.buffer;
         let canvas = serde_json::from_value(self.shim.run([Op::ReviewShow { buffer, enter }]).await?)?;
         let current = self.text(file, canvas).await?;
-        let rows = places(&self.question.files[file], &current)[part].clone().unwrap_or_else(|row| row..row);
-        let added = self.question.files[file].hunks.get(part).map_or(0, |hunk| hunk.new.len());
+        let rows = places(&self.question.files[file], &current)[index].clone().unwrap_or_else(|row| row..row);
+        let added = self.question.files[file].hunks.get(index).map_or(0, |hunk| hunk.new.len());
         let hint = format!(
             "Misar proposes a change at line {0}: {1}h goes to it, {1}y accepts",
             rows.start + 1,
@@ -256,10 +259,10 @@ impl<'a> Review<'a> {
             press.row.clamp(rows.start, rows.end.saturating_sub(1).max(rows.start)).min(last_row)
         };
         let rows = places(&self.question.files[file], &current).into_iter().map(nearest_row).enumerate();
-        let (part, row) = rows
-            .min_by_key(|(part, row)| (row.abs_diff(press.row), (file, *part) != self.shown))
-            .unwrap_or_default();
-        Ok(((file, part), Some(row)))
+        let distance =
+            |&(index, row): &(usize, usize)| (row.abs_diff(press.row), Part { file, index } != self.shown);
+        let (index, row) = rows.min_by_key(distance).unwrap_or_default();
+        Ok((Part { file, index }, Some(row)))
     }
 
     /// The answer, once there is one.
@@ -272,68 +275,70 @@ impl<'a> Review<'a> {
             _ => {}
         }
         // A key that was typed ahead means the part that the cursor is on its way to.
-        let ((file, part), row) = match press.moves < self.moves {
-            true => (self.shown, Some(press.row)),
-            false => self.at_cursor(press).await?,
-        };
+        let is_typed_ahead = press.moves < self.moves;
+        let (part, row) =
+            if is_typed_ahead { (self.shown, Some(press.row)) } else { self.at_cursor(press).await? };
         let side = press.row.cmp(&row.unwrap_or(press.row));
-        let on_screen = row.is_some_and(|row| (press.visible.0..=press.visible.1).contains(&row));
+        let (top, bottom) = press.visible;
+        let on_screen = row.is_some_and(|row| (top..=bottom).contains(&row));
         let parts = self.parts();
-        let at = parts.iter().position(|each| *each == (file, part)).unwrap_or_default();
+        let at = parts.iter().position(|each| *each == part).unwrap_or_default();
         match press.key {
             // Nobody should decide on what they have not seen, so the first press only goes there.
             Key::AcceptHunk | Key::RejectHunk | Key::AcceptFile | Key::RejectFile if !on_screen => {
-                return self.visit((file, part), true).await.map(|()| None);
+                self.visit(part, true).await?
             }
             Key::AcceptHunk | Key::RejectHunk => {
-                self.decisions[file][part] = Some(press.key == Key::AcceptHunk)
+                self.decisions[part.file][part.index] = Some(press.key == Key::AcceptHunk);
+                return self.go_on(&parts, at).await;
             }
             Key::AcceptFile | Key::RejectFile => {
-                self.decisions[file].fill(Some(press.key == Key::AcceptFile))
+                self.decisions[part.file].fill(Some(press.key == Key::AcceptFile));
+                return self.go_on(&parts, at).await;
             }
-            Key::SideBySide => return self.side_by_side(file).await.map(|()| None),
+            Key::SideBySide => self.side_by_side(part.file).await?,
             Key::Next => {
-                return self
-                    .visit(parts[(at + usize::from(side.is_ge())) % parts.len()], true)
-                    .await
-                    .map(|()| None);
+                let next = at + usize::from(side.is_ge());
+                self.visit(parts[next % parts.len()], true).await?;
             }
             Key::Previous => {
-                return self
-                    .visit(parts[(at + parts.len() - usize::from(side.is_le())) % parts.len()], true)
-                    .await
-                    .map(|()| None);
+                let previous = at + parts.len() - usize::from(side.is_le());
+                self.visit(parts[previous % parts.len()], true).await?;
             }
-            _ => {}
+            _ => return self.go_on(&parts, at).await,
         }
+        Ok(None)
+    }
+
+    /// Visits the first undecided part from `parts[at]` on. With none left, gives the answer.
+    async fn go_on(&mut self, parts: &[Part], at: usize) -> Result<Option<Answer>> {
         let mut onward = parts[at..].iter().chain(&parts[..at]);
-        let Some(&next) = onward.find(|(file, part)| self.decisions[*file][*part].is_none()) else {
+        let Some(&next) = onward.find(|part| self.decision(**part).is_none()) else {
             return Ok(Some(self.answer(0, true)));
         };
-        if next.0 != file {
+        let file = parts[at].file;
+        if next.file != file {
             self.refresh(file).await?;
         }
-        self.visit(next, true).await.map(|()| None)
+        self.visit(next, true).await?;
+        Ok(None)
     }
 
     /// `rest` is the decision for the parts that have none.
     fn answer(&self, choice: usize, rest: bool) -> Answer {
-        let rejected = self
-            .parts()
-            .into_iter()
-            .filter(|(file, part)| !self.decisions[*file][*part].unwrap_or(rest))
-            .collect();
-        Answer { rejected, ..Answer::choose(choice) }
+        let rejected = self.parts().into_iter().filter(|part| !self.decision(*part).unwrap_or(rest));
+        Answer { rejected: rejected.map(|part| (part.file, part.index)).collect(), ..Answer::choose(choice) }
     }
 
     async fn side_by_side(&self, index: usize) -> Result<()> {
-        let (file, decisions) = (&self.question.files[index], &self.decisions[index]);
+        let file = &self.question.files[index];
+        let decisions = &self.decisions[index];
         let kept =
             file.hunks.iter().enumerate().filter(|(part, _)| decisions.get(*part) != Some(&Some(false)));
         let after = split(&hunks::apply(&file.before, &file.after, kept.map(|(_, hunk)| hunk)));
         self.shim
             .run([Op::SideBySide { path: file.path.clone(), before: split(&file.before), after }])
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 }

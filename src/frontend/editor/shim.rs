@@ -22,11 +22,23 @@ pub type Batch = (Vec<Value>, oneshot::Sender<Result<Value>>);
 pub struct Shim {
     batches: mpsc::UnboundedSender<Batch>,
     has_lsp: bool,
-    /// The last ticket's number, and the requests whose answers the shim will report later.
-    tickets: Arc<Mutex<(u64, Waiting)>>,
+    tickets: Arc<Mutex<Tickets>>,
 }
 
-type Waiting = HashMap<u64, oneshot::Sender<Value>>;
+/// The requests whose answers the shim will report later.
+#[derive(Default)]
+struct Tickets {
+    last: u64,
+    waiting: HashMap<u64, oneshot::Sender<Value>>,
+}
+
+impl Tickets {
+    fn issue(&mut self, reply: oneshot::Sender<Value>) -> u64 {
+        self.last += 1;
+        self.waiting.insert(self.last, reply);
+        self.last
+    }
+}
 
 #[derive(Deserialize)]
 struct Outcome {
@@ -47,7 +59,9 @@ impl Shim {
     }
 
     pub fn redeem(&self, ticket: u64, answer: Value) {
-        self.tickets.lock().unwrap().1.remove(&ticket).map(|waiting| waiting.send(answer));
+        if let Some(reply) = self.tickets.lock().unwrap().waiting.remove(&ticket) {
+            let _ = reply.send(answer);
+        }
     }
 
     /// Carries out the operations in one go, up to the first failure, and gives the last one's result.
@@ -96,17 +110,12 @@ impl Editor for Shim {
             return self.run([request]).await;
         };
         // Waiting inside a batch would hold up the editor.
-        let ((reply, answer), mut operation) = (oneshot::channel(), serde_json::to_value(request)?);
-        operation["ticket"] = {
-            let (last, waiting) = &mut *self.tickets.lock().unwrap();
-            *last += 1;
-            waiting.insert(*last, reply);
-            (*last).into()
-        };
+        let (reply, answer) = oneshot::channel();
+        let mut operation = serde_json::to_value(request)?;
+        operation["ticket"] = self.tickets.lock().unwrap().issue(reply).into();
         self.run([operation]).await?;
-        Ok(tokio::time::timeout(Duration::from_millis(wait) + LATE_ANSWER, answer)
-            .await
-            .context("the editor did not answer")??)
+        let patience = Duration::from_millis(wait) + LATE_ANSWER;
+        Ok(tokio::time::timeout(patience, answer).await.context("the editor did not answer")??)
     }
 
     fn has_lsp(&self) -> bool {

@@ -52,23 +52,34 @@ pub async fn serve() -> Result<()> {
     let writes_bytewise = is_bytewise.clone();
     // Vim drops a message that arrives with a pause in it, so each is written in one piece.
     std::thread::spawn(move || {
-        unwritten.iter().try_for_each(|line| {
-            std::io::stdout().write_all(encoded(&line, writes_bytewise.load(Ordering::SeqCst)).as_bytes())
-        })
+        for message in unwritten {
+            let line = encoded(&message, writes_bytewise.load(Ordering::SeqCst));
+            if std::io::stdout().write_all(line.as_bytes()).is_err() {
+                break;
+            }
+        }
     });
 
-    let (runtime, answers) = (tokio::runtime::Handle::current(), lines.clone());
+    let runtime = tokio::runtime::Handle::current();
+    let answers = lines.clone();
     std::thread::spawn(move || {
         let _open = open;
         for line in std::io::stdin().lock().split(b'\n').map_while(Result::ok) {
-            match serde_json::from_str::<(i64, Message)>(&decoded(&line, is_bytewise.load(Ordering::SeqCst)))
-            {
+            let line = decoded(&line, is_bytewise.load(Ordering::SeqCst));
+            match serde_json::from_str::<(i64, Message)>(&line) {
                 Ok((_, Message::Bytewise)) => is_bytewise.store(true, Ordering::SeqCst),
-                Ok((_, Message::Input(message))) => drop(inputs.send(Incoming { message, reply: None })),
-                Ok((_, Message::Outcome(outcome))) => drop(outcomes.send(outcome)),
+                Ok((_, Message::Input(message))) => {
+                    let _ = inputs.send(Incoming { message, reply: None });
+                }
+                Ok((_, Message::Outcome(outcome))) => {
+                    let _ = outcomes.send(outcome);
+                }
                 Ok((number, Message::Request(message))) => {
-                    let (answer, answers) = (Incoming::request(&inputs, message), answers.clone());
-                    runtime.spawn(async move { drop(answers.send(json!([number, answer.await]))) });
+                    let answer = Incoming::request(&inputs, message);
+                    let answers = answers.clone();
+                    runtime.spawn(async move {
+                        let _ = answers.send(json!([number, answer.await]));
+                    });
                 }
                 Err(error) => tracing::error!("Vim sent an unreadable message: {error}"),
             }

@@ -13,7 +13,7 @@ use crate::protocol::{
     Answer, Capabilities, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind,
 };
 use crate::text::clip;
-use crate::view::parts;
+use crate::view::{Line, parts};
 use std::io::{IsTerminal, Write};
 use terminal::Terminal;
 use tokio::sync::mpsc;
@@ -89,7 +89,8 @@ impl Printer {
         }
         match event {
             Event::Profile(profile) => {
-                (self.terminal.light, self.detailed) = (profile.light_theme, profile.detailed_progress)
+                self.terminal.light = profile.light_theme;
+                self.detailed = profile.detailed_progress;
             }
             Event::Remark(notice) => self.progress(&parts::notice(notice))?,
             Event::Retrying { reason } => {
@@ -102,9 +103,9 @@ impl Printer {
             Event::Progress { text } => self.terminal.progress(text),
             Event::Report { text } => self.answer(&format!("{}\n", text.trim_end()))?,
             Event::Locations { items, .. } => {
-                items.iter().try_for_each(|item| {
-                    self.answer(&format!("{}:{}: {}\n", item.file.display(), item.line, item.text))
-                })?;
+                for item in items {
+                    self.answer(&format!("{}:{}: {}\n", item.file.display(), item.line, item.text))?;
+                }
             }
             _ => {}
         }
@@ -121,10 +122,11 @@ impl Printer {
             Entry::Phase(stage) => self.progress(&parts::phases(stage)),
             Entry::Assistant(reply) if self.live || reply.text.trim().is_empty() => self.end_line(),
             Entry::Assistant(reply) if reply.calls.is_empty() => {
-                self.answer(&reply.text).and_then(|()| self.end_line())
+                self.answer(&reply.text)?;
+                self.end_line()
             }
             Entry::Assistant(reply) => {
-                self.progress(&reply.text.trim().lines().map(crate::view::Line::plain).collect::<Vec<_>>())
+                self.progress(&reply.text.trim().lines().map(Line::plain).collect::<Vec<_>>())
             }
             Entry::ToolResult(result) if self.detailed || !result.is_routine() => {
                 let mut lines = parts::result(result);
@@ -150,7 +152,7 @@ impl Printer {
         if self.mid_line { self.answer("\n") } else { Ok(()) }
     }
 
-    fn progress(&mut self, lines: &[crate::view::Line]) -> std::io::Result<()> {
+    fn progress(&mut self, lines: &[Line]) -> std::io::Result<()> {
         self.end_line()?;
         self.terminal.print(lines);
         Ok(())
@@ -162,28 +164,29 @@ impl Printer {
 
     fn ask(&mut self, question: &Question, answers: mpsc::UnboundedSender<(u64, Answer)>) {
         let id = question.id;
-        let reply = move |answer| _ = answers.send((id, answer));
+        let reply = move |answer| {
+            let _ = answers.send((id, answer));
+        };
         let remedy = remedy::worded(&question.remedy);
         if let Some(keyboard) = self.terminal.keyboard().filter(|_| !self.json) {
             return self.terminal.ask(keyboard, question, reply);
         }
+        let title = &question.title;
         let _ = match question.kind {
-            QuestionKind::Picker => self.answer(
-                &question
-                    .choices
-                    .iter()
-                    .map(|choice| format!("{}\n", clip::printable(&choice.label)))
-                    .collect::<String>(),
-            ),
-            QuestionKind::Text | QuestionKind::Secret => {
-                self.note(format!("There is no terminal to ask on ({}). Use {}.", question.title, remedy))
+            QuestionKind::Picker => {
+                let labels = question.choices.iter().map(|choice| clip::printable(&choice.label));
+                self.answer(&labels.map(|label| format!("{label}\n")).collect::<String>())
             }
-            _ => self.note(format!(
-                "{} No: {}there is no terminal to ask on. To allow it, use {}.",
-                question.title,
-                if question.reason.is_empty() { String::new() } else { format!("{}, and ", question.reason) },
-                remedy
-            )),
+            QuestionKind::Text | QuestionKind::Secret => {
+                self.note(format!("There is no terminal to ask on ({title}). Use {remedy}."))
+            }
+            _ => {
+                let reason = &question.reason;
+                let why = if reason.is_empty() { String::new() } else { format!("{reason}, and ") };
+                self.note(format!(
+                    "{title} No: {why}there is no terminal to ask on. To allow it, use {remedy}."
+                ))
+            }
         };
         reply(Answer { unattended: true, ..Answer::default() });
     }

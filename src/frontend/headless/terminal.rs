@@ -22,16 +22,17 @@ impl Terminal {
     }
 
     pub fn print(&self, lines: &[Line]) {
-        let run = |(text, styles): (&str, Vec<Style>)| match styles
-            .iter()
-            .rev()
-            .find_map(|style| self.colour(*style))
-        {
-            Some(colour) => format!("\x1b[{colour}m{}\x1b[0m", clip::printable(text)),
-            None => clip::printable(text).into_owned(),
-        };
-        let text: String =
-            lines.iter().flat_map(|line| line.runs().into_iter().map(run).chain(["\n".to_owned()])).collect();
+        let mut text = String::new();
+        for line in lines {
+            for (run, styles) in line.runs() {
+                let run = clip::printable(run);
+                match styles.iter().rev().find_map(|style| self.colour(*style)) {
+                    Some(colour) => text.push_str(&format!("\x1b[{colour}m{run}\x1b[0m")),
+                    None => text.push_str(&run),
+                }
+            }
+            text.push('\n');
+        }
         let _ = std::io::stderr().write_all(text.as_bytes());
     }
 
@@ -67,37 +68,26 @@ impl Terminal {
             eprint!("{}: ", clip::printable(&question.title));
             let secret = question.kind == QuestionKind::Secret;
             std::thread::spawn(move || {
-                reply(Answer::no(if secret {
-                    rpassword::read_password().unwrap_or_default()
-                } else {
-                    read_line(keyboard)
-                }))
+                let typed =
+                    if secret { rpassword::read_password().unwrap_or_default() } else { read_line(keyboard) };
+                reply(Answer::no(typed));
             });
             return;
         }
         for file in &question.files {
             self.print(&[parts::file(file)]);
-            self.print(
-                &hunks::unified(&file.before, &file.after).lines().map(parts::diff_line).collect::<Vec<_>>(),
-            );
+            let diff = hunks::unified(&file.before, &file.after);
+            self.print(&diff.lines().map(parts::diff_line).collect::<Vec<_>>());
         }
-        let keys: Vec<String> = question
-            .choices
-            .iter()
-            .enumerate()
-            .map(|(at, choice)| choice.key.map_or((at + 1).to_string(), String::from))
-            .collect();
-        let labels =
-            question.choices.iter().map(|choice| choice.label.as_str()).chain(["no; or type a reason"]);
-        let bind = |(keys, label): (&str, &str)| Binding {
-            keys: keys.to_owned(),
-            key: Key::No,
-            label: label.to_owned(),
-        };
-        self.print(&parts::question(
-            question,
-            &keys.iter().map(String::as_str).chain(["n"]).zip(labels).map(bind).collect::<Vec<_>>(),
-        ));
+        let mut keys = Vec::new();
+        let mut bindings = Vec::new();
+        for (at, choice) in question.choices.iter().enumerate() {
+            let key = choice.key.map_or((at + 1).to_string(), String::from);
+            bindings.push(hint(&key, &choice.label));
+            keys.push(key);
+        }
+        bindings.push(hint("n", "no; or type a reason"));
+        self.print(&parts::question(question, &bindings));
         // What was typed before the question appeared is no answer to it.
         process::discard_typed_ahead(&keyboard);
         eprint!("> ");
@@ -110,6 +100,11 @@ impl Terminal {
             });
         });
     }
+}
+
+/// A binding that is only shown. No two of these share a row.
+fn hint(keys: &str, label: &str) -> Binding {
+    Binding { keys: keys.to_owned(), key: Key::No, label: label.to_owned() }
 }
 
 fn read_line(keyboard: File) -> String {

@@ -38,22 +38,23 @@ impl Transcript {
     pub fn earlier_frame(&mut self, limit: usize) -> Option<Frame> {
         while self.backlog.lines.len() < self.backlog.drawn + limit && !self.backlog.entries.is_empty() {
             let mut part = Self { profile: self.profile.clone(), ..Self::default() };
-            self.backlog.take_last().iter().for_each(|entry| part.enter(entry));
+            for entry in self.backlog.take_last() {
+                part.enter(&entry);
+            }
             part.settle(Kind::Other, Vec::new());
             self.backlog.lines.extend(part.settled.into_iter().rev());
         }
         let Backlog { lines, drawn, .. } = &mut self.backlog;
         let mut end = lines.len().min(*drawn + limit);
         // A fold's first line comes with the rest of it.
-        if let Some((distance, _)) = lines[end..]
-            .iter()
-            .enumerate()
-            .find(|(_, line)| line.folds > 0 || !line.text.starts_with(' '))
-            .filter(|(distance, line)| line.folds > *distance)
+        let outside_fold = |(_, line): &(usize, &Line)| line.folds > 0 || !line.text.starts_with(' ');
+        if let Some((distance, line)) = lines[end..].iter().enumerate().find(outside_fold)
+            && line.folds > distance
         {
             end += distance + 1;
         }
-        let lines: Vec<Line> = lines[std::mem::replace(drawn, end)..end].iter().rev().cloned().collect();
+        let lines: Vec<Line> = lines[*drawn..end].iter().rev().cloned().collect();
+        *drawn = end;
         (!lines.is_empty()).then_some(Frame { from: 0, lines, above: true })
     }
 

@@ -18,8 +18,7 @@ pub struct Transcript {
     settled: Vec<Line>,
     last: Kind,
     reply: Option<Streaming>,
-    /// Each with its id, label and latest output.
-    running: Vec<(String, String, String)>,
+    running: Vec<RunningCall>,
     retry: Option<String>,
     progress: String,
     question: Option<Arc<Question>>,
@@ -37,6 +36,12 @@ enum Kind {
     Other,
     User,
     Call,
+}
+
+struct RunningCall {
+    id: String,
+    label: String,
+    output: String,
 }
 
 #[derive(Default)]
@@ -62,10 +67,13 @@ impl Transcript {
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Opened { entries, .. } => {
-                let (profile, queued) = (self.profile.clone(), std::mem::take(&mut self.queued));
+                let profile = self.profile.clone();
+                let queued = std::mem::take(&mut self.queued);
                 *self = Self { profile, queued, overhang: true, ..Self::default() };
                 self.backlog.entries.clone_from(entries);
-                self.backlog.take_last().iter().for_each(|entry| self.enter(entry));
+                for entry in self.backlog.take_last() {
+                    self.enter(&entry);
+                }
             }
             Event::Logged(entry) => self.enter(entry),
             Event::Profile(profile) => self.profile = profile.clone(),
@@ -81,14 +89,23 @@ impl Transcript {
             }
             Event::Tool { id, label, output } => {
                 self.introduce_agent();
-                match self.running.iter_mut().find(|call| call.0 == *id) {
-                    Some(call) => call.2.clone_from(output),
-                    None => self.running.push((id.clone(), label.clone(), output.clone())),
+                match self.running.iter_mut().find(|call| call.id == *id) {
+                    Some(call) => call.output.clone_from(output),
+                    None => self.running.push(RunningCall {
+                        id: id.clone(),
+                        label: label.clone(),
+                        output: output.clone(),
+                    }),
                 }
             }
             Event::Asked(question) if !question.kind.is_dialog() => self.question = Some(question.clone()),
-            Event::Progress { text } => (self.progress, self.retry) = (text.clone(), None),
-            Event::Answered { question } => _ = self.question.take_if(|open| open.id == *question),
+            Event::Progress { text } => {
+                self.progress.clone_from(text);
+                self.retry = None;
+            }
+            Event::Answered { question } => {
+                self.question.take_if(|open| open.id == *question);
+            }
             Event::Queued { messages } => self.queued.clone_from(messages),
             Event::Report { text } => self.interject(Markdown::lines(text)),
             Event::Remark(notice) => self.interject(parts::notice(notice)),
@@ -102,7 +119,7 @@ impl Transcript {
             Entry::User(message) => self.settle(Kind::User, parts::message(message)),
             Entry::Assistant(reply) => self.finish_reply(reply),
             Entry::ToolResult(result) => {
-                self.running.retain(|call| call.0 != result.id);
+                self.running.retain(|call| call.id != result.id);
                 if self.profile.detailed_progress || !result.is_routine() {
                     self.introduce_agent();
                     self.settle(Kind::Call, parts::result(result));
@@ -134,18 +151,23 @@ impl Transcript {
     }
 
     fn settle(&mut self, kind: Kind, lines: Vec<Line>) {
-        self.settled.extend(self.needs_gap(kind).then(Line::default).into_iter().chain(lines));
+        if self.needs_gap(kind) {
+            self.settled.push(Line::default());
+        }
+        self.settled.extend(lines);
         self.last = kind;
     }
 
     /// Adds lines that belong to no reply. While one streams, they go above it.
     fn interject(&mut self, lines: Vec<Line>) {
         let from = self.reply.as_ref().map_or(self.settled.len(), |reply| reply.from);
-        let (streamed, last) = (self.cut(from), self.last);
+        let streamed = self.cut(from);
+        let last = self.last;
         self.settle(if last == Kind::User { last } else { Kind::Other }, lines);
         if let Some(reply) = &mut self.reply {
-            self.settled
-                .extend(streamed.first().is_some_and(|line| !line.text.is_empty()).then(Line::default));
+            if streamed.first().is_some_and(|line| !line.text.is_empty()) {
+                self.settled.push(Line::default());
+            }
             reply.from = self.settled.len();
             self.settled.extend(streamed);
         }
@@ -153,7 +175,9 @@ impl Transcript {
 
     fn cut(&mut self, from: usize) -> Vec<Line> {
         if from < self.drawn {
-            (self.drawn, self.drawn_tail, self.overhang) = (from, Vec::new(), true);
+            self.drawn = from;
+            self.drawn_tail = Vec::new();
+            self.overhang = true;
         }
         self.settled.split_off(from)
     }
@@ -215,56 +239,62 @@ impl Transcript {
         if self.reply.is_some() {
             self.settle_reasoning();
         }
-        (self.reply, self.retry) = (None, None);
+        self.reply = None;
+        self.retry = None;
     }
 
     fn tail(&self) -> Vec<Line> {
         let mut tail = Vec::new();
-        let mut calls = Vec::new();
-        if let Some(reply) = &self.reply {
-            tail.extend(
-                (!reply.unfinished_line.is_empty()).then(|| reply.markdown.preview(&reply.unfinished_line)),
-            );
-            calls.extend(if reply.has_text || reply.reasoning.is_empty() {
-                Vec::new()
-            } else {
-                parts::thinking(&reply.reasoning)
-            });
-            calls.extend(reply.drafting.clone());
+        if let Some(reply) = &self.reply
+            && !reply.unfinished_line.is_empty()
+        {
+            tail.push(reply.markdown.preview(&reply.unfinished_line));
         }
-        for (_, label, output) in &self.running {
-            calls.extend(parts::running(
-                label,
-                if self.profile.detailed_progress { output } else { "" },
-                self.question.is_some(),
-            ));
-        }
-        calls.extend(
-            (!self.progress.is_empty())
-                .then(|| parts::running(&self.progress, "", false))
-                .into_iter()
-                .flatten(),
-        );
-        let retry = self
-            .retry
-            .iter()
-            .flat_map(|text| parts::notice(&Notice { level: Level::Warning, text: text.clone() }));
-        let question = self.question.iter().flat_map(|question| {
-            let bindings =
-                if self.has_keys { keys::whole(question, &self.profile.key_prefix) } else { Vec::new() };
-            parts::question(question, &bindings)
-        });
-        let queued = self.queued.iter().map(|message| parts::queued(message));
+        let queued = self.queued.iter().map(|message| parts::queued(message)).collect();
         for (kind, block) in [
-            (Kind::Call, calls),
-            (Kind::Other, retry.collect()),
-            (Kind::Other, queued.collect()),
-            (Kind::Other, question.collect()),
+            (Kind::Call, self.work_lines()),
+            (Kind::Other, self.retry_lines()),
+            (Kind::Other, queued),
+            (Kind::Other, self.question_lines()),
         ] {
-            let gap = tail.last().map_or(self.needs_gap(kind), |line: &Line| !line.text.is_empty());
-            tail.extend((gap && !block.is_empty()).then(Line::default).into_iter().chain(block));
+            let needs_gap = tail.last().map_or(self.needs_gap(kind), |line| !line.text.is_empty());
+            if needs_gap && !block.is_empty() {
+                tail.push(Line::default());
+            }
+            tail.extend(block);
         }
         if tail.is_empty() && self.settled.is_empty() { parts::welcome() } else { tail }
+    }
+
+    /// What the model and the tools are busy with.
+    fn work_lines(&self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        if let Some(reply) = &self.reply {
+            if !reply.has_text && !reply.reasoning.is_empty() {
+                lines.extend(parts::thinking(&reply.reasoning));
+            }
+            lines.extend(reply.drafting.clone());
+        }
+        for call in &self.running {
+            let output = if self.profile.detailed_progress { &call.output } else { "" };
+            lines.extend(parts::running(&call.label, output, self.question.is_some()));
+        }
+        if !self.progress.is_empty() {
+            lines.extend(parts::running(&self.progress, "", false));
+        }
+        lines
+    }
+
+    fn retry_lines(&self) -> Vec<Line> {
+        let Some(reason) = &self.retry else { return Vec::new() };
+        parts::notice(&Notice { level: Level::Warning, text: reason.clone() })
+    }
+
+    fn question_lines(&self) -> Vec<Line> {
+        let Some(question) = &self.question else { return Vec::new() };
+        let bindings =
+            if self.has_keys { keys::whole(question, &self.profile.key_prefix) } else { Vec::new() };
+        parts::question(question, &bindings)
     }
 
     /// What the frontend lacks, but no more than `limit` settled lines unless a fold would be split.
@@ -282,7 +312,9 @@ impl Transcript {
             lines: lines.split_off(same),
             above: false,
         };
-        (self.drawn, self.drawn_tail, self.overhang) = (end, tail, false);
+        self.drawn = end;
+        self.drawn_tail = tail;
+        self.overhang = false;
         changed.then_some(frame)
     }
 
