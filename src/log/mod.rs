@@ -3,6 +3,8 @@
 mod file;
 mod state;
 mod store;
+#[cfg(test)]
+mod tests;
 
 #[cfg(any(test, fuzzing))]
 pub use file::entries;

@@ -7,6 +7,8 @@ mod markdown;
 pub mod parts;
 pub mod review;
 mod style;
+#[cfg(test)]
+mod tests;
 pub mod transcript;
 
 pub use style::Style;

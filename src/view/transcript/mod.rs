@@ -1,6 +1,8 @@
 //! The chat as lines. Settled lines are laid out once; only a short live tail is ever laid out again.
 
 mod backlog;
+#[cfg(test)]
+mod tests;
 
 use super::markdown::Markdown;
 use super::{Line, Style, keys, parts};
