@@ -13,6 +13,8 @@ mod frontend;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod gate;
+#[cfg(test)]
+mod generated;
 mod hooks;
 mod host;
 mod local;

@@ -21,3 +21,9 @@ async fn help(call: Call) -> Result<Ended> {
     }
     call.report(format!("{lines}\n`@path` attaches a file or folder. `:help misar` has the rest."))
 }
+
+#[test]
+fn the_generated_list_in_the_help_is_current() {
+    let line = |row: &Row| format!("    /{:<21}{}\n", format!("{} {}", row.name, row.argument), row.about);
+    crate::generated::check_list("*misar-slash*", table().map(line).collect());
+}

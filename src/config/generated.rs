@@ -2,18 +2,7 @@
 
 use super::Settings;
 use super::keys::{KEYS, Key};
-use std::path::Path;
-
-fn check(name: &str, update: impl Fn(&str) -> String) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
-    let old = std::fs::read_to_string(&path).unwrap();
-    let new = update(&old);
-    if std::env::var_os("MISAR_GENERATE").is_some() {
-        std::fs::write(&path, &new).unwrap();
-    } else {
-        assert!(old == new, "{name} is stale. Run: MISAR_GENERATE=1 cargo test generated");
-    }
-}
+use crate::generated::check;
 
 fn description(key: &Key) -> &str {
     key.schema["description"].as_str().unwrap()
@@ -100,23 +89,4 @@ fn the_help_is_current() {
         let after = &rest[rest.find("=====").unwrap()..];
         format!("{before}*misar-setting-list*\n\n{}{after}", KEYS.iter().map(entry).collect::<String>())
     });
-    check_commands_and_highlights();
-}
-
-/// Replaces what stands between a tag's paragraph and the next blank line.
-fn check_list(tag: &str, list: String) {
-    check("doc/misar.txt", |old| {
-        let (before, rest) = old.split_once(&format!("{tag}\n\n")).unwrap();
-        format!("{before}{tag}\n\n{list}{}", &rest[rest.find("\n\n").unwrap() + 1..])
-    });
-}
-
-fn check_commands_and_highlights() {
-    let command = |row: &crate::commands::Row| {
-        format!("    /{:<21}{}\n", format!("{} {}", row.name, row.argument), row.about)
-    };
-    check_list("*misar-slash*", crate::commands::table().map(command).collect());
-    let group =
-        |(group, link): &(&str, &str)| format!("    {group:<18}{link:<24}{:>32}\n", format!("*hl-{group}*"));
-    check_list("*misar-highlight-list*", crate::view::Style::LINKS.iter().map(group).collect());
 }

@@ -3,7 +3,6 @@
 mod daemon;
 mod program;
 
-pub use crate::platform::process::{termination, yield_priority};
 pub use daemon::{Daemon, secret};
 pub use program::{Ending, Program};
 

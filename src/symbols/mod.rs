@@ -164,7 +164,8 @@ impl Saved {
 
 /// Works on every core, on threads of their own that give way to the editor and to searches.
 fn in_background(paths: &[PathBuf], work: impl Fn(&PathBuf) + Sync) {
-    let pool = rayon::ThreadPoolBuilder::new().start_handler(|_| crate::exec::yield_priority()).build();
+    let pool =
+        rayon::ThreadPoolBuilder::new().start_handler(|_| crate::platform::process::yield_priority()).build();
     pool.expect("threads can be started").install(|| paths.par_iter().with_max_len(8).for_each(&work));
 }
 

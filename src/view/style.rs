@@ -67,3 +67,10 @@ impl serde::Serialize for Style {
         serializer.serialize_str(self.group())
     }
 }
+
+#[test]
+fn the_generated_list_in_the_help_is_current() {
+    let line =
+        |(group, link): &(&str, &str)| format!("    {group:<18}{link:<24}{:>32}\n", format!("*hl-{group}*"));
+    crate::generated::check_list("*misar-highlight-list*", Style::LINKS.iter().map(line).collect());
+}

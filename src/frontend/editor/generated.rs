@@ -6,16 +6,9 @@ use crate::protocol::{Buffer, Edited, EditorRequest, Slice};
 use crate::view::review::Canvas;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
-use std::path::Path;
 
 fn check(name: &str, text: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
-    if std::env::var_os("MISAR_GENERATE").is_some() {
-        std::fs::write(&path, text).unwrap();
-    } else {
-        let is_current = std::fs::read_to_string(&path).unwrap() == text;
-        assert!(is_current, "{name} is stale. Run: MISAR_GENERATE=1 cargo test generated");
-    }
+    crate::generated::check(name, |_| text.to_owned());
 }
 
 #[test]

@@ -123,7 +123,7 @@ pub async fn serve(
     let mut presenter = Presenter::new(Host::new(sources, ports, start), &shim, directory, answers);
 
     let mut ending = std::pin::pin!(async {
-        tokio::select! { () = closed => {}, () = crate::exec::termination() => {} }
+        tokio::select! { () = closed => {}, () = crate::platform::process::termination() => {} }
     });
     let mut staleness = Some(tokio::task::spawn_blocking(move || super::plugin::is_newer(&plugin)));
     let mut drawing = Some(shim.draw(vec![Op::Highlights { links: Style::LINKS }]).boxed_local());
