@@ -34,10 +34,7 @@ fn read(lines: Range<usize>) -> Entry {
 }
 
 fn steps(paths: &[&str]) -> Vec<Step> {
-    paths
-        .iter()
-        .map(|path| Step { path: path.into(), before: None, after: None, way: Way::Written })
-        .collect()
+    paths.iter().map(|path| Step::new(path.into(), None, None, Way::Written)).collect()
 }
 
 fn checkpoint(paths: &[&str]) -> Entry {

@@ -278,6 +278,36 @@ pub struct Step {
     pub after: Option<Version>,
     #[serde(default, skip_serializing_if = "Way::is_written")]
     pub way: Way,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+}
+
+/// Who made a step, and whether the user saw it first. Format 1 has only edits, and none waits for a review.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    pub cause: Cause,
+    /// It was made without a review.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unreviewed: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// An edit tool.
+    #[default]
+    Edit,
+    /// A command, a git tool or a debugged program.
+    Command,
+    Hook,
+    /// An MCP server.
+    Server,
+    /// It happened while one of those ran, but somebody else may have done it.
+    Uncertain,
+    Rewind,
+    /// The user has rejected an unreviewed change, or taken that back.
+    Rejection,
 }
 
 /// How a step came about.
@@ -338,6 +368,10 @@ pub enum Level {
 }
 
 impl Step {
+    pub fn new(path: PathBuf, before: Option<Version>, after: Option<Version>, way: Way) -> Self {
+        Self { path, before, after, way, provenance: Provenance::default() }
+    }
+
     /// Whether it is about one file or link, rather than a folder or a rename.
     pub fn is_of_file(&self) -> bool {
         let mut versions = self.before.iter().chain(&self.after);

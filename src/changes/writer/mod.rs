@@ -7,7 +7,7 @@ mod present;
 pub use plan::ReadOnly;
 
 use crate::log::ChatLog;
-use crate::protocol::{Change, Content, Entry, FileKind, Step};
+use crate::protocol::{Change, Content, Entry, FileKind, Provenance, Step};
 use crate::workspace::lock::{Lock, Purpose};
 use crate::workspace::{Workspace, is_folder, members};
 use anyhow::{Context, Result};
@@ -48,7 +48,7 @@ impl Writer<'_> {
     }
 
     /// Stores every file's old content, then makes all of the changes or none.
-    pub async fn apply(&self, changes: &[Change]) -> Result<Vec<Landed>> {
+    pub async fn apply(&self, changes: &[Change], provenance: Provenance) -> Result<Vec<Landed>> {
         let paths: Vec<&Path> =
             changes.iter().flat_map(|change| [change.path(), change.destination()]).collect();
         let _lock = Lock::within(WAIT_FOR_WRITER, &paths, Purpose::Writing)
@@ -59,14 +59,15 @@ impl Writer<'_> {
         for part in &parts {
             steps.extend(self.steps(&self.plan(part).await?)?);
         }
-        self.chat.append(Entry::Checkpoint { steps });
+        let signed = |step: Step| Step { provenance, ..step };
+        self.chat.append(Entry::Checkpoint { steps: steps.into_iter().map(signed).collect() });
 
         let mut landed = Vec::new();
         let outcome = self.make_all(&parts, &mut landed).await;
         if outcome.is_err() {
             self.take_back(&mut landed).await;
         }
-        let steps = landed.iter().flat_map(|landed| landed.steps.clone()).collect();
+        let steps = landed.iter().flat_map(|landed| landed.steps.clone()).map(signed).collect();
         self.chat.append(Entry::Changed { steps });
         outcome.with_context(|| match landed.len() {
             0 => "nothing was changed".to_owned(),

@@ -103,7 +103,7 @@ impl Writer<'_> {
             Effect::Put(content) | Effect::Edit(Edit { content, .. }) => Some(self.chat.keep(content)?),
         };
         let before = plan.present.content.as_ref().map(|content| self.chat.keep(content)).transpose()?;
-        Ok(vec![Step { path: plan.path.to_owned(), before, after, way: Way::Written }])
+        Ok(vec![Step::new(plan.path.to_owned(), before, after, Way::Written)])
     }
 
     /// A rewind renames it back. The project's own files are stored too, for `/diff` and the git tools.
@@ -114,14 +114,13 @@ impl Writer<'_> {
             vec![from.to_owned()]
         };
         files.sort();
-        let mut steps =
-            vec![Step { path: from.to_owned(), before: None, after: None, way: Way::Renamed(to.to_owned()) }];
+        let mut steps = vec![Step::new(from.to_owned(), None, None, Way::Renamed(to.to_owned()))];
         for file in files {
             let Ok(Some(content)) = on_disk(&file) else { continue };
             let version = self.chat.keep(&Content { attributes: attributes::of(&file).ok(), ..content })?;
             let arrival = rebased(&file, from, to).context("a file lies outside its folder")?;
-            steps.push(Step { path: file, before: Some(version.clone()), after: None, way: Way::Carried });
-            steps.push(Step { path: arrival, before: None, after: Some(version), way: Way::Carried });
+            steps.push(Step::new(file, Some(version.clone()), None, Way::Carried));
+            steps.push(Step::new(arrival, None, Some(version), Way::Carried));
         }
         Ok(steps)
     }

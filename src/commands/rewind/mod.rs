@@ -6,7 +6,7 @@ use super::{Call, Ended, Row, Timing};
 use crate::changes::stretches::{self, Stretch};
 use crate::chat::Run;
 use crate::gate;
-use crate::protocol::{Change, Entry, Event, Level, refuse};
+use crate::protocol::{Cause, Change, Entry, Event, Level, Provenance, refuse};
 use crate::text::{clip, count};
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
@@ -107,10 +107,12 @@ async fn restore(run: &Run, batches: &[Vec<Change>]) -> Result<Vec<String>> {
     let mut restored = BTreeSet::new();
     let mut report = Vec::new();
     for batch in batches {
-        let landed = gate::write(run, batch).await.map_err(|error| match restored.len() {
-            0 => error,
-            files => error.context(format!("The rewind stopped after {}", count(files, "file"))),
-        })?;
+        let landed = gate::write(run, batch, Provenance { cause: Cause::Rewind, unreviewed: false })
+            .await
+            .map_err(|error| match restored.len() {
+                0 => error,
+                files => error.context(format!("The rewind stopped after {}", count(files, "file"))),
+            })?;
         for (change, landed) in batch.iter().zip(landed) {
             if matches!(change, Change::Move { .. }) || landed.steps.iter().any(|step| step.is_of_file()) {
                 restored.insert(change.destination());

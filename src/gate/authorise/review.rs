@@ -3,7 +3,7 @@
 use super::approval::{Span, grant, refused, remedy, spans};
 use super::preview::preview;
 use super::{Halt, verdict};
-use crate::gate::Invocation;
+use crate::gate::{CallMode, Invocation};
 use crate::policy::{Policy, Verdict};
 use crate::protocol::{Answer, Change, Decision, FileReview, Mode, Question, QuestionKind, ReviewKind};
 use crate::text::{count, hunks};
@@ -15,12 +15,17 @@ pub struct Accepted {
     /// What the model should hear about the rest.
     pub rejections: Vec<String>,
     pub comment: String,
+    /// The user has neither seen it nor asked for just this.
+    pub is_unseen: bool,
 }
 
 pub(super) async fn review(invocation: &Invocation<'_>, changes: Vec<Change>) -> Result<Accepted, Halt> {
     let run = invocation.run;
     let (reason, rules, insists) = match verdict::of(invocation) {
-        Verdict::Allow => return Ok(Accepted { changes, ..Accepted::default() }),
+        Verdict::Allow => {
+            let is_unseen = invocation.mode != CallMode::Unreviewed;
+            return Ok(Accepted { changes, is_unseen, ..Accepted::default() });
+        }
         Verdict::Deny(reason) => return Err(Halt::denied(&reason)),
         Verdict::Ask { reason, rules, insists } => (reason, rules, insists),
     };

@@ -3,7 +3,7 @@
 use crate::changes::writer::Landed;
 use crate::chat::Run;
 use crate::gate::authorise::Accepted;
-use crate::protocol::{Change, Detail, Event, Location, Seen, ToolResult};
+use crate::protocol::{Cause, Change, Detail, Event, Location, Provenance, Seen, ToolResult};
 use crate::text::document::to_lf;
 use crate::text::{clip, count, hunks};
 use anyhow::Result;
@@ -12,8 +12,8 @@ const MOST_DIAGNOSED: usize = 20;
 const LONGEST_DIFF: usize = 20_000;
 
 /// Applies all of the changes or none, and announces them. Outside the gate, it is for what the user asks for.
-pub async fn write(run: &Run, changes: &[Change]) -> Result<Vec<Landed>> {
-    let landed = run.chat().writer().apply(changes).await?;
+pub async fn write(run: &Run, changes: &[Change], provenance: Provenance) -> Result<Vec<Landed>> {
+    let landed = run.chat().writer().apply(changes, provenance).await?;
     for step in landed.iter().flat_map(|landed| &landed.steps).filter(|step| step.is_of_file()) {
         run.link().emit(Event::FileEdited { path: step.path.clone() });
     }
@@ -22,7 +22,9 @@ pub async fn write(run: &Run, changes: &[Change]) -> Result<Vec<Landed>> {
 
 pub async fn apply(run: &Run, accepted: Accepted) -> Result<ToolResult> {
     let known = run.workspace().diagnostics(Vec::new()).await.unwrap_or_default();
-    let landed = write(run, &accepted.changes).await?;
+    let landed =
+        write(run, &accepted.changes, Provenance { cause: Cause::Edit, unreviewed: accepted.is_unseen })
+            .await?;
     let mut report = Report::default();
     for (change, landed) in accepted.changes.iter().zip(&landed) {
         report.add(run, change, landed, accepted.changes.len() > 1);
