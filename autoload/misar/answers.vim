@@ -114,7 +114,10 @@ function! misar#answers#press(owner, index) abort
 endfunction
 
 function! s:press(map) abort
-  if misar#panel#hides_question()
+  if exists('b:misar_revising')
+    " The answer would be to the text as it was.
+    return misar#status#echo(b:misar_revising, 'info')
+  elseif misar#panel#hides_question()
     " Nobody should answer what they have not seen.
     return misar#panel#open('', 0)
   endif

@@ -72,6 +72,43 @@ function! misar#files#save() abort
   endtry
 endfunction
 
+" Whether the current buffer's file has changed since it was read. Vim says so only once.
+function! s:is_outdated() abort
+  " :checktime would prompt about a file that has only now come to exist.
+  if stridx(execute('file'), gettext(&shortmess =~# '[an]' ? '[New]' : '[New File]')) >= 0
+    return !empty(getftype(getbufinfo(bufnr())[0].name))
+  endif
+  let l:ignored = &eventignore
+  set eventignore=
+  augroup misar_outdated
+    autocmd! * <buffer>
+    autocmd BufReadPost,BufWritePost <buffer> unlet! b:misar_outdated
+    autocmd FileChangedShell <buffer> let v:fcs_choice = '' | call setbufvar(+expand('<abuf>'), 'misar_outdated', 1)
+    execute 'silent! checktime' bufnr()
+    autocmd! FileChangedShell <buffer>
+  augroup END
+  let &eventignore = l:ignored
+  return exists('b:misar_outdated')
+endfunction
+
+function! misar#files#save_unless_outdated(buffer) abort
+  let s:saved = {'stale': v:false}
+  if bufloaded(a:buffer) && getbufvar(a:buffer, '&modified')
+    call misar#files#stay_in(getcwd(), a:buffer)
+    call misar#buffers#execute(a:buffer, 'call misar#files#save_here()')
+  endif
+  return s:saved
+endfunction
+
+function! misar#files#save_here() abort
+  if s:is_outdated()
+    let s:saved.stale = v:true
+  else
+    call s:adopt()
+    let s:saved.save_error = misar#files#save()
+  endif
+endfunction
+
 " Lists an edited buffer, which does not count as the user opening it.
 function! misar#files#list() abort
   if !&buflisted

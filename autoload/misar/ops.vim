@@ -31,6 +31,14 @@ function! misar#ops#ask_why(op) abort
   call misar#popup#ask(g:misar#tables#words.why_not, {text -> misar#host#notify(extend(l:press, {'comment': text}))})
 endfunction
 
+function! misar#ops#edit_command(op) abort
+  call misar#revising#command(a:op)
+endfunction
+
+function! misar#ops#edit_proposal(op) abort
+  call misar#revising#proposal(a:op)
+endfunction
+
 " It waits for the batch to end, because the prompt blocks until it is answered.
 function! misar#ops#enter(op) abort
   call timer_start(0, function('s:enter', [a:op]))
@@ -123,6 +131,10 @@ endfunction
 
 function! misar#ops#reread(op) abort
   call misar#files#reread(a:op.buffer, a:op.disk, get(a:op, 'encoding', ''))
+endfunction
+
+function! misar#ops#save(op) abort
+  return misar#files#save_unless_outdated(a:op.buffer)
 endfunction
 
 function! misar#ops#swap(op) abort

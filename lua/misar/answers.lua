@@ -125,7 +125,10 @@ end
 
 ---@param pressed misar.wire.Map
 local function send(pressed)
-  if panel.hides_question() then
+  if vim.b.misar_revising then
+    -- The answer would be to the text as it was.
+    return util.echo(vim.b.misar_revising)
+  elseif panel.hides_question() then
     -- Nobody should answer what they have not seen.
     return panel.open({})
   end

@@ -119,6 +119,45 @@ function M.save()
   return vim.bo.modified and "saving left it modified" or nil
 end
 
+---Whether the current buffer's file has changed since it was read. The editor says so only once.
+---@return boolean
+local function is_outdated()
+  local buffer = api.nvim_get_current_buf()
+  -- :checktime would prompt about a file that has only now come to exist.
+  if fn.execute("file"):find(fn.gettext("[New]"), 1, true) then
+    return fn.getftype(api.nvim_buf_get_name(buffer)) ~= ""
+  end
+  local listener = api.nvim_create_autocmd("FileChangedShell", {
+    buffer = buffer,
+    command = ("let v:fcs_choice = '' | call setbufvar(%d, 'misar_outdated', v:true)"):format(buffer),
+  })
+  util.with_options({ eventignore = "" }, function()
+    vim.cmd("silent! checktime " .. buffer)
+  end)
+  api.nvim_del_autocmd(listener)
+  if not vim.b.misar_outdated then
+    return false
+  end
+  local forget = { buffer = buffer, once = true, command = "unlet! b:misar_outdated" }
+  api.nvim_create_autocmd({ "BufReadPost", "BufWritePost" }, forget)
+  return true
+end
+
+---@param request misar.wire.EditorRequest.save
+---@return misar.wire.Edited
+function M.save_unless_outdated(request)
+  if not api.nvim_buf_is_loaded(request.buffer) or is_clean(request.buffer) then
+    return { stale = false }
+  end
+  return buf.inside(request.buffer, function()
+    if is_outdated() then
+      return { stale = true }
+    end
+    adopt()
+    return { stale = false, save_error = M.save() }
+  end)
+end
+
 ---@param request misar.wire.EditorRequest.swap
 function M.set_swap(request)
   for _, buffer in ipairs(request.buffers) do

@@ -42,6 +42,12 @@ return {
   ask_why = function(op)
     require("misar.dialogs").ask_why(op)
   end,
+  edit_command = function(op)
+    require("misar.revising").command(op)
+  end,
+  edit_proposal = function(op)
+    require("misar.revising").proposal(op)
+  end,
   input = function(op)
     local input = require("misar.input")
     local put = op.keep and input.restore or input.set

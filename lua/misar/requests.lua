@@ -11,6 +11,7 @@ return {
   edit = buffers.edit,
   reload = files.reload,
   reread = files.reread,
+  save = files.save_unless_outdated,
   swap = files.set_swap,
   follow = files.rename,
   forget = files.forget,

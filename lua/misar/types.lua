@@ -63,6 +63,20 @@
 ---@field op "ask_why"
 ---@field question integer
 
+---@class misar.wire.Op.edit_command
+---@field op "edit_command"
+---@field question integer
+---@field lines string[]
+
+---Opens a scratch copy of a proposed file at `row`. Writing it sends `Revised`.
+---@class misar.wire.Op.edit_proposal
+---@field op "edit_proposal"
+---@field question integer
+---@field index integer
+---@field path string
+---@field lines string[]
+---@field row integer
+
 ---Sets the input's text, or puts this above what is there.
 ---@class misar.wire.Op.input
 ---@field op "input"
@@ -183,6 +197,8 @@
 ---| misar.wire.Op.pick
 ---| misar.wire.Op.enter
 ---| misar.wire.Op.ask_why
+---| misar.wire.Op.edit_command
+---| misar.wire.Op.edit_proposal
 ---| misar.wire.Op.input
 ---| misar.wire.Op.menu
 ---| misar.wire.Op.jump
@@ -216,6 +232,8 @@
 ---@field pick fun(op: misar.wire.Op.pick): any
 ---@field enter fun(op: misar.wire.Op.enter): any
 ---@field ask_why fun(op: misar.wire.Op.ask_why): any
+---@field edit_command fun(op: misar.wire.Op.edit_command): any
+---@field edit_proposal fun(op: misar.wire.Op.edit_proposal): any
 ---@field input fun(op: misar.wire.Op.input): any
 ---@field menu fun(op: misar.wire.Op.menu): any
 ---@field jump fun(op: misar.wire.Op.jump): any
@@ -265,7 +283,7 @@
 ---@field key misar.wire.Key
 ---@field insert boolean # It works in Insert mode too.
 
----@alias misar.wire.Key "no"|"no_because"|"accept_hunk"|"reject_hunk"|"accept_file"|"reject_file"|"next"|"previous"|"visit"|"side_by_side"|{ choose: integer }
+---@alias misar.wire.Key "no"|"no_because"|"edit"|"accept_hunk"|"reject_hunk"|"accept_file"|"reject_file"|"next"|"previous"|"visit"|"side_by_side"|{ choose: integer }
 
 ---@class misar.wire.MenuItem
 ---@field word string
@@ -323,6 +341,11 @@
 ---@field splices misar.wire.Splice[]
 ---@field final_break boolean
 ---@field save_over? string # Saves the buffer over the file with this fingerprint, and over no other. Empty for no file.
+
+---Saves a buffer. Gives an [`Edited`], which is stale if the file has changed since the buffer read it.
+---@class misar.wire.EditorRequest.save
+---@field op "save"
+---@field buffer integer
 
 ---Drops these buffers' swap files, or brings them back. One that moves with its folder passes for a crash's.
 ---@class misar.wire.EditorRequest.swap
@@ -392,6 +415,7 @@
 ---| misar.wire.EditorRequest.reload
 ---| misar.wire.EditorRequest.reread
 ---| misar.wire.EditorRequest.edit
+---| misar.wire.EditorRequest.save
 ---| misar.wire.EditorRequest.swap
 ---| misar.wire.EditorRequest.follow
 ---| misar.wire.EditorRequest.forget
@@ -410,6 +434,7 @@
 ---@field reload fun(op: misar.wire.EditorRequest.reload): any
 ---@field reread fun(op: misar.wire.EditorRequest.reread): any
 ---@field edit fun(op: misar.wire.EditorRequest.edit): any
+---@field save fun(op: misar.wire.EditorRequest.save): any
 ---@field swap fun(op: misar.wire.EditorRequest.swap): any
 ---@field follow fun(op: misar.wire.EditorRequest.follow): any
 ---@field forget fun(op: misar.wire.EditorRequest.forget): any
@@ -593,6 +618,8 @@
 ---@field no_question string
 ---@field wrong_answer string
 ---@field why_not string
+---@field command_title string
+---@field revising string
 ---@field edit_title string
 ---@field editing string
 ---@field comparing string

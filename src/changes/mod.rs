@@ -1,6 +1,6 @@
 //! Making changes to the project so that each can be taken back.
 
-mod attributes;
+pub mod attributes;
 mod disk;
 mod recovery;
 pub mod stretches;

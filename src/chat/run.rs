@@ -134,6 +134,7 @@ impl Run {
             environment: &self.environment,
             shell: &self.shell,
             signals: &self.signals,
+            foreseen: &[],
             launch_file: self.config.trust.launch_file(),
         }
     }

@@ -1,4 +1,4 @@
-//! Making a chat's reads see the edits that it has staged.
+//! Making a chat's reads see the edits that it has staged or proposed.
 
 use super::Run;
 use crate::protocol::{Change, rebased};
@@ -8,10 +8,15 @@ use std::path::{Path, PathBuf};
 
 impl Run {
     pub async fn overlay_staged(&self) {
-        self.drop_overlay();
         let staged = self.log().state().staged().to_vec();
+        self.overlay(staged).await;
+    }
+
+    /// Until the overlay is dropped, the chat reads files as if these changes were made.
+    pub async fn overlay(&self, changes: Vec<Change>) {
+        self.drop_overlay();
         let mut files = Overlay::new();
-        for change in staged {
+        for change in changes {
             match change {
                 Change::Write { path, after, .. } => {
                     files.insert(path, Some(after));

@@ -1,5 +1,6 @@
 //! One call on its way through the gate.
 
+use super::Siblings;
 use crate::chat::{Run, Touch};
 use crate::policy::{Access, AccessRequest, Use};
 use crate::tools::{Call, Context};
@@ -30,6 +31,7 @@ pub struct Invocation<'a> {
     pub call: &'a dyn Call,
     pub request: AccessRequest,
     pub mode: CallMode,
+    pub siblings: &'a Siblings,
 }
 
 impl<'a> Invocation<'a> {
@@ -40,14 +42,19 @@ impl<'a> Invocation<'a> {
         label: &'a str,
         call: &'a dyn Call,
         mode: CallMode,
+        siblings: &'a Siblings,
     ) -> Result<Self> {
         let request =
             AccessRequest { tool: call.name(), argument: call.subject(), accesses: call.accesses(cx)? };
-        Ok(Self { run, cx, id, label, call, request, mode })
+        Ok(Self { run, cx, id, label, call, request, mode, siblings })
     }
 
     pub fn only_reads(&self) -> bool {
         self.call.spec().read_only
+    }
+
+    pub fn is_the_models(&self) -> bool {
+        !self.id.is_empty()
     }
 
     /// The same words may meet another concern next time.

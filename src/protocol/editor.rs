@@ -48,6 +48,8 @@ pub enum EditorRequest {
         /// Saves the buffer over the file with this fingerprint, and over no other. Empty for no file.
         save_over: Option<String>,
     },
+    /// Saves a buffer. Gives an [`Edited`], which is stale if the file has changed since the buffer read it.
+    Save { buffer: u64 },
     /// Drops these buffers' swap files, or brings them back. One that moves with its folder passes for a crash's.
     Swap { buffers: Vec<u64>, wanted: bool },
     /// Gives a buffer the name that its file now has.

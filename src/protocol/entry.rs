@@ -109,7 +109,7 @@ pub struct ModelChoice {
 }
 
 /// Lines of one version of a file that the model has been shown.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Seen {
     #[serde(with = "strays::path")]
     pub path: PathBuf,
@@ -193,6 +193,9 @@ pub struct ToolResult {
     /// The status that a command exited with.
     #[serde(skip)]
     pub exit_status: Option<i32>,
+    /// The command that the user wants run in place of this one.
+    #[serde(skip)]
+    pub rewritten: Option<String>,
     /// It ran a program whose effects no checkpoint holds.
     pub irreversible: bool,
 }

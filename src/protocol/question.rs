@@ -18,6 +18,12 @@ pub struct Question {
     #[serde(skip)]
     pub remedy: Remedy,
     pub files: Vec<FileReview>,
+    /// For each part of each file, what the user said to it before they edited one. May be empty.
+    #[serde(skip)]
+    pub decided: Vec<Vec<Option<bool>>>,
+    /// The command at stake, if the user may edit it.
+    #[serde(skip)]
+    pub command: Option<String>,
 }
 
 /// What would have made a question needless, for a frontend that has nobody to ask.
@@ -107,6 +113,16 @@ pub struct Answer {
     pub rejected: Vec<(usize, usize)>,
     /// Nobody was there to ask.
     pub unattended: bool,
+    /// With a no: what the user wants instead.
+    pub revision: Option<Revision>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Revision {
+    /// It is to run.
+    Command(String),
+    /// The review is to go on, with this text for the file that has this index.
+    File { file: usize, text: String, decided: Vec<Vec<Option<bool>>> },
 }
 
 impl Choice {
@@ -143,6 +159,11 @@ impl Question {
 }
 
 impl FileReview {
+    /// Whether it proposes a text.
+    pub fn is_editable(&self) -> bool {
+        matches!(self.kind, ReviewKind::Edit | ReviewKind::Create)
+    }
+
     /// How many separate decisions it takes: one a hunk for an edit, else one.
     pub fn parts(&self) -> usize {
         if self.kind == ReviewKind::Edit { self.hunks.len() } else { 1 }
@@ -152,6 +173,10 @@ impl FileReview {
 impl Answer {
     pub fn choose(choice: usize) -> Self {
         Self { choice: Some(choice), ..Self::default() }
+    }
+
+    pub fn revised(revision: Revision) -> Self {
+        Self { revision: Some(revision), ..Self::default() }
     }
 
     pub fn no(comment: impl Into<String>) -> Self {

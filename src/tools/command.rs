@@ -1,4 +1,4 @@
-use super::{Action, Context, Spec, Tool};
+use super::{Action, Context, Kind, Spec, Tool};
 use crate::exec::Program;
 use crate::policy::{Access, CommandLine, Place};
 use anyhow::{Result, ensure};
@@ -23,7 +23,7 @@ pub struct RunCommand {
 }
 
 impl Tool for RunCommand {
-    const SPEC: Spec = Spec::changes("run_command", "Run");
+    const SPEC: Spec = Spec::changes("run_command", "Run").of(Kind::Command);
 
     fn subject(&self) -> String {
         self.command.clone()

@@ -1,4 +1,4 @@
-use super::{Action, Context, Spec, Tool, files};
+use super::{Action, Context, Kind, Spec, Tool, files};
 use crate::policy::{Access, Use};
 use crate::protocol::Change;
 use crate::text::document::{strays, to_lf, with_strays_of};
@@ -28,7 +28,7 @@ pub struct WriteFile {
 }
 
 impl Tool for WriteFile {
-    const SPEC: Spec = Spec::changes("write_file", "Write");
+    const SPEC: Spec = Spec::changes("write_file", "Write").of(Kind::Edit);
 
     fn subject(&self) -> String {
         self.path.clone()
@@ -44,9 +44,7 @@ impl Tool for WriteFile {
         let before = cx.workspace.read(&path).await?.map(|file| file.text);
         let after = match &before {
             None => self.content.clone(),
-            Some(text) if cx.chat.state().has_seen(&path, text) => {
-                with_strays_of(text, &to_lf(&self.content))
-            }
+            Some(text) if cx.has_seen(&path, text) => with_strays_of(text, &to_lf(&self.content)),
             Some(_) => bail!(
                 "{} has text that you have not seen. Read all of it first, or use replace_in_file",
                 self.path
@@ -70,7 +68,7 @@ pub struct ReplaceInFile {
 }
 
 impl Tool for ReplaceInFile {
-    const SPEC: Spec = Spec::changes("replace_in_file", "Edit");
+    const SPEC: Spec = Spec::changes("replace_in_file", "Edit").of(Kind::Edit);
 
     fn subject(&self) -> String {
         self.path.clone()
@@ -123,7 +121,7 @@ pub struct ApplyPatch {
 }
 
 impl Tool for ApplyPatch {
-    const SPEC: Spec = Spec::changes("apply_patch", "Patch");
+    const SPEC: Spec = Spec::changes("apply_patch", "Patch").of(Kind::Edit);
 
     fn subject(&self) -> String {
         let files = patch::parse(&self.patch).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Moving and removing. Each member of a folder meets the rules. A folder moves by being renamed, and is
 //! removed file by file, so that it can be put back.
 
-use super::{Action, Context, Spec, Tool};
+use super::{Action, Context, Kind, Spec, Tool};
 use crate::policy::{Access, Place, Use};
 use crate::protocol::Change;
 use crate::workspace::{is_folder, members};
@@ -23,7 +23,7 @@ pub struct Move {
 }
 
 impl Tool for Move {
-    const SPEC: Spec = Spec::changes("move", "Move");
+    const SPEC: Spec = Spec::changes("move", "Move").of(Kind::Edit);
 
     fn subject(&self) -> String {
         format!("{} → {}", self.path, self.to)
@@ -46,7 +46,7 @@ pub struct Remove {
 }
 
 impl Tool for Remove {
-    const SPEC: Spec = Spec::changes("remove", "Remove");
+    const SPEC: Spec = Spec::changes("remove", "Remove").of(Kind::Edit);
 
     fn subject(&self) -> String {
         self.path.clone()

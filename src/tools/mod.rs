@@ -17,12 +17,12 @@ mod search;
 pub use edit::{ChangeSet, RangeEdit};
 pub use external::External;
 pub use notes::{MEMORY_FILE, SaveMemory};
-pub use registry::{declarations, is_read_only, names, object, parse};
+pub use registry::{declarations, is_edit, is_read_only, names, object, parse};
 
 use crate::exec::{Environment, Program};
 use crate::log::ChatLog;
 use crate::policy::{Access, Place, Policy, Use};
-use crate::protocol::{Change, Location, Signals, ToolResult};
+use crate::protocol::{Change, Location, Seen, Signals, ToolResult};
 use crate::text::clip;
 use crate::workspace::Workspace;
 use anyhow::Result;
@@ -42,6 +42,8 @@ pub struct Context<'a> {
     /// The text of `.vscode/launch.json`, if it is trusted.
     pub launch_file: Option<&'a str>,
     pub signals: &'a Signals,
+    /// What the earlier calls of this reply will show the model, while their results are not logged yet.
+    pub foreseen: &'a [Seen],
 }
 
 pub enum Action {
@@ -69,7 +71,20 @@ pub struct Spec {
     pub verb: &'static str,
     /// Its calls may run side by side, and always end in [`Action::Done`].
     pub read_only: bool,
+    pub kind: Kind,
     pub needs: Needs,
+}
+
+/// What the gate must know of a tool before it has seen its action.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Other,
+    /// It edits files, and can share a review with its neighbours.
+    Edit,
+    /// It works out from the disk what it will do, and so what it must ask.
+    Commit,
+    /// It runs the line in its `command`, which the user may rewrite.
+    Command,
 }
 
 /// What must be there for a tool to be offered.
@@ -157,11 +172,15 @@ impl<T: Tool> Call for Erased<T> {
 
 impl Spec {
     const fn reads(name: &'static str, verb: &'static str) -> Self {
-        Self { name, verb, read_only: true, needs: Needs::Nothing }
+        Self { name, verb, read_only: true, kind: Kind::Other, needs: Needs::Nothing }
     }
 
     const fn changes(name: &'static str, verb: &'static str) -> Self {
-        Self { name, verb, read_only: false, needs: Needs::Nothing }
+        Self { name, verb, read_only: false, kind: Kind::Other, needs: Needs::Nothing }
+    }
+
+    const fn of(self, kind: Kind) -> Self {
+        Self { kind, ..self }
     }
 
     const fn with(self, needs: Needs) -> Self {
@@ -170,6 +189,12 @@ impl Spec {
 }
 
 impl Context<'_> {
+    /// Whether the model knows every line of this text of this file.
+    pub fn has_seen(&self, path: &Path, text: &str) -> bool {
+        let whole = Seen::whole(path, text);
+        self.foreseen.contains(&whole) || self.chat.state().has_been_shown(&whole)
+    }
+
     /// Where a word of a command or an argument leads, if it seems to be a path.
     fn operand(&self, word: &Path) -> Option<Place> {
         let is_nested = word.components().count() > 1;

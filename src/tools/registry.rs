@@ -1,6 +1,6 @@
 //! The built-in tools by name: what is declared to a model, and how its calls are read.
 
-use super::{Call, Needs, Spec, Tool, call_of};
+use super::{Call, Kind, Needs, Spec, Tool, call_of};
 use super::{command, debug, diagnostics, edit, files, git, lsp, map, notes, read, search};
 use crate::text::suggestion;
 use anyhow::{Context, Result, anyhow};
@@ -64,6 +64,10 @@ pub fn names() -> Vec<&'static str> {
 pub fn is_read_only(name: &str) -> bool {
     !name.starts_with(crate::mcp::PREFIX)
         && REGISTRY.iter().all(|tool| tool.spec.name != name || tool.spec.read_only)
+}
+
+pub fn is_edit(name: &str) -> bool {
+    REGISTRY.iter().any(|tool| tool.spec.name == name && tool.spec.kind == Kind::Edit)
 }
 
 pub fn object(arguments: &str) -> Result<serde_json::Map<String, Value>> {

@@ -11,6 +11,7 @@ pub enum Key {
     Choose(usize),
     No,
     NoBecause,
+    Edit,
     AcceptHunk,
     RejectHunk,
     AcceptFile,
@@ -46,6 +47,9 @@ pub fn whole(question: &Question, prefix: &str) -> Vec<Binding> {
             after_yes..after_yes,
             [bind('n', Key::No, no), bind('r', Key::NoBecause, &format!("{no}, and say why"))],
         );
+    }
+    if question.command.is_some() || question.files.iter().any(|file| file.is_editable()) {
+        bindings.push(bind('e', Key::Edit, "edit it first"));
     }
     if question.kind == QuestionKind::Review {
         bindings.extend([bind('h', Key::Visit, "by hunk"), bind('d', Key::SideBySide, "side by side")]);

@@ -14,6 +14,7 @@ mod local;
 mod long_chats;
 mod mcp;
 mod permissions;
+mod proposals;
 mod providers;
 mod pull_requests;
 mod reading;

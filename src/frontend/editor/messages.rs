@@ -63,6 +63,12 @@ pub enum Input {
         question: u64,
         text: String,
     },
+    /// What the user has made of a proposed file or, with none, of a command.
+    Revised {
+        question: u64,
+        file: Option<usize>,
+        text: String,
+    },
     /// A buffer under review was edited, or its window resized.
     Changed {
         buffer: u64,
@@ -187,6 +193,20 @@ pub enum Op {
     /// Asks for the words that go with a no.
     AskWhy {
         question: u64,
+    },
+    EditCommand {
+        question: u64,
+        lines: Vec<String>,
+    },
+    /// Opens a scratch copy of a proposed file at `row`. Writing it sends `Revised`.
+    EditProposal {
+        question: u64,
+        index: usize,
+        #[serde(with = "strays::path")]
+        #[cfg_attr(test, schemars(with = "String"))]
+        path: PathBuf,
+        lines: Vec<String>,
+        row: usize,
     },
     /// Sets the input's text, or puts this above what is there.
     Input {

@@ -12,6 +12,7 @@ pub mod nvim;
 pub mod plugin;
 mod presenter;
 mod reviewer;
+mod revising;
 mod shim;
 #[cfg(test)]
 mod tables;

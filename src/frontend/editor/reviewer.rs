@@ -1,6 +1,7 @@
 //! Leads the user through a review: which hunk is meant, what has been decided, what comes next.
 
 use super::messages::{Map, Op, Press};
+use super::revising;
 use super::shim::Shim;
 use crate::protocol::{Answer, Level, Question, ReviewKind};
 use crate::text::hunks;
@@ -22,6 +23,12 @@ pub enum ReviewInput {
     /// With the prefix of the keys.
     Open(Arc<Question>, String),
     Press(Press),
+    /// The user has written their copy of a proposed file.
+    Revised {
+        question: u64,
+        file: usize,
+        text: String,
+    },
     Refresh(u64),
     /// The review leaves the screen. It may come back, with what was decided.
     Close,
@@ -80,6 +87,8 @@ pub fn start(
                     let review = open.insert(Review::new(&shim, &workspace, question, &prefix));
                     if let Some(decisions) = set_aside.remove(&review.question.id) {
                         review.decisions = decisions;
+                    } else if !review.question.decided.is_empty() {
+                        review.decisions = review.question.decided.clone();
                     }
                     review.begin().await
                 }
@@ -88,6 +97,12 @@ pub fn start(
                         Ok(Some(answer)) => answers.send((press.question, answer)).map_err(Into::into),
                         other => other.map(drop),
                     }
+                }
+                (ReviewInput::Revised { question, file, text }, Some(review))
+                    if question == review.question.id =>
+                {
+                    let answer = revising::answer(&review.question, &review.decisions, file, &text);
+                    answer.map_or(Ok(()), |answer| answers.send((question, answer)).map_err(Into::into))
                 }
                 (ReviewInput::Forget(question), _) => {
                     set_aside.remove(&question);
@@ -295,6 +310,11 @@ impl<'a> Review<'a> {
             Key::AcceptFile | Key::RejectFile => {
                 self.decisions[part.file].fill(Some(press.key == Key::AcceptFile));
                 return self.go_on(&parts, at).await;
+            }
+            Key::Edit => {
+                self.shim
+                    .run([revising::open(&self.question, &self.decisions, part.file, part.index)])
+                    .await?;
             }
             Key::SideBySide => self.side_by_side(part.file).await?,
             Key::Next => {

@@ -178,7 +178,7 @@ table!(Keys {
         GhostKey { keys: "<C-Right>", part: Part::Word },
     ],
     /// What follows the prefix in the answer to any kind of question.
-    letters: Vec<char> = "yncwrhdaxAX123456789".chars().collect(),
+    letters: Vec<char> = "yncwrehdaxAX123456789".chars().collect(),
 });
 
 #[derive(Serialize, JsonSchema)]
@@ -319,6 +319,8 @@ table!(Words {
     no_question: Text = "Misar is not asking anything.",
     wrong_answer: Text = "That key does not answer this question.",
     why_not: Text = "Why not? The agent will be told",
+    command_title: Text = "Edit the command. Enter runs it",
+    revising: Text = ":w returns to the review with this text; :q! without.",
     edit_title: Text = "Edit %s",
     editing: Text = "Misar is editing %s",
     comparing: Text = "q closes this view.",

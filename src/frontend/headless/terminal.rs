@@ -1,7 +1,7 @@
 //! Lines on stderr, and questions on the controlling terminal.
 
 use crate::platform::process;
-use crate::protocol::{Answer, Question, QuestionKind};
+use crate::protocol::{Answer, Question, QuestionKind, Revision};
 use crate::text::{clip, hunks};
 use crate::view::keys::{Binding, Key};
 use crate::view::{Line, Style, parts};
@@ -68,8 +68,11 @@ impl Terminal {
             eprint!("{}: ", clip::printable(&question.title));
             let secret = question.kind == QuestionKind::Secret;
             std::thread::spawn(move || {
-                let typed =
-                    if secret { rpassword::read_password().unwrap_or_default() } else { read_line(keyboard) };
+                let typed = if secret {
+                    rpassword::read_password().unwrap_or_default()
+                } else {
+                    read_line(&keyboard)
+                };
                 reply(Answer::no(typed));
             });
             return;
@@ -86,19 +89,33 @@ impl Terminal {
             bindings.push(hint(&key, &choice.label));
             keys.push(key);
         }
+        let is_editable = question.command.is_some();
+        if is_editable {
+            bindings.push(hint("e", "type another command to run instead"));
+        }
         bindings.push(hint("n", "no; or type a reason"));
         self.print(&parts::question(question, &bindings));
         // What was typed before the question appeared is no answer to it.
         process::discard_typed_ahead(&keyboard);
         eprint!("> ");
         std::thread::spawn(move || {
-            let typed = read_line(keyboard);
+            let typed = read_line(&keyboard);
             let word = typed.trim().to_lowercase();
             reply(match keys.iter().position(|key| *key == word || (key == "y" && word == "yes")) {
                 Some(choice) => Answer::choose(choice),
+                None if is_editable && word == "e" => other_command(&keyboard),
                 None => Answer::no(if matches!(word.as_str(), "n" | "no") { "" } else { typed.trim() }),
             });
         });
+    }
+}
+
+/// An empty line is a no.
+fn other_command(keyboard: &File) -> Answer {
+    eprint!("$ ");
+    match read_line(keyboard).trim() {
+        "" => Answer::no(""),
+        command => Answer::revised(Revision::Command(command.to_owned())),
     }
 }
 
@@ -107,6 +124,6 @@ fn hint(keys: &str, label: &str) -> Binding {
     Binding { keys: keys.to_owned(), key: Key::No, label: label.to_owned() }
 }
 
-fn read_line(keyboard: File) -> String {
+fn read_line(keyboard: &File) -> String {
     BufReader::new(keyboard).lines().next().and_then(Result::ok).unwrap_or_default()
 }

@@ -1,12 +1,12 @@
 //! Asking whether a call may go ahead, and remembering a yes for as long as the user says.
 
 use super::{Halt, verdict};
-use crate::chat::Run;
 use crate::config::writing;
 use crate::gate::{CallMode, Invocation};
 use crate::policy::{Access, Verdict};
-use crate::protocol::{Answer, Choice, Decision, Denial, Level, Question, Remedy, ToolResult};
+use crate::protocol::{Answer, Choice, Decision, Denial, Level, Question, Remedy, Revision, ToolResult};
 use crate::text::{clip, fenced};
+use crate::tools::Kind;
 use anyhow::Result;
 
 /// More rules than this are no longer a narrow grant that a user can check.
@@ -34,6 +34,13 @@ pub(super) async fn approve(invocation: &Invocation<'_>, title: &str, body: &str
         Verdict::Deny(reason) => return Err(Halt::denied(&reason)),
         Verdict::Ask { reason, rules, insists } => (reason, rules, insists),
     };
+    let _turn = invocation.siblings.turn_to_ask().await;
+    if let Some(cancelled) = invocation.siblings.cancellation() {
+        return Err(Halt(Box::new(cancelled)));
+    }
+    // A workflow's verdict is about the command that it chose.
+    let is_editable = invocation.call.spec().kind == Kind::Command && invocation.is_the_models();
+    let command = is_editable.then(|| invocation.call.subject());
     // A rule for an MCP tool covers any arguments, which the question alone would not show.
     let for_chat = match (&invocation.request.accesses[..], &rules[..]) {
         ([Access::External { .. }], [_]) => "yes, and to any call of this tool in this chat",
@@ -44,13 +51,25 @@ pub(super) async fn approve(invocation: &Invocation<'_>, title: &str, body: &str
         body: clip::printable(body).into_owned(),
         reason,
         remedy: remedy(&rules, insists, false),
+        command: command.clone(),
         ..Question::default()
     };
     match invocation.run.choose(question, spans(invocation, &rules, "yes, once", for_chat)).await {
         Decision::Yes(span, _) => grant(invocation, &rules, span)?,
-        Decision::No(answer) => return Err(refused(invocation.run, &answer)),
+        Decision::No(Answer { revision: Some(Revision::Command(line)), .. }) if is_editable => {
+            if command.as_ref() != Some(&line) {
+                return Err(rewritten(line));
+            }
+        }
+        Decision::No(answer) => return Err(refused(invocation, &answer)),
     }
     verdict::recheck(invocation)
+}
+
+fn rewritten(command: String) -> Halt {
+    let output = format!("Your command was not run. The user changed it to:\n{}", fenced("sh", &command));
+    let result = ToolResult::declined(Denial::Rejected, "edited", output);
+    Halt(Box::new(ToolResult { rewritten: Some(command), ..result }))
 }
 
 /// The ways to say yes. No lasting one is offered where it would not be honoured.
@@ -99,8 +118,9 @@ pub(super) fn grant(invocation: &Invocation, rules: &[String], span: Span) -> Re
     Ok(())
 }
 
-pub(super) fn refused(run: &Run, answer: &Answer) -> Halt {
-    let result = if run.is_stopped() {
+pub(super) fn refused(invocation: &Invocation, answer: &Answer) -> Halt {
+    invocation.siblings.note_rejection(answer);
+    let result = if invocation.run.is_stopped() {
         ToolResult::declined(Denial::Interrupted, "stopped", "Not done: the user stopped the run.")
     } else if answer.unattended {
         let output = "Not done: this needs approval, and nobody is there to give it. Go on without it.";

@@ -2,22 +2,26 @@
 
 mod approval;
 mod preview;
+mod proposal;
 mod review;
+mod settlement;
 mod start_up;
 mod verdict;
 
 pub use approval::remedy;
-pub use review::Accepted;
+pub use proposal::Proposal;
+pub use review::Review;
+pub use settlement::Accepted;
 
 use super::{CallMode, Invocation, hooks, starring};
 use crate::debug::DebugCommand;
 use crate::exec::Program;
 use crate::mcp::Route;
 use crate::policy::Verdict;
-use crate::protocol::{Change, Denial, Mode, ToolResult};
+use crate::protocol::{Change, Denial, Mode, Seen, ToolResult};
 use crate::symbols::testing::is_to_tests;
 use crate::text::fenced;
-use crate::tools::Action;
+use crate::tools::{Action, Context, Tool, read::ReadFile};
 use anyhow::anyhow;
 use approval::{approve, approve_reading};
 
@@ -48,6 +52,18 @@ pub enum Declined {
 struct Halt(Box<ToolResult>);
 
 impl<'a> Authorised<'a> {
+    fn of(invocation: &'a Invocation<'a>, effect: Result<Effect, Halt>) -> Result<Self, Declined> {
+        effect.map(|effect| Self { invocation, effect }).map_err(|Halt(result)| Declined::AfterHook(result))
+    }
+
+    pub fn runs_program(&self) -> bool {
+        match &self.effect {
+            Effect::Run(_) | Effect::Invoke(_) => true,
+            Effect::Debug(command) => lets_program_run(command),
+            Effect::Report(_) | Effect::Edit(_) | Effect::Stage(_) => false,
+        }
+    }
+
     pub fn into_parts(self) -> (&'a Invocation<'a>, Effect) {
         (self.invocation, self.effect)
     }
@@ -67,19 +83,58 @@ impl Halt {
 }
 
 pub async fn authorise<'a>(invocation: &'a Invocation<'a>) -> Result<Authorised<'a>, Declined> {
+    admit(invocation).await.map_err(Declined::AtOnce)?;
+    Authorised::of(invocation, effect_of(invocation).await)
+}
+
+/// The first half of [`authorise`]: the deny rules and the pre-hook.
+pub async fn admit(invocation: &Invocation<'_>) -> Result<(), Box<ToolResult>> {
     if let Verdict::Deny(reason) = verdict::of(invocation) {
-        return Err(Declined::AtOnce(Halt::denied(&reason).0));
+        return Err(Halt::denied(&reason).0);
     }
     if invocation.mode == CallMode::Reviewed || invocation.run.policy().mode != Mode::BypassPermissions {
         start_up::find(invocation.run, &invocation.request).await;
     }
-    if let Some(blocked) = hooks::before(invocation).await {
-        return Err(Declined::AtOnce(Box::new(blocked)));
+    hooks::before(invocation).await.map_or(Ok(()), |blocked| Err(Box::new(blocked)))
+}
+
+/// The second half, for an edit that could not be part of its neighbours' review.
+pub async fn admitted_earlier<'a>(invocation: &'a Invocation<'a>) -> Result<Authorised<'a>, Declined> {
+    start_up::find(invocation.run, &invocation.request).await;
+    Authorised::of(invocation, effect_of(invocation).await)
+}
+
+/// The second half, for an edit that has this place in a review.
+pub fn as_reviewed<'a>(
+    invocation: &'a Invocation<'a>,
+    call: usize,
+    review: &Review,
+) -> Result<Authorised<'a>, Declined> {
+    Authorised::of(invocation, review.settle(call, invocation))
+}
+
+pub fn asks(invocation: &Invocation) -> bool {
+    matches!(verdict::of(invocation), Verdict::Ask { .. })
+}
+
+/// What an edit would change; `None` if there is nothing to ask about.
+pub async fn work_out(invocation: &Invocation<'_>, cx: &Context<'_>) -> Option<Vec<Change>> {
+    let action = invocation.run.signals().kill.run_until_cancelled(invocation.call.action(cx)).await?;
+    let Ok(Action::Change(mut changes)) = action else { return None };
+    starring::unstar(invocation.run, &mut changes).ok()?;
+    let changes = real_changes(invocation, changes).ok()?;
+    (!changes.is_empty()).then_some(changes)
+}
+
+/// What a read of a file is going to show the model. Nothing else of it is kept.
+pub async fn foresee(invocation: &Invocation<'_>) -> Vec<Seen> {
+    if invocation.call.spec().name == ReadFile::SPEC.name
+        && verdict::of(invocation) == Verdict::Allow
+        && let Ok(Action::Done(result)) = invocation.call.action(invocation.cx).await
+    {
+        return result.seen;
     }
-    match effect_of(invocation).await {
-        Ok(effect) => Ok(Authorised { invocation, effect }),
-        Err(Halt(result)) => Err(Declined::AfterHook(result)),
-    }
+    Vec::new()
 }
 
 /// Reads are approved before the tool looks; other actions once it has said what they are.
@@ -119,13 +174,7 @@ async fn changing(invocation: &Invocation<'_>, mut changes: Vec<Change>) -> Resu
         approve_reading(&invocation.reading_part()).await?;
         return Ok(Effect::Stage(changes));
     }
-    let only_tests = || changes.iter().all(|change| is_to_tests(change, run.project().root()));
-    if invocation.mode == CallMode::TestsOnly && !only_tests() {
-        return Err(Halt::denied("only tests may change here. If the code is at fault, say so"));
-    }
-    changes.retain(
-        |change| !matches!(change, Change::Write { before: Some(before), after, .. } if before == after),
-    );
+    let changes = real_changes(invocation, changes)?;
     if changes.is_empty() {
         approve_reading(&invocation.reading_part()).await?;
         let unchanged = ToolResult::done("no change", "Nothing changed: the file already has this text.");
@@ -135,7 +184,25 @@ async fn changing(invocation: &Invocation<'_>, mut changes: Vec<Change>) -> Resu
     if let Err(error) = run.chat().writer().check(&changes).await {
         return Err(telling_failure(invocation, error).await);
     }
-    review::review(invocation, changes).await.map(Effect::Edit)
+    if verdict::of(invocation) == Verdict::Allow {
+        let is_unseen = invocation.mode != CallMode::Unreviewed;
+        return Ok(Effect::Edit(Accepted { changes, is_unseen, ..Accepted::default() }));
+    }
+    let mut proposal = Proposal::default();
+    proposal.add(0, changes);
+    Review::hold(run, proposal, &[(0, invocation)]).await.settle(0, invocation)
+}
+
+/// Those that change something, unless the phase rules one of them out.
+fn real_changes(invocation: &Invocation, mut changes: Vec<Change>) -> Result<Vec<Change>, Halt> {
+    let only_tests = || changes.iter().all(|change| is_to_tests(change, invocation.run.project().root()));
+    if invocation.mode == CallMode::TestsOnly && !only_tests() {
+        return Err(Halt::denied("only tests may change here. If the code is at fault, say so"));
+    }
+    changes.retain(
+        |change| !matches!(change, Change::Write { before: Some(before), after, .. } if before == after),
+    );
+    Ok(changes)
 }
 
 async fn debugging(invocation: &Invocation<'_>, command: DebugCommand, shown: &str) -> Result<Effect, Halt> {

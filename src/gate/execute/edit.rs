@@ -105,18 +105,14 @@ impl Report {
         }
     }
 
-    fn into_result(mut self, accepted: &Accepted) -> ToolResult {
-        if !accepted.rejections.is_empty() {
-            self.lines.extend(accepted.rejections.iter().cloned());
-            self.caveats.push("Applied in part.".to_owned());
-        }
-        if !accepted.comment.is_empty() {
-            self.lines.push(format!("The user said: {}", accepted.comment));
-        }
+    fn into_result(self, accepted: &Accepted) -> ToolResult {
         let has_size = self.added + self.removed > 0;
         let summary = if has_size { format!("+{} -{}", self.added, self.removed) } else { String::new() };
-        let output = clip::middle(&self.lines.join("\n"), 3 * LONGEST_DIFF);
+        let output = self.lines.join("\n");
         let detail = Some(Detail::Diff(clip::start(&self.diffs, LONGEST_DIFF).into_owned()));
-        ToolResult { detail, seen: self.seen, caveats: self.caveats, ..ToolResult::done(summary, output) }
+        let result =
+            accepted.told_in(ToolResult { caveats: self.caveats, ..ToolResult::done(summary, output) });
+        let output = clip::middle(&result.output, 3 * LONGEST_DIFF).into();
+        ToolResult { detail, seen: self.seen, output, ..result }
     }
 }

@@ -6,7 +6,7 @@ use super::writing::{command, git, running};
 use crate::exec::Program;
 use crate::policy::{Access, Use};
 use crate::text::{clip, digest};
-use crate::tools::{Action, Context, Spec, Tool};
+use crate::tools::{Action, Context, Kind, Spec, Tool};
 use anyhow::{Context as _, Result, anyhow, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -118,7 +118,7 @@ fn afterword(cx: &Context, selection: &Selection) -> String {
 }
 
 impl Tool for Commit {
-    const SPEC: Spec = Spec::changes("git_commit", "Commit");
+    const SPEC: Spec = Spec::changes("git_commit", "Commit").of(Kind::Commit);
 
     fn subject(&self) -> String {
         self.message.clone()

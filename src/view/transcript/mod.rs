@@ -92,7 +92,10 @@ impl Transcript {
             Event::Tool { id, label, output } => {
                 self.introduce_agent();
                 match self.running.iter_mut().find(|call| call.id == *id) {
-                    Some(call) => call.output.clone_from(output),
+                    Some(call) => {
+                        call.label.clone_from(label);
+                        call.output.clone_from(output);
+                    }
                     None => self.running.push(RunningCall {
                         id: id.clone(),
                         label: label.clone(),

@@ -115,6 +115,7 @@ impl Flow<'_> {
             };
             return Ok(self.finish(Outcome::Failed, text));
         }
+        gate::save_edits(run).await?;
         self.ensure_saved(&files).await?;
         let Some(command) = self.test_command(&files) else {
             bail!("No command runs these files' tests. Set `testCommand`.")

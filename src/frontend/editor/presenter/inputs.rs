@@ -5,7 +5,7 @@ use crate::frontend::editor::assist::Cue;
 use crate::frontend::editor::messages::{Input, Op, Press, Report};
 use crate::frontend::editor::reviewer::ReviewInput;
 use crate::frontend::editor::{menu, navigation};
-use crate::protocol::{Answer, Level, Prompt, commands};
+use crate::protocol::{Answer, Level, Prompt, Revision, commands};
 use crate::text::count;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -69,6 +69,12 @@ impl Presenter {
                 self.host.answer(question, &Answer { choice, ..Answer::default() })
             }
             Input::Entered { question, text } => self.host.answer(question, &Answer::no(text)),
+            Input::Revised { question, file: None, text } => {
+                self.host.answer(question, &Answer::revised(Revision::Command(text)))
+            }
+            Input::Revised { question, file: Some(file), text } => {
+                _ = self.reviewer.send(ReviewInput::Revised { question, file, text })
+            }
             Input::Changed { buffer } => _ = self.reviewer.send(ReviewInput::Refresh(buffer)),
             Input::SwapFile { path, unsaved } => self.warn_of_swap_file(&path, unsaved),
             Input::Redraw => {

@@ -114,6 +114,12 @@ impl Presenter {
         match press.key {
             Key::NoBecause if press.comment.is_none() => self.now(Op::AskWhy { question: press.question }),
             _ if kind == QuestionKind::Review => _ = self.reviewer.send(ReviewInput::Press(press)),
+            Key::Edit => {
+                let command = self.on_screen.as_ref().and_then(|question| question.command.as_ref());
+                if let Some(lines) = command.map(|command| command.split('\n').map(String::from).collect()) {
+                    self.now(Op::EditCommand { question: press.question, lines });
+                }
+            }
             Key::Choose(choice) => self.host.answer(press.question, &Answer::choose(choice)),
             _ => self.host.answer(press.question, &Answer::no(press.comment.unwrap_or_default())),
         }
