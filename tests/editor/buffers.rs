@@ -14,12 +14,7 @@ fn tools_see_unsaved_text_and_edits_keep_it_unsaved() {
         ("grep", json!({"pattern": "unsaved"})),
         ("glob", json!({"pattern": "*"})),
     ]);
-    project.model.script([
-        look,
-        replaces("a", "two", "2"),
-        runs("cat a"),
-        call("remove", json!({"path": "a"})),
-    ]);
+    project.model.script([look, replaces("a", "two", "2"), call("remove", json!({"path": "a"}))]);
     let mut editor = Editor::open(&project, &["a"]);
     editor.keys("Ounsaved<Esc>:edit never-saved<CR>iunsaved too<Esc>");
     editor.until("getline(1) ==# 'unsaved too'");
@@ -28,8 +23,7 @@ fn tools_see_unsaved_text_and_edits_keep_it_unsaved() {
     has(&results[0], "1\tunsaved\n2\tone");
     assert_eq!(results[1..3], ["a:1:unsaved\nnever-saved:1:unsaved too", "a\nnever-saved"]);
     has(&results[3], "the file on disk differs");
-    has(&results[4], "did not see the unsaved changes in: a");
-    has(&results[5], "unsaved changes");
+    has(&results[4], "unsaved changes");
     assert_eq!(
         (editor.buffer("a").as_str(), project.read("a").as_str()),
         ("unsaved\none\n2\n", "one\ntwo\n")

@@ -111,11 +111,9 @@ fn an_edit_of_a_file_whose_move_was_rejected_is_not_made() {
     let project = Project::new("--- old\nx");
     let reply = [("move", json!({"path": "old", "to": "new"})), replace("new", "x", "y")];
     let mut editor = proposing(&project, "old", &reply, "1/2");
-    editor.keys("<C-g>h");
+    editor.keys("<C-g>a");
     editor.until("bufname() =~# 'proposed'");
     editor.keys("<C-g>x");
-    editor.until("bufname() ==# 'old'");
-    editor.keys("<C-g>a");
     editor.until_state("idle");
     results_have(&project, &["rejected this", "a move that was not made"]);
     assert!(project.read("old") == "x\n" && !project.exists("new"));

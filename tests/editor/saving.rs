@@ -19,6 +19,7 @@ fn a_command_sees_the_agents_edits_and_not_the_users_other_work() {
     project.model.script([replaces("f", "two", "2"), moves, runs("cat g mine")]);
     editor.ask("go");
     has(project.model.result(), "note\none\n2\nsaved\n");
+    has(project.model.result(), "did not see the unsaved changes in: mine]");
     has(editor.transcript(), "Saved g,");
 
     editor.ex("buffer g | call setline(3, 'later')");
