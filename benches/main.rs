@@ -8,6 +8,7 @@ mod chats;
 mod editing;
 mod features;
 mod host;
+mod ledger;
 mod measure;
 mod streaming;
 #[path = "../tests/support/mod.rs"]
@@ -15,7 +16,7 @@ mod streaming;
 mod support;
 mod trees;
 
-const ALL: [(&str, fn()); 14] = [
+const ALL: [(&str, fn()); 16] = [
     ("start", host::start),
     ("turns", host::turns),
     ("flood", host::flood),
@@ -29,6 +30,8 @@ const ALL: [(&str, fn()); 14] = [
     ("index", trees::index),
     ("features", features::all),
     ("streaming", streaming::paced),
+    ("ledger", ledger::commands),
+    ("many_files", ledger::flood),
     ("chats", chats::eight_at_once),
 ];
 

@@ -163,3 +163,8 @@ function! misar#host#examine() abort
   let l:findings = l:report =~# '^\[' ? json_decode(l:report) : [{'level': 'error', 'text': l:report}]
   return [{'level': 'info', 'text': printf(s:running ? s:words.running : s:words.not_running, l:path)}] + l:findings
 endfunction
+
+augroup misar_host
+  autocmd!
+  autocmd BufWritePost,FileWritePost,FileAppendPost * call misar#host#notify({'type': 'saved', 'path': expand('<amatch>', 1)})
+augroup END

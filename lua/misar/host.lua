@@ -172,4 +172,13 @@ function M.submit(text, focus, chatless)
   return sent
 end
 
+vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" }, {
+  group = vim.api.nvim_create_augroup("misar.host", {}),
+  callback = function(event)
+    if channel.is_open() then
+      channel.notify({ type = "saved", path = event.match })
+    end
+  end,
+})
+
 return M

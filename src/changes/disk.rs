@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use tempfile::NamedTempFile;
 
-const DRAFT: &str = ".misar-draft-";
+pub const DRAFT: &str = ".misar-draft-";
 
 /// New content with the slow part of writing it done, so that the old can be checked at the last moment.
 pub struct Draft<'a> {

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod disk;
+pub mod ledger;
 mod recovery;
 pub mod stretches;
 pub mod writer;

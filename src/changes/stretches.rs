@@ -80,10 +80,15 @@ fn add(histories: &mut Histories, step: &Step) {
 }
 
 fn ends_as_it_began(history: &[Step]) -> bool {
-    // Only removing a file and making another changes its mode.
-    let was_removed = history.iter().any(|step| step.after.is_none());
+    // A mode that no step has changed is the user's.
+    let changes_mode = |step: &Step| {
+        step.after
+            .as_ref()
+            .is_none_or(|after| step.before.as_ref().is_some_and(|before| before.kind != after.kind))
+    };
+    let has_own_mode = history.iter().any(changes_mode);
     match (&history[0].before, &history[history.len() - 1].after) {
-        (Some(first), Some(last)) if was_removed => first.digest == last.digest && first.kind == last.kind,
+        (Some(first), Some(last)) if has_own_mode => first.digest == last.digest && first.kind == last.kind,
         (Some(first), Some(last)) => first.digest == last.digest && first.kind.is_like(last.kind),
         (first, last) => first.is_none() && last.is_none(),
     }

@@ -3,6 +3,7 @@
 mod grants;
 mod inbox;
 mod opening;
+mod recording;
 mod roster;
 mod run;
 mod secrets;
@@ -122,7 +123,7 @@ impl Chat {
     }
 
     pub fn writer(&self) -> Writer<'_> {
-        Writer { workspace: &self.workspace, chat: &self.log }
+        Writer { workspace: &self.workspace, chat: &self.log, ledger: self.project.ledger() }
     }
 
     /// Its name, or else the start of its first message.

@@ -44,12 +44,15 @@ impl Chat {
 
     fn open(self: Arc<Self>, opening: Opening, config: Arc<Config>) -> Result<()> {
         let stored = match opening {
-            Opening::Find(start) => find(
-                self.project.store(),
-                start,
-                &config.settings,
-                self.project.capabilities().outlasts_runs,
-            )?,
+            Opening::Find(start) => {
+                self.tidy(&config.settings);
+                find(
+                    self.project.store(),
+                    start,
+                    &config.settings,
+                    self.project.capabilities().outlasts_runs,
+                )?
+            }
             Opening::Take(stored) => Some(*stored),
             Opening::Blank(None) => None,
             Opening::Blank(choice) => {
@@ -75,6 +78,16 @@ impl Chat {
         Ok(())
     }
 
+    /// Deletes the chats that have expired, and the copies that only they needed.
+    fn tidy(&self, settings: &Settings) {
+        // Storing nothing from now on is no order to delete what there is.
+        let retention = settings.session_retention_hours.map(hours).filter(|age| !age.is_zero());
+        let deleted = retention.map_or(0, |age| self.project.store().prune(age));
+        if let Err(error) = self.project.ledger().sweep(deleted > 0) {
+            tracing::warn!("unused copies were not dropped: {error:#}");
+        }
+    }
+
     /// Takes back what would not have outlasted closing the chat.
     pub fn forget_leave(&self) {
         *self.grants() = Grants::default();
@@ -90,6 +103,9 @@ impl Chat {
                 Level::Warning,
                 format!("A crash had left {name} half written. Its earlier content is back."),
             );
+        }
+        if !self.log.state().open_calls().is_empty() || self.log.state().stage().is_some() {
+            self.recover_bracket();
         }
         self.close_open_calls(
             "interrupted",
@@ -147,10 +163,6 @@ fn hours(hours: f64) -> Duration {
 /// `None` if the chat is to be a new one.
 fn find(store: &Store, start: Start, settings: &Settings, restores: bool) -> Result<Option<StoredChat>> {
     let retention = settings.session_retention_hours.map(hours);
-    // Storing nothing from now on is no order to delete what there is.
-    if let Some(age) = retention.filter(|age| !age.is_zero()) {
-        store.prune(age);
-    }
     match start {
         Start::Usual if restores && retention != Some(Duration::ZERO) => {
             let mut recent = store.list().take_while(|chat| chat.age < hours(settings.restore_session_hours));

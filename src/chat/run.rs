@@ -76,6 +76,14 @@ impl Run {
         Self { link: Arc::new(Link::unheard()), ..self }
     }
 
+    pub(super) fn is_heard(&self) -> bool {
+        Arc::ptr_eq(&self.link, &self.chat.link)
+    }
+
+    pub(super) fn shared_chat(&self) -> Arc<Chat> {
+        self.chat.clone()
+    }
+
     pub fn chat(&self) -> &Chat {
         &self.chat
     }

@@ -1,8 +1,9 @@
 //! The project's hooks around a call.
 
 use super::Invocation;
+use crate::changes::ledger::Author;
 use crate::hooks::{self, Moment};
-use crate::protocol::{Denial, Level, ToolResult};
+use crate::protocol::{Cause, Denial, Level, ToolResult};
 
 /// Gives the call's result if a hook blocks it.
 pub async fn before(invocation: &Invocation<'_>) -> Option<ToolResult> {
@@ -31,6 +32,7 @@ async fn failure(invocation: &Invocation<'_>, moment: Moment, result: Option<&st
     let call =
         hooks::Call { tool: &invocation.request.tool, arguments: &invocation.call.arguments(), result };
     let hook = run.config().hooks.run(moment, Some(call), run.environment(), &run.signals().kill);
-    let error = run.watching_for_secrets(hook).await.err()?;
+    let recorded = Box::pin(run.recording(Author::of(Cause::Hook), hook));
+    let error = run.watching_for_secrets(recorded).await.flatten().err()?;
     Some(run.masked(&format!("{error:#}")))
 }

@@ -142,6 +142,14 @@ impl Host {
         }
     }
 
+    /// What the user saves while a program runs is theirs.
+    pub fn note_save(&self, path: &Path) {
+        let path = paths::resolved(path);
+        for project in self.projects.values() {
+            project.ledger().note_save(&path);
+        }
+    }
+
     /// Returns once every child process is gone, or the chats have had time enough.
     pub async fn quit(self) {
         let endings = futures_util::future::join_all(self.actors.into_values().map(Actor::end));

@@ -1,6 +1,6 @@
 //! One chat's folder: `log.jsonl` (a header line, then an entry a line) and file versions by digest.
 
-use super::Frontend;
+use super::{Durability, Frontend, Versions};
 use crate::platform::{files, private_file, private_folder, replace_privately};
 use crate::protocol::Entry;
 use crate::text::document::strays;
@@ -8,13 +8,14 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Raise it, and add a migration, when a stored `Entry` would be read differently.
 ///
-/// Format 2 adds folders, renames and attributes to steps, names that are not UTF-8, and `Served` and `Named`.
+/// Format 2 adds to steps and to the kinds of entries, and has versions in a store that chats share.
 /// Each entry of format 1 is also one of format 2.
 pub const FORMAT: u32 = 2;
 pub const FILE: &str = "log.jsonl";
@@ -42,18 +43,19 @@ pub struct Log {
     /// A name that is not in its file yet.
     new_name: Option<String>,
     failing: bool,
+    versions: Arc<Versions>,
     unstored_versions: HashMap<String, Vec<u8>>,
     pub stored: bool,
 }
 
 impl Log {
-    pub fn create(folder: PathBuf, header: &Header) -> Self {
+    pub fn create(folder: PathBuf, header: &Header, versions: Arc<Versions>) -> Self {
         let mut backlog = serde_json::to_vec(header).expect("a header is JSON");
         backlog.push(b'\n');
-        Self { backlog, ..Self::at(folder) }
+        Self { backlog, ..Self::at(folder, versions) }
     }
 
-    fn at(folder: PathBuf) -> Self {
+    fn at(folder: PathBuf, versions: Arc<Versions>) -> Self {
         Self {
             folder,
             file: None,
@@ -63,13 +65,14 @@ impl Log {
             newer_header: None,
             failing: false,
             new_name: None,
+            versions,
             unstored_versions: HashMap::new(),
             stored: true,
         }
     }
 
     /// `None` while another host has it open.
-    pub fn open(folder: &Path) -> Result<Option<(Self, Vec<Entry>)>> {
+    pub fn open(folder: &Path, versions: Arc<Versions>) -> Result<Option<(Self, Vec<Entry>)>> {
         let path = folder.join(FILE);
         let mut file = File::options().read(true).write(true).open(&path)?;
         match file.try_lock() {
@@ -89,7 +92,7 @@ impl Log {
             length: length as u64,
             has_message: true,
             newer_header: migrated_header(&bytes)?,
-            ..Self::at(folder.to_owned())
+            ..Self::at(folder.to_owned(), versions)
         };
         Ok(Some((log, entries)))
     }
@@ -158,32 +161,29 @@ impl Log {
         Ok(())
     }
 
+    pub fn stores_in(&self, versions: &Arc<Versions>) -> bool {
+        self.stored && Arc::ptr_eq(&self.versions, versions)
+    }
+
     pub fn keep(&mut self, digest: &str, bytes: &[u8]) -> Result<()> {
-        let path = self.folder.join(digest);
-        if !self.stored {
+        if self.stored {
+            self.versions.put(bytes, Durability::Synced)?;
+        } else {
             self.unstored_versions.insert(digest.to_owned(), bytes.to_vec());
-        } else if !std::fs::read(&path).is_ok_and(|kept| kept == bytes) {
-            let write = || -> Result<()> {
-                private_folder(&self.folder)?;
-                let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-                file.write_all(bytes)?;
-                Ok(file.persist(&path)?.sync_data()?)
-            };
-            write().with_context(|| format!("cannot keep a copy in {}", self.folder.display()))?;
         }
         Ok(())
     }
 
     pub fn kept(&self, digest: &str) -> Result<Vec<u8>> {
-        match self.unstored_versions.get(digest) {
-            Some(bytes) => Ok(bytes.clone()),
-            None => {
-                let bytes =
-                    std::fs::read(self.folder.join(digest)).context("its stored copy cannot be read")?;
-                ensure!(crate::text::digest(&bytes) == digest, "its stored copy is damaged");
-                Ok(bytes)
-            }
+        if let Some(bytes) = self.unstored_versions.get(digest) {
+            return Ok(bytes.clone());
         }
+        self.versions.get(digest).or_else(|missing| {
+            // Format 1 has each version beside the log, as it is.
+            let Ok(bytes) = std::fs::read(self.folder.join(digest)) else { return Err(missing) };
+            ensure!(crate::text::digest(&bytes) == digest, "its stored copy is damaged");
+            Ok(bytes)
+        })
     }
 }
 

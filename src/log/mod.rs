@@ -5,11 +5,13 @@ mod state;
 mod store;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 #[cfg(any(test, fuzzing))]
 pub use file::entries;
 pub use state::State;
 pub use store::{Frontend, Listing, Store, StoredChat};
+pub use versions::{Durability, Versions};
 
 use crate::protocol::{Content, Entry, Event, Level, Link, Notice, Version};
 use crate::text::digest;
@@ -85,6 +87,16 @@ impl ChatLog {
             self.log.lock().unwrap().keep(&version.digest, &content.bytes)?;
         }
         Ok(version)
+    }
+
+    /// Makes sure that a content which is in `source` is among the chat's own.
+    pub fn adopt(&self, digest: &str, source: &Arc<Versions>) -> Result<()> {
+        let mut log = self.log.lock().unwrap();
+        if log.stores_in(source) { Ok(()) } else { log.keep(digest, &source.get(digest)?) }
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.log.lock().unwrap().stored
     }
 
     /// Fails if the stored copy is missing, or is not what its digest says.

@@ -1,7 +1,8 @@
 //! What a chat's entries add up to.
 
 use crate::protocol::{
-    Change, Entry, Mode, ModelChoice, Persona, Seen, Spent, Stage, Standing, Step, ToolCall, Usage, combine,
+    Cause, Change, Entry, Mode, ModelChoice, Persona, Seen, Spent, Stage, Standing, Step, ToolCall, Usage,
+    combine,
 };
 use std::collections::HashMap;
 use std::ops::Range;
@@ -26,7 +27,24 @@ pub struct State {
     steps: Vec<DatedStep>,
     /// Where the steps of a checkpoint start, until its outcome is logged.
     unsettled: Option<usize>,
+    /// Each with the number of steps before it.
+    heads: Vec<(usize, String)>,
+    last_rewind: Option<Rewind>,
     talk: Talk,
+}
+
+/// What it takes to take a rewind back.
+struct Rewind {
+    /// Where its own steps start.
+    first_step: usize,
+    /// The conversation before it, unless that was left alone or has gone on since.
+    earlier: Option<Earlier>,
+}
+
+struct Earlier {
+    entries: Vec<Arc<Entry>>,
+    /// What each step's `messages` was.
+    dates: Vec<usize>,
 }
 
 struct DatedStep {
@@ -84,7 +102,18 @@ impl State {
                 self.steps.truncate(self.unsettled.take().unwrap_or(usize::MAX));
                 self.record(steps);
             }
+            Entry::Head { commit } => self.heads.push((self.steps.len(), commit.clone())),
+            Entry::Rewinding => {
+                self.last_rewind = Some(Rewind { first_step: self.steps.len(), earlier: None })
+            }
             Entry::Rewound { messages } => return self.rewind(*messages),
+            Entry::Unrewound => return self.unrewind(),
+            Entry::User(_) => {
+                if let Some(rewind) = &mut self.last_rewind {
+                    rewind.earlier = None;
+                }
+                self.talk.apply(&entry);
+            }
             other => self.talk.apply(other),
         }
         self.entries.push(entry);
@@ -118,14 +147,52 @@ impl State {
     }
 
     fn rewind(&mut self, messages: usize) {
+        if let Some(rewind) = &mut self.last_rewind {
+            let dates = self.steps.iter().map(|dated| dated.messages).collect();
+            rewind.earlier = Some(Earlier { entries: self.entries.clone(), dates });
+        }
         self.entries.truncate(self.position_of(messages));
+        self.fold_talk();
+        for dated in &mut self.steps {
+            dated.messages = dated.messages.min(messages);
+        }
+    }
+
+    fn unrewind(&mut self) {
+        let Some(earlier) = self.last_rewind.take().and_then(|rewind| rewind.earlier) else { return };
+        self.entries = earlier.entries;
+        self.fold_talk();
+        for (at, dated) in self.steps.iter_mut().enumerate() {
+            dated.messages = earlier.dates.get(at).copied().unwrap_or(self.talk.messages);
+        }
+    }
+
+    fn fold_talk(&mut self) {
         self.talk = Talk::default();
         for entry in &self.entries {
             self.talk.apply(entry);
         }
-        for dated in &mut self.steps {
-            dated.messages = dated.messages.min(messages);
-        }
+    }
+
+    /// The steps of the last rewind, if there is one to take back.
+    pub fn steps_of_rewind(&self) -> Option<impl Iterator<Item = &Step>> {
+        let later = self.steps.get(self.last_rewind.as_ref()?.first_step..)?;
+        Some(later.iter().map(|dated| &dated.step).filter(|step| step.provenance.cause == Cause::Rewind))
+    }
+
+    /// Whether taking the last rewind back would bring messages back.
+    pub fn has_rewound_messages(&self) -> bool {
+        self.last_rewind.as_ref().is_some_and(|rewind| rewind.earlier.is_some())
+    }
+
+    pub fn last_head(&self) -> Option<&str> {
+        self.heads.last().map(|(_, commit)| commit.as_str())
+    }
+
+    /// The commit under the first step since the user message with this index.
+    pub fn head_since(&self, message: usize) -> Option<&str> {
+        let first = self.steps.iter().position(|dated| dated.messages > message)?;
+        self.heads.iter().rfind(|(steps_before, _)| *steps_before <= first).map(|(_, commit)| commit.as_str())
     }
 
     /// The index in `entries` of the user message with this index.

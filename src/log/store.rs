@@ -1,13 +1,16 @@
 //! A project's chats on disk.
 
+use super::Versions;
 use super::file::{self, Header, Log};
 use crate::platform::private_folder;
 use crate::protocol::{Entry, refuse};
 use crate::text::digest;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -20,6 +23,7 @@ pub enum Frontend {
 pub struct Store {
     folder: PathBuf,
     root: PathBuf,
+    versions: Arc<Versions>,
     pub frontend: Frontend,
 }
 
@@ -48,13 +52,34 @@ struct Dated {
 
 impl Store {
     pub fn new(state_folder: &Path, root: &Path, frontend: Frontend) -> Self {
-        let folder = state_folder.join("chats").join(digest(root.as_os_str().as_encoded_bytes()));
-        Self { folder, root: root.to_owned(), frontend }
+        let project = digest(root.as_os_str().as_encoded_bytes());
+        let versions = Arc::new(Versions::shared(state_folder.join("versions").join(&project)));
+        Self { folder: state_folder.join("chats").join(project), root: root.to_owned(), versions, frontend }
+    }
+
+    pub fn versions(&self) -> &Arc<Versions> {
+        &self.versions
+    }
+
+    /// Every digest that a stored chat names, whether or not its log can be read as a whole.
+    pub fn digests_in_use(&self) -> Result<HashSet<String>> {
+        let named = regex::bytes::Regex::new(r#""digest":"([0-9a-f]{32})""#)?;
+        let mut digests = HashSet::new();
+        for chat in self.folder.read_dir().into_iter().flatten() {
+            let log = match std::fs::read(chat?.path().join(file::FILE)) {
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
+                log => log?,
+            };
+            digests.extend(
+                named.captures_iter(&log).map(|found| String::from_utf8_lossy(&found[1]).into_owned()),
+            );
+        }
+        Ok(digests)
     }
 
     pub fn create(&self) -> StoredChat {
         let header = Header { format: file::FORMAT, root: self.root.clone(), frontend: self.frontend };
-        let log = Log::create(self.folder.join(new_id()), &header);
+        let log = Log::create(self.folder.join(new_id()), &header, self.versions.clone());
         StoredChat { log, entries: Vec::new(), is_copy: false }
     }
 
@@ -67,8 +92,8 @@ impl Store {
         if !self.has(id) {
             refuse!("This project has no chat `{id}`. /resume lists the ones it has.");
         }
-        let opened =
-            Log::open(&self.folder.join(id)).with_context(|| format!("Cannot open the chat {id}"))?;
+        let opened = Log::open(&self.folder.join(id), self.versions.clone())
+            .with_context(|| format!("Cannot open the chat {id}"))?;
         Ok(opened.map(|(log, entries)| StoredChat { log, entries, is_copy: false }))
     }
 
@@ -106,14 +131,16 @@ impl Store {
         })
     }
 
-    /// Deletes the chats that are older than `age` and open nowhere.
-    pub fn prune(&self, age: Duration) {
+    /// Deletes the chats that are older than `age` and open nowhere. Gives how many.
+    pub fn prune(&self, age: Duration) -> usize {
+        let mut deleted = 0;
         for chat in self.ids().into_iter().filter(|chat| chat.age > age) {
             let folder = self.folder.join(chat.id);
-            if let Ok(Some(_held)) = Log::open(&folder) {
-                let _ = std::fs::remove_dir_all(folder);
+            if let Ok(Some(_held)) = Log::open(&folder, self.versions.clone()) {
+                deleted += usize::from(std::fs::remove_dir_all(folder).is_ok());
             }
         }
+        deleted
     }
 
     fn ids(&self) -> Vec<Dated> {

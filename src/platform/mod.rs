@@ -5,7 +5,8 @@ pub mod files;
 mod private;
 pub mod process;
 mod stamp;
+pub mod stirring;
 pub mod watcher;
 
 pub use private::{private_file, private_folder, replace_privately};
-pub use stamp::Stamp;
+pub use stamp::{NANOSECONDS, Stamp};

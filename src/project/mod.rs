@@ -1,5 +1,6 @@
 //! One folder tree, with all that its chats share.
 
+use crate::changes::ledger::Ledger;
 use crate::config::{Config, Sources};
 use crate::log::{Frontend, Store};
 use crate::mcp::Hub;
@@ -7,7 +8,7 @@ use crate::policy::Folders;
 use crate::protocol::{Audience, Capabilities, Editor, ModelChoice};
 use crate::symbols::Index;
 use crate::vault::Vault;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, paths};
 use anyhow::Result;
 use serde_json::Value;
 use std::path::Path;
@@ -30,6 +31,7 @@ pub struct Project {
     symbols: Arc<Index>,
     mcp: Hub,
     store: Arc<Store>,
+    ledger: Arc<Ledger>,
     vault: Arc<Vault>,
     audience: Arc<Audience>,
 }
@@ -39,11 +41,17 @@ impl Project {
         let folders = &sources.folders;
         let workspace = Arc::new(Workspace::new(folders.clone(), ports.editor.clone()));
         let audience = Arc::new(Audience::default());
+        let store = Arc::new(Store::new(&sources.state, &folders.root, ports.frontend));
         Self {
             capabilities: ports.capabilities,
             symbols: Arc::new(Index::new(workspace.clone())),
             mcp: Hub::new(folders.home.clone(), audience.clone()),
-            store: Arc::new(Store::new(&sources.state, &folders.root, ports.frontend)),
+            ledger: Arc::new(Ledger::new(
+                folders.root.clone(),
+                paths::resolved(&sources.state),
+                store.clone(),
+            )),
+            store,
             vault: Arc::new(Vault::new(folders.clone())),
             sources: Mutex::new(sources),
             workspace,
@@ -97,6 +105,10 @@ impl Project {
 
     pub fn store(&self) -> &Arc<Store> {
         &self.store
+    }
+
+    pub fn ledger(&self) -> &Arc<Ledger> {
+        &self.ledger
     }
 
     pub fn vault(&self) -> &Arc<Vault> {

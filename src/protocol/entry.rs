@@ -26,6 +26,14 @@ pub enum Entry {
     Changed {
         steps: Vec<Step>,
     },
+    /// The commit that was checked out when the next steps were made.
+    Head {
+        commit: String,
+    },
+    /// A rewind begins here.
+    Rewinding,
+    /// The last rewind has been taken back.
+    Unrewound,
     ToolResult(ToolResult),
     /// A switch for this chat; `None` follows the settings again.
     Mode {

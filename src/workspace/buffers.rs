@@ -72,7 +72,12 @@ impl Workspace {
                     || Charset::named(&buffer.reading.encoding) != Some(Charset::Utf8))
                 && let Ok(snapshot) = self.snapshot(buffer.id).await
             {
-                self.caught_up(snapshot, &content.bytes).await?;
+                // A reload keeps the line endings that the buffer had.
+                if snapshot.shows_every_return() && !snapshot.unsaved {
+                    self.reread(&snapshot, &content.bytes).await?;
+                } else {
+                    self.caught_up(snapshot, &content.bytes).await?;
+                }
             }
         }
         Ok(())
@@ -85,11 +90,18 @@ impl Workspace {
         if snapshot.unsaved || snapshot.is_saved_as(bytes) {
             return Ok(snapshot);
         }
-        let buffer = snapshot.buffer;
-        let request =
-            EditorRequest::Reread { buffer, disk: fingerprint(bytes), encoding: snapshot.chosen_encoding() };
+        self.reread(&snapshot, bytes).await?;
+        self.snapshot(snapshot.buffer).await
+    }
+
+    async fn reread(&self, snapshot: &Snapshot, bytes: &[u8]) -> Result<()> {
+        let request = EditorRequest::Reread {
+            buffer: snapshot.buffer,
+            disk: fingerprint(bytes),
+            encoding: snapshot.chosen_encoding(),
+        };
         self.editor.as_ref().context("there is no editor")?.call(request).await?;
-        self.snapshot(buffer).await
+        Ok(())
     }
 
     /// The text of each file at or below `folder` that the disk alone does not give: it is unsaved or

@@ -84,6 +84,12 @@ impl Snapshot {
             .is_ok_and(|file| file.raw() == saved && file.is_marked() == self.marked)
     }
 
+    /// Whether each of its lines ends in a carriage return that a fresh read would hide.
+    pub fn shows_every_return(&self) -> bool {
+        let breaks = self.raw.matches('\n').count();
+        self.ending == Ending::Unix && breaks > 0 && self.raw.matches("\r\n").count() == breaks
+    }
+
     /// The encoding to name when the file is read again, since the editor may not find it by itself.
     pub fn chosen_encoding(&self) -> Option<String> {
         let is_found_again = self.marked || matches!(self.charset, Some(Charset::Utf8 | Charset::Latin1));

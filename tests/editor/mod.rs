@@ -10,6 +10,7 @@ mod grants;
 mod inline_replies;
 mod installing;
 mod language_servers;
+mod ledger;
 mod lifetime;
 mod looks;
 mod models;

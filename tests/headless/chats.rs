@@ -112,10 +112,7 @@ fn rewind_restores_every_kind_of_change_and_keeps_the_users_files() {
     project.write("mine", "kept");
     let run = project.misar(&["-c", "-p", "/rewind 1"]);
     assert_eq!(project.read("there"), "m\n", "a scope must be chosen: {}", run.stderr);
-    has(
-        project.misar(&["-c", "-p", "/rewind 1 both"]).stderr,
-        "What commands did cannot be undone: Run true",
-    );
+    has(project.misar(&["-c", "-p", "/rewind 1 both"]).stderr, "outside the project stays: Run true");
     let mut after = project.tree("");
     assert_eq!(after.remove(&project.path("mine")).unwrap(), b"kept");
     assert_eq!(after, before);

@@ -9,6 +9,8 @@ mod git;
 mod held_back;
 mod hooks;
 mod instructions;
+mod ledger;
+mod ledger_faults;
 mod limits;
 mod local;
 mod long_chats;

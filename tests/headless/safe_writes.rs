@@ -145,8 +145,9 @@ fn a_rewind_keeps_the_users_chmod() {
 fn a_damaged_copy_is_never_put_back_and_stops_no_other_file() {
     let project = Project::new("--- a\none\nkeep\n--- b\nfirst");
     project.yolo([replaces("a", "one", "two"), replaces("b", "first", "second")]);
-    for (copy, bytes) in project.tree("~/.local/state/misar/chats") {
-        if bytes == b"one\nkeep\n" {
+    for (copy, bytes) in project.tree("~/.local/state/misar/versions") {
+        // So short a text is stored as it is, behind a header.
+        if bytes.ends_with(b"one\nkeep\n") {
             std::fs::write(copy, "").unwrap();
         }
     }

@@ -109,6 +109,34 @@ impl Project {
         walk.filter_map(|entry| Some((entry.path().to_owned(), std::fs::read(entry.path()).ok()?))).collect()
     }
 
+    /// Every file, link and folder in the project but git's, with its mode and its bytes or target.
+    pub fn exact_tree(&self) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
+        let mut walk = ignore::WalkBuilder::new(&self.root);
+        walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
+        let describe = |entry: ignore::DirEntry| {
+            let path = entry.path();
+            let target = path.read_link().map(|target| target.into_os_string().into_encoded_bytes());
+            let bytes = target.or_else(|_| std::fs::read(path)).unwrap_or_default();
+            let mode = path.symlink_metadata().unwrap().permissions().mode();
+            (path.strip_prefix(&self.root).unwrap().to_owned(), (mode, bytes))
+        };
+        walk.build().flatten().map(describe).collect()
+    }
+
+    /// Goes on with the last chat, with nobody to ask.
+    pub fn go_on(&self, prompt: &str) -> Run {
+        self.misar(&["-c", "--yolo", "-p", prompt])
+    }
+
+    /// The bytes that the stored versions of files take.
+    pub fn stored_bytes(&self) -> usize {
+        let objects = self.tree("~/.local/state/misar/versions").into_iter();
+        objects
+            .filter(|(path, _)| !path.parent().unwrap().ends_with("journals"))
+            .map(|(_, bytes)| bytes.len())
+            .sum()
+    }
+
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command

@@ -1,10 +1,11 @@
 //! Keeping the model's standing guidance current. A change is appended, so earlier requests stay a prefix.
 
+use crate::changes::ledger::Author;
 use crate::chat::{Purpose, Run};
 use crate::config::instructions;
 use crate::hooks::Moment;
 use crate::prompt::{self, tagged};
-use crate::protocol::{Entry, Level, ModelChoice};
+use crate::protocol::{Cause, Entry, Level, ModelChoice};
 
 pub const PHASE: &str = "phase";
 const SESSION_START: &str = "session_start";
@@ -75,7 +76,8 @@ async fn session_start(run: &Run) {
         return;
     }
     let hook = run.config().hooks.run(Moment::SessionStart, None, run.environment(), &run.signals().stop);
-    let text = match run.watching_for_secrets(hook).await {
+    let recorded = Box::pin(run.recording(Author::of(Cause::Hook), hook));
+    let text = match run.watching_for_secrets(recorded).await.flatten() {
         Ok(None) => return,
         Ok(Some(output)) if output.is_empty() => output,
         Ok(Some(output)) => tagged(SESSION_START, "", &run.masked(&output)),

@@ -43,6 +43,10 @@ impl Writer<'_> {
         let landed = Landed { steps, before, ..Landed::default() };
         match &plan.effect {
             Effect::Nothing => Ok(Attempt::made(landed)),
+            Effect::Chmod(folder) => {
+                disk::settle(plan.path, folder);
+                Ok(Attempt::made(Landed { undo: Some(plan.restoring_over(Some(folder.clone()))), ..landed }))
+            }
             Effect::Rename(to) => {
                 self.rename(plan.path, to).await?;
                 let undo = Some(Change::Move { from: to.to_path_buf(), to: plan.path.to_owned() });

@@ -6,6 +6,7 @@ mod present;
 
 pub use plan::ReadOnly;
 
+use super::ledger::{self, Ledger};
 use crate::log::ChatLog;
 use crate::protocol::{Change, Content, Entry, FileKind, Provenance, Step};
 use crate::workspace::lock::{Lock, Purpose};
@@ -23,6 +24,7 @@ const WAIT_FOR_WRITER: Duration = Duration::from_secs(20);
 pub struct Writer<'a> {
     pub workspace: &'a Workspace,
     pub chat: &'a ChatLog,
+    pub ledger: &'a Ledger,
 }
 
 /// What one change came to.
@@ -55,6 +57,10 @@ impl Writer<'_> {
             .await
             .context("nothing was changed: another Misar or program has the folder locked")?;
         let parts = with_folders(changes)?;
+        let claimed =
+            parts.iter().flat_map(|part| [part.path(), part.destination()]).map(Path::to_owned).collect();
+        let _claim = self.ledger.claim(claimed);
+        ledger::note_head(self.chat, ledger::head(&self.workspace.folders.root));
         let mut steps = Vec::new();
         for part in &parts {
             steps.extend(self.steps(&self.plan(part).await?)?);

@@ -42,6 +42,8 @@ pub(super) enum Effect<'a> {
     Rename(&'a Path),
     Remove,
     Put(Content),
+    /// Gives a folder this mode.
+    Chmod(Content),
     Edit(Edit),
 }
 
@@ -100,7 +102,9 @@ impl Writer<'_> {
             Effect::Nothing => return Ok(Vec::new()),
             Effect::Rename(to) => return self.steps_of_rename(plan.path, to),
             Effect::Remove => None,
-            Effect::Put(content) | Effect::Edit(Edit { content, .. }) => Some(self.chat.keep(content)?),
+            Effect::Put(content) | Effect::Chmod(content) | Effect::Edit(Edit { content, .. }) => {
+                Some(self.chat.keep(content)?)
+            }
         };
         let before = plan.present.content.as_ref().map(|content| self.chat.keep(content)).transpose()?;
         Ok(vec![Step::new(plan.path.to_owned(), before, after, Way::Written)])
@@ -170,12 +174,17 @@ fn restoring(
     over: Option<&Content>,
     save: bool,
 ) -> Result<Effect<'static>> {
-    if present.is_folder() && content.is_some_and(|content| content.kind.is_folder()) {
-        return Ok(Effect::Nothing);
+    if present.is_folder()
+        && let Some(folder) = content.filter(|content| content.kind.is_folder())
+    {
+        // Without `over`, it only had to be there.
+        let is_chmod = over.is_some_and(|over| over.kind.is_folder() && over.kind != folder.kind);
+        return Ok(if is_chmod { Effect::Chmod(folder.clone()) } else { Effect::Nothing });
     }
     ensure!(Content::alike(present.content.as_ref(), over), "it changed meanwhile");
     if let Some(content) = content
         && let Some(text) = present.text_of(content)
+        && (present.is_unsaved() || present.with_buffer_text(&text).bytes == content.bytes)
         && let Some(raw) = raw_for_buffer(present, &text)?
     {
         return Ok(Effect::Edit(Edit {

@@ -1,8 +1,11 @@
-//! `/rewind`: taking back messages and the agent's edits. It needs no git.
+//! `/rewind`: taking back messages, and all that their runs changed. It needs no git.
 
+mod modes;
+mod schedule;
 mod undoing;
 
-use super::{Call, Ended, Row, Timing};
+use super::{Call, Completion, Ended, Row, Timing};
+use crate::changes::ledger;
 use crate::changes::stretches::{self, Stretch};
 use crate::chat::Run;
 use crate::gate;
@@ -24,10 +27,20 @@ const SCOPES: [(Scope, &str); 3] =
 
 pub const ROWS: &[Row] =
     &[Row::new("rewind", "[number]", "go back to an earlier message", |call| Box::pin(perform(call)))
-        .timed(|_, _| Timing::Interrupting)];
+        .timed(|_, _| Timing::Interrupting)
+        .completed(Completion::Words(|| vec![(UNDO, "take the last rewind back")]))];
+
+const UNDO: &str = "undo";
+/// Beyond these, what was left as it is is only counted.
+const MOST_REMARKS: usize = 20;
 
 async fn perform(call: Call) -> Result<Ended> {
-    rewind(&call.run().await?, &call.argument).await?;
+    let run = call.run().await?;
+    if call.argument.eq_ignore_ascii_case(UNDO) {
+        unrewind(&run).await?;
+    } else {
+        rewind(&run, &call.argument).await?;
+    }
     call.reconfigured().await
 }
 
@@ -40,17 +53,18 @@ async fn rewind(run: &Run, argument: &str) -> Result<()> {
     let mut words = argument.split_whitespace();
     let Some(message) = which_message(run, &messages, words.next()).await? else { return Ok(()) };
     let stretches = stretches::of(run.log().state().steps_since(message));
+    if !stretches.is_empty() {
+        tell_if_head_moved(run, message);
+    }
     let Some(scope) = which_scope(run, &stretches, words.next()).await? else { return Ok(()) };
 
+    let stretches = if scope == Scope::Conversation { Vec::new() } else { stretches };
+    let Some(undoing) = Undoing::of(run, stretches).await else { return Ok(()) };
+    run.log().append(Entry::Rewinding);
     let mut report = vec![format!("Went back to before message {}.", message + 1)];
-    let mut has_failed = false;
-    if scope != Scope::Conversation {
-        let Some(undoing) = Undoing::of(run, stretches).await else { return Ok(()) };
-        report.extend(restore(run, &undoing.batches).await?);
-        report.extend(undoing.remarks);
-        has_failed = undoing.has_failed;
-    }
+    report.extend(restore(run, &undoing).await?);
     report.extend(lasting_effects(run, message));
+    report.push("`/rewind undo` takes this back.".to_owned());
     if scope == Scope::Files {
         let told = format!(
             "The user took back your changes to files since their message {}. Read files again before editing.",
@@ -65,9 +79,44 @@ async fn rewind(run: &Run, argument: &str) -> Result<()> {
         run.log().show();
         run.link().emit(Event::Unsent { text: messages[message].clone() });
     }
-    ensure!(!has_failed, report.join(" "));
+    conclude(run, &undoing, &report)
+}
+
+async fn unrewind(run: &Run) -> Result<()> {
+    let Some(stretches) = run.log().state().steps_of_rewind().map(stretches::of) else {
+        refuse!("There is no rewind to take back.")
+    };
+    let Some(undoing) = Undoing::of(run, stretches).await else { return Ok(()) };
+    let mut report = vec!["Took the rewind back.".to_owned()];
+    report.extend(restore(run, &undoing).await?);
+    let has_messages = run.log().state().has_rewound_messages();
+    run.log().append(Entry::Unrewound);
+    if has_messages {
+        run.log().show();
+    } else {
+        let told = "The user has brought back the changes to files that they took back. Read files again before editing.";
+        run.log().append(Entry::Briefing {
+            topic: "rewind".to_owned(),
+            text: crate::prompt::tagged("rewind", "", told),
+        });
+    }
+    conclude(run, &undoing, &report)
+}
+
+fn conclude(run: &Run, undoing: &Undoing, report: &[String]) -> Result<()> {
+    ensure!(!undoing.has_failed, report.join(" "));
     run.log().note(Level::Info, report.join(" "));
     Ok(())
+}
+
+fn tell_if_head_moved(run: &Run, message: usize) {
+    let Some(then) = run.log().state().head_since(message).map(String::from) else { return };
+    if let Some(now) = ledger::head(run.project().root()).filter(|now| *now != then) {
+        let text = format!(
+            "HEAD has moved from {then:.8} to {now:.8}. A rewind changes only files: commits, branches and the index stay."
+        );
+        run.link().remark(Level::Warning, text);
+    }
 }
 
 /// Its index. `None` if the user cancels.
@@ -103,10 +152,10 @@ async fn which_scope(run: &Run, stretches: &[Stretch], typed: Option<&str>) -> R
 }
 
 /// Makes the changes, and gives what there is to say about them.
-async fn restore(run: &Run, batches: &[Vec<Change>]) -> Result<Vec<String>> {
+async fn restore(run: &Run, undoing: &Undoing<'_>) -> Result<Vec<String>> {
     let mut restored = BTreeSet::new();
     let mut report = Vec::new();
-    for batch in batches {
+    for batch in undoing.schedule.batches() {
         let landed = gate::write(run, batch, Provenance { cause: Cause::Rewind, unreviewed: false })
             .await
             .map_err(|error| match restored.len() {
@@ -128,6 +177,10 @@ async fn restore(run: &Run, batches: &[Vec<Change>]) -> Result<Vec<String>> {
     if !restored.is_empty() {
         report.insert(0, format!("Restored {}.", count(restored.len(), "file")));
     }
+    report.extend(undoing.remarks.iter().take(MOST_REMARKS).cloned());
+    if undoing.remarks.len() > MOST_REMARKS {
+        report.push(format!("So were {} more.", undoing.remarks.len() - MOST_REMARKS));
+    }
     Ok(report)
 }
 
@@ -138,6 +191,10 @@ fn lasting_effects(run: &Run, message: usize) -> Option<String> {
         _ => None,
     });
     let commands = commands.collect::<Vec<_>>().join("; ");
-    (!commands.is_empty())
-        .then(|| format!("What commands did cannot be undone: {}", clip::start(&commands, 600)))
+    (!commands.is_empty()).then(|| {
+        format!(
+            "What these did to git, build output or anything outside the project stays: {}.",
+            clip::start(&commands, 600)
+        )
+    })
 }

@@ -1,61 +1,86 @@
 //! Working out the changes that take a chat's steps back. All questions come before any change.
 
+use super::modes::with_mode_due;
+use super::schedule::{Schedule, Source};
 use crate::changes::stretches::{Histories, Stretch};
 use crate::chat::Run;
-use crate::protocol::{Change, Choice, Content, Decision, Question, Step, Version, rebased};
+use crate::protocol::{Cause, Change, Choice, Content, Decision, Question, Step, Version};
 use crate::text::document::Document;
 use crate::text::hunks;
-use anyhow::Result;
+use crate::workspace::paths;
+use anyhow::{Result, ensure};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub struct Undoing<'a> {
     run: &'a Run,
-    /// Each can be made only after the one before.
-    pub batches: Vec<Vec<Change>>,
+    pub schedule: Schedule,
     /// What is left as it is, and why.
     pub remarks: Vec<String>,
     /// Something is left because it cannot be read.
     pub has_failed: bool,
+    /// The user's answer for all the files whose author is uncertain.
+    for_all_uncertain: Option<Uncertain>,
 }
 
 enum Undo {
     By(Box<Change>),
     Needless,
-    Declined,
+    /// With why, as the end of a sentence about the file.
+    Left(&'static str),
     Cancelled,
 }
 
-/// What a path will hold once the batches so far are made.
+#[derive(Clone, Copy, PartialEq)]
+enum Uncertain {
+    TakeBack,
+    Leave,
+}
+
+/// What a path will hold once the changes so far are made.
 #[derive(Default)]
 struct Foreseen {
     content: Option<Content>,
     on_disk: Option<Content>,
 }
 
-enum Source<'a> {
-    Planned(Option<&'a Content>),
-    At(PathBuf),
+/// What going back through a file's steps, one at a time, comes to.
+struct Retraced {
+    /// The user has changed it neither between the steps nor after them.
+    is_untouched: bool,
+    is_saved_by_agent: bool,
+    /// Its text with only the user's changes, if those overlap with no step.
+    merged: Option<String>,
 }
+
+const HAS_OWN_CHANGES: &str = "has your own changes";
+const MAY_BE_ANOTHERS: &str = "may have been changed by somebody else";
 
 impl<'a> Undoing<'a> {
     /// `None` if the user cancels.
     pub async fn of(run: &'a Run, stretches: Vec<Stretch>) -> Option<Self> {
-        let mut undoing = Self { run, batches: Vec::new(), remarks: Vec::new(), has_failed: false };
+        let mut undoing = Self {
+            run,
+            schedule: Schedule::default(),
+            remarks: Vec::new(),
+            has_failed: false,
+            for_all_uncertain: None,
+        };
         for stretch in stretches.into_iter().rev() {
             match stretch {
                 Stretch::Edits(histories) => undoing.add_edits(histories).await?,
                 Stretch::Rename { from, to, departures } => {
                     let name = run.workspace().name(&from);
                     let moved = run.workspace().name(&to);
-                    if !undoing.will_exist(&to) {
+                    if !undoing.schedule.will_exist(&to) {
                         undoing.remarks.push(format!("{moved} is gone, so it was not moved back."));
                         undoing.add_edits(departures).await?;
-                    } else if undoing.will_exist(&from) {
+                    } else if undoing.schedule.will_exist(&from) {
                         undoing
                             .remarks
                             .push(format!("{name} exists again, so {moved} was left where it is."));
                     } else {
-                        undoing.batches.push(vec![Change::Move { from: to, to: from }]);
+                        undoing.schedule.add_move(to, from);
                     }
                 }
             }
@@ -65,145 +90,165 @@ impl<'a> Undoing<'a> {
 
     /// `None` if the user cancels.
     async fn add_edits(&mut self, histories: Histories) -> Option<()> {
-        let mut batch = Vec::new();
+        let mut restores = Vec::new();
+        // What lies in one of these will not be there, even if a link leads to something by that name now.
+        let mut new_folders: HashSet<PathBuf> = HashSet::new();
         for (path, history) in histories {
-            let name = self.run.workspace().name(&path);
-            match self.undo(&path, &history).await {
-                // A folder is emptied before it goes, and made before it is filled.
-                Ok(Undo::By(change)) if matches!(*change, Change::Restore { content: None, .. }) => {
-                    batch.insert(0, *change)
+            let is_in_new_folder = path.parent().is_some_and(|folder| new_folders.contains(folder));
+            let foreseen = if is_in_new_folder { Ok(Foreseen::default()) } else { self.foresee(&path).await };
+            let undo = match foreseen {
+                Ok(foreseen) => self.undo(&path, &history, foreseen).await,
+                Err(error) => Err(error),
+            };
+            let name = || self.run.workspace().name(&path);
+            match undo {
+                Ok(Undo::By(change)) => {
+                    if makes_folder(&change) {
+                        new_folders.insert(path);
+                    }
+                    restores.push(*change);
                 }
-                Ok(Undo::By(change)) => batch.push(*change),
                 Ok(Undo::Needless) => {}
-                Ok(Undo::Declined) => {
-                    self.remarks.push(format!("{name} has your own changes, and was left as it is."))
-                }
+                Ok(Undo::Left(why)) => self.remarks.push(format!("{} {why}, and was left as it is.", name())),
                 Ok(Undo::Cancelled) => return None,
                 Err(error) => {
-                    self.remarks.push(format!("{name} was left as it is: {error:#}."));
+                    self.remarks.push(format!("{} was left as it is: {error:#}.", name()));
                     self.has_failed = true;
                 }
             }
         }
-        if !batch.is_empty() {
-            self.batches.push(batch);
-        }
+        self.schedule.add_restores(restores);
         Some(())
     }
 
-    async fn undo(&self, path: &Path, history: &[Step]) -> Result<Undo> {
-        let Foreseen { content: now, on_disk } = self.foresee(path).await?;
-        let stored = |version: &Option<Version>| match (version, &now) {
-            // So a damaged copy matters only if it is needed.
-            (Some(version), Some(now)) if version.is_of(now) => {
-                Ok(Some(Content::new(now.bytes.clone(), version.kind)))
-            }
-            _ => version.as_ref().map(|version| self.run.log().kept(version)).transpose(),
-        };
+    async fn undo(&mut self, path: &Path, history: &[Step], foreseen: Foreseen) -> Result<Undo> {
+        let now = &foreseen.content;
         let original =
-            stored(&history[0].before)?.map(|original| with_mode_due(original, history, now.as_ref()));
-        let kind = |content: &Option<Content>| content.as_ref().map(|content| content.kind);
-        if Content::alike(now.as_ref(), original.as_ref()) && kind(&now) == kind(&original) {
+            self.stored(&history[0].before, now)?.map(|old| with_mode_due(old, history, now.as_ref()));
+        if is_as_before(now.as_ref(), original.as_ref(), history) {
             return Ok(Undo::Needless);
         }
-        // Going back a change at a time finds the user's edits between the agent's, and after them.
-        let mut is_untouched = true;
-        let mut is_saved_by_agent = false;
-        let mut expected = now.clone();
-        let mut merged = text(&now);
-        for step in history.iter().rev() {
-            let before = stored(&step.before)?;
-            let after = stored(&step.after)?;
-            is_untouched &= Content::alike(after.as_ref(), expected.as_ref());
-            is_saved_by_agent |= Content::alike(after.as_ref(), on_disk.as_ref());
-            merged = merged.and_then(|merged| hunks::merge(&text(&after)?, &text(&before)?, &merged).ok());
-            expected = before;
-        }
+        let retraced = self.retrace(history, &foreseen)?;
         let restoring = |content, save| {
             Undo::By(Box::new(Change::Restore { path: path.to_owned(), content, over: now.clone(), save }))
         };
-        if is_untouched {
-            return Ok(restoring(original, is_saved_by_agent));
+        let name = self.run.workspace().name(path);
+        let is_uncertain =
+            history.iter().any(|step| step.provenance.cause == Cause::Uncertain && step.is_of_file());
+        if retraced.is_untouched {
+            let wish =
+                if is_uncertain { self.ask_about_uncertain(&name).await } else { Some(Uncertain::TakeBack) };
+            return Ok(match wish {
+                Some(Uncertain::TakeBack) => restoring(original, retraced.is_saved_by_agent),
+                Some(Uncertain::Leave) => Undo::Left(MAY_BE_ANOTHERS),
+                None => Undo::Cancelled,
+            });
         }
         let mut options = Vec::new();
-        if let Some((merged, now)) = merged.zip(now.as_ref()) {
-            let content = Content::new(Document::decode(&now.bytes)?.encode(&merged)?, now.kind);
+        if let Some((merged, now)) = retraced.merged.zip(now.as_ref()) {
+            let kind = original.as_ref().map_or(now.kind, |original| original.kind);
+            let content = Content::new(Document::decode(&now.bytes)?.encode(&merged)?, kind);
             options.push(("Take back the agent's edits and keep mine", restoring(Some(content), false)));
         }
-        options.push(("Leave it as it is", Undo::Declined));
-        options
-            .push(("Put it back as it was, dropping my changes too", restoring(original, is_saved_by_agent)));
-        let title = format!("You changed {} too", self.run.workspace().name(path));
+        options.push(("Leave it as it is", Undo::Left(HAS_OWN_CHANGES)));
+        options.push((
+            "Put it back as it was, dropping my changes too",
+            restoring(original, retraced.is_saved_by_agent),
+        ));
         let options = options.into_iter().map(|(label, undo)| (Choice::item(label), undo)).collect();
-        Ok(match self.run.choose(Question::picker(&title), options).await {
+        Ok(match self.run.choose(Question::picker(&format!("You changed {name} too")), options).await {
             Decision::Yes(undo, _) => undo,
-            Decision::No(answer) if answer.unattended => Undo::Declined,
+            Decision::No(answer) if answer.unattended => Undo::Left(HAS_OWN_CHANGES),
             Decision::No(_) => Undo::Cancelled,
         })
     }
 
+    /// `None` if the user cancels.
+    async fn ask_about_uncertain(&mut self, name: &str) -> Option<Uncertain> {
+        enum Reach {
+            This,
+            All,
+        }
+        if self.for_all_uncertain.is_some() {
+            return self.for_all_uncertain;
+        }
+        let options = vec![
+            (Choice::item("Leave it as it is"), (Uncertain::Leave, Reach::This)),
+            (Choice::item("Put it back as it was"), (Uncertain::TakeBack, Reach::This)),
+            (Choice::item("Leave all such files"), (Uncertain::Leave, Reach::All)),
+            (Choice::item("Put all such files back"), (Uncertain::TakeBack, Reach::All)),
+        ];
+        let (wish, reach) =
+            match self.run.choose(Question::picker(&format!("{name} {MAY_BE_ANOTHERS}")), options).await {
+                Decision::Yes(choice, _) => choice,
+                Decision::No(answer) if answer.unattended => (Uncertain::Leave, Reach::All),
+                Decision::No(_) => return None,
+            };
+        if let Reach::All = reach {
+            self.for_all_uncertain = Some(wish);
+        }
+        Some(wish)
+    }
+
+    fn retrace(&self, history: &[Step], foreseen: &Foreseen) -> Result<Retraced> {
+        let now = &foreseen.content;
+        let mut retraced = Retraced { is_untouched: true, is_saved_by_agent: false, merged: None };
+        let mut expected = now.clone();
+        for step in history.iter().rev() {
+            let after = self.stored(&step.after, now)?;
+            retraced.is_untouched &= Content::alike(after.as_ref(), expected.as_ref());
+            retraced.is_saved_by_agent |= Content::alike(after.as_ref(), foreseen.on_disk.as_ref());
+            expected = self.stored(&step.before, now)?;
+        }
+        if !retraced.is_untouched {
+            retraced.merged = text(now);
+            for step in history.iter().rev() {
+                let before = text(&self.stored(&step.before, now)?);
+                let after = text(&self.stored(&step.after, now)?);
+                retraced.merged =
+                    retraced.merged.and_then(|merged| hunks::merge(&after?, &before?, &merged).ok());
+            }
+        }
+        Ok(retraced)
+    }
+
+    /// A version that the file holds now is not read, so a damaged copy matters only if it is needed.
+    fn stored(&self, version: &Option<Version>, now: &Option<Content>) -> Result<Option<Content>> {
+        match (version, now) {
+            (Some(version), Some(now)) if version.is_of(now) => {
+                Ok(Some(Content::new(now.bytes.clone(), version.kind)))
+            }
+            _ => version.as_ref().map(|version| self.run.log().kept(version)).transpose(),
+        }
+    }
+
     async fn foresee(&self, path: &Path) -> Result<Foreseen> {
-        Ok(match self.source(path) {
+        Ok(match self.schedule.source(path) {
             Source::Planned(content) => Foreseen { content: content.cloned(), on_disk: content.cloned() },
             Source::At(path) => {
+                let leads_elsewhere = path.parent().is_some_and(|folder| paths::resolved(folder) != folder);
+                ensure!(!leads_elsewhere, "its folder has become a link");
                 let present = self.run.chat().writer().present(&path).await?;
                 Foreseen { content: present.content, on_disk: present.on_disk }
             }
         })
     }
+}
 
-    fn will_exist(&self, path: &Path) -> bool {
-        match self.source(path) {
-            // A folder that is to go stays if it holds something of the user's.
-            Source::Planned(None) => self.holds_more_than_planned(path),
-            Source::Planned(Some(_)) => true,
-            Source::At(path) => path.symlink_metadata().is_ok(),
-        }
-    }
+fn makes_folder(change: &Change) -> bool {
+    let is_folder =
+        |content: &Option<Content>| content.as_ref().is_some_and(|content| content.kind.is_folder());
+    matches!(change, Change::Restore { content, over, .. } if is_folder(content) && !is_folder(over))
+}
 
-    fn holds_more_than_planned(&self, folder: &Path) -> bool {
-        let mut members = folder.read_dir().into_iter().flatten().flatten();
-        members.any(|member| self.will_exist(&member.path()))
-    }
-
-    /// Where the content that `path` will have is to be found now.
-    fn source(&self, path: &Path) -> Source<'_> {
-        let mut path = path.to_owned();
-        for change in self.batches.iter().flatten().rev() {
-            match change {
-                Change::Restore { path: restored, content, .. } if *restored == path => {
-                    return Source::Planned(content.as_ref());
-                }
-                Change::Move { from, .. } if path.starts_with(from) => return Source::Planned(None),
-                Change::Move { from, to } => path = rebased(&path, to, from).unwrap_or(path),
-                _ => {}
-            }
-        }
-        Source::At(path)
-    }
+/// A buffer may spell the same text in other bytes. A program that does so has changed the file.
+fn is_as_before(now: Option<&Content>, original: Option<&Content>, history: &[Step]) -> bool {
+    let (Some(now), Some(original)) = (now, original) else { return now.is_none() && original.is_none() };
+    let only_edits = history.iter().all(|step| step.provenance.cause == Cause::Edit);
+    now.kind == original.kind
+        && (now.bytes == original.bytes || only_edits && Content::alike(Some(now), Some(original)))
 }
 
 fn text(content: &Option<Content>) -> Option<String> {
     content.as_ref()?.text()
-}
-
-/// An edit changes no mode or attribute, so those that a file has now are the user's and stay. One that the agent
-/// removed gets back those that it then had, unless the user has set the mode of its successor.
-fn with_mode_due(original: Content, history: &[Step], now: Option<&Content>) -> Content {
-    let removal = history.iter().find(|step| step.after.is_none());
-    let removed =
-        removal.and_then(|step| step.before.as_ref()).filter(|removed| removed.kind.is_like(original.kind));
-    let creation = history.iter().rfind(|step| step.before.is_none());
-    let given_mode = creation.and_then(|step| step.after.as_ref()?.kind.mode());
-    let is_users = |now: &&Content| {
-        let was_set = given_mode.is_some() && given_mode != now.kind.mode();
-        now.kind.is_like(original.kind) && (removed.is_none() || was_set || now.kind.is_folder())
-    };
-    match (now.filter(is_users), removed) {
-        (Some(now), _) => Content::new(original.bytes, now.kind),
-        (None, Some(removed)) => {
-            Content { kind: removed.kind, attributes: removed.attributes.clone(), ..original }
-        }
-        (None, None) => original,
-    }
 }

@@ -73,6 +73,11 @@ pub enum Input {
         path: PathBuf,
         unsaved: bool,
     },
+    /// A buffer has been written to this file.
+    Saved {
+        #[serde(with = "strays::path")]
+        path: PathBuf,
+    },
     /// The transcript's buffer is a new one.
     Redraw,
     /// Enter in the transcript, at this row and byte.

@@ -1,10 +1,11 @@
 //! Passing a command to the chat's debugger.
 
 use super::program::{patiently, watched};
+use crate::changes::ledger::Author;
 use crate::chat::Run;
 use crate::debug::DebugCommand;
 use crate::gate::authorise::lets_program_run;
-use crate::protocol::ToolResult;
+use crate::protocol::{Cause, ToolResult};
 use crate::text::clip;
 use anyhow::{Context, Result};
 
@@ -18,5 +19,9 @@ pub async fn obey(run: &Run, command: DebugCommand) -> Result<ToolResult> {
         let summary = clip::start(text.lines().next().unwrap_or_default(), 100);
         Ok(ToolResult { irreversible: runs, ..ToolResult::done(summary, &text) })
     };
-    if runs { watched(run, work).await } else { run.watching_for_secrets(Box::pin(work)).await }
+    if runs {
+        watched(run, Author::of(Cause::Command), work).await
+    } else {
+        run.watching_for_secrets(Box::pin(work)).await
+    }
 }

@@ -1,13 +1,19 @@
 //! What goes with handing a call to a program, which may read or change anything.
 
+use crate::changes::ledger::Author;
 use crate::chat::Run;
 use crate::platform::Stamp;
 use crate::protocol::{Level, ToolResult};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
-pub async fn watched(run: &Run, work: impl Future<Output = Result<ToolResult>>) -> Result<ToolResult> {
-    let result = run.watching_for_secrets(Box::pin(with_buffer_reload(run, work))).await;
+pub async fn watched(
+    run: &Run,
+    author: Author,
+    work: impl Future<Output = Result<ToolResult>>,
+) -> Result<ToolResult> {
+    let recorded = run.recording(author, Box::pin(with_buffer_reload(run, work)));
+    let result = run.watching_for_secrets(Box::pin(recorded)).await.flatten();
     run.forget_start_up_files();
     result
 }

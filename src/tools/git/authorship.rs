@@ -37,7 +37,8 @@ impl<'a> Record<'a> {
         let mut record = Self { cx, steps: BTreeMap::new(), origins: BTreeMap::new() };
         let digest = |version: &Option<Version>| version.as_ref().map(|version| version.digest.clone());
         let mut removed: BTreeMap<String, PathBuf> = BTreeMap::new();
-        for step in cx.chat.state().file_steps() {
+        let is_certain = |step: &&Step| step.provenance.cause != crate::protocol::Cause::Uncertain;
+        for step in cx.chat.state().file_steps().filter(is_certain) {
             match (digest(&step.before), digest(&step.after)) {
                 (Some(gone), None) => {
                     let origin = record.origins.remove(&step.path).unwrap_or_else(|| step.path.clone());

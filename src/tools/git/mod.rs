@@ -17,3 +17,4 @@ pub use commit::Commit;
 pub use diff::{Diff, uncommitted_changes};
 pub use inspect::{Log, Status};
 pub use push::Push;
+pub use repository::top_of;

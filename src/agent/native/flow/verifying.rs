@@ -72,7 +72,10 @@ impl Flow<'_> {
         for entry in self.run.log().state().since_workflow() {
             match &**entry {
                 Entry::Changed { steps } => {
-                    files.extend(steps.iter().map(|step| step.path.clone()).filter(|path| path.is_file()));
+                    // What a test run leaves behind is no reason to run other tests.
+                    let edits =
+                        steps.iter().filter(|step| step.provenance.cause == crate::protocol::Cause::Edit);
+                    files.extend(edits.map(|step| step.path.clone()).filter(|path| path.is_file()));
                     is_untested |= !steps.is_empty();
                 }
                 Entry::ToolResult(result) if result.irreversible => is_untested = !result.id.is_empty(),
