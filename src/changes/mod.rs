@@ -2,6 +2,7 @@
 
 pub mod attributes;
 mod disk;
+pub mod ledger;
 mod recovery;
 pub mod stretches;
 pub mod writer;
