@@ -24,9 +24,11 @@ function! misar#popup#close() abort
   endif
 endfunction
 
-" Calls `OnText` with what the user enters.
-function! misar#popup#ask(title, OnText) abort
+" Calls `OnText` with what the user enters, starting from the lines that may follow.
+function! misar#popup#ask(title, OnText, ...) abort
   call s:open(misar#scratch#create(''), a:title, g:misar#tables#layout.prompt_height)
+  call setline(1, get(a:, 1, []))
+  call cursor(line('$'), col([line('$'), '$']))
   let b:misar_on_text = [a:OnText]
   " Insert mode ends first, or it would move the cursor of the window that is returned to.
   call misar#keys#take_prompts("\<C-\>\<C-n>\<Cmd>call misar#popup#submit()\<CR>", [])

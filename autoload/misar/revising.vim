@@ -9,10 +9,8 @@ augroup END
 
 function! misar#revising#command(op) abort
   let l:message = {'type': 'revised', 'question': a:op.question}
-  call misar#popup#ask(s:words.command_title, {text -> misar#host#notify(extend(l:message, {'text': text}))})
-  call setline(1, a:op.lines)
-  call cursor(line('$'), col([line('$'), '$']))
-  call misar#window#start_typing()
+  let l:Send = {text -> misar#host#notify(extend(l:message, {'text': text}))}
+  call misar#popup#ask(s:words.command_title, l:Send, a:op.lines)
   let b:misar_revising = s:words.command_title
 endfunction
 

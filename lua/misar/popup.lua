@@ -44,8 +44,11 @@ end
 
 ---@param title string
 ---@param on_text fun(text: string)
-function M.ask(title, on_text)
+---@param lines? string[] # the text to start from
+function M.ask(title, on_text, lines)
   open(scratch.create(""), title, tables.layout.prompt_width, tables.layout.prompt_height)
+  api.nvim_buf_set_lines(0, 0, -1, true, lines or {})
+  win.move_to_end(api.nvim_get_current_win())
   vim.b.misar_on_text = on_text
   -- Insert mode ends first, or it would move the cursor of the window that is returned to.
   prompt.furnish("<C-\\><C-n><Cmd>lua require('misar.popup').submit()<CR>", {})

@@ -19,10 +19,7 @@ local USUAL_UNDO = -123456
 function M.command(op)
   popup.ask(tables.words.command_title, function(text)
     channel.notify({ type = "revised", question = op.question, text = text })
-  end)
-  api.nvim_buf_set_lines(0, 0, -1, true, op.lines)
-  win.move_to_end(api.nvim_get_current_win())
-  win.start_typing()
+  end, op.lines)
   vim.b.misar_revising = tables.words.command_title
 end
 
