@@ -112,7 +112,7 @@ impl Report {
         let detail = Some(Detail::Diff(clip::start(&self.diffs, LONGEST_DIFF).into_owned()));
         let result =
             accepted.told_in(ToolResult { caveats: self.caveats, ..ToolResult::done(summary, output) });
-        let output = clip::middle(&result.output, 3 * LONGEST_DIFF).into();
+        let output = clip::middle(&result.output, 3 * LONGEST_DIFF);
         ToolResult { detail, seen: self.seen, output, ..result }
     }
 }
