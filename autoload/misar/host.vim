@@ -164,7 +164,12 @@ function! misar#host#examine() abort
   return [{'level': 'info', 'text': printf(s:running ? s:words.running : s:words.not_running, l:path)}] + l:findings
 endfunction
 
+function! s:report_save(stage) abort
+  call misar#host#notify({'type': 'saving', 'stage': a:stage, 'path': expand('<amatch>', 1)})
+endfunction
+
 augroup misar_host
   autocmd!
-  autocmd BufWritePost,FileWritePost,FileAppendPost * call misar#host#notify({'type': 'saved', 'path': expand('<amatch>', 1)})
+  autocmd BufWritePre,FileWritePre * call s:report_save('begun')
+  autocmd BufWritePost,FileWritePost * call s:report_save('done')
 augroup END

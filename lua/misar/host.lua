@@ -172,11 +172,12 @@ function M.submit(text, focus, chatless)
   return sent
 end
 
-vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" }, {
+vim.api.nvim_create_autocmd({ "BufWritePre", "FileWritePre", "BufWritePost", "FileWritePost" }, {
   group = vim.api.nvim_create_augroup("misar.host", {}),
   callback = function(event)
     if channel.is_open() then
-      channel.notify({ type = "saved", path = event.match })
+      local stage = vim.endswith(event.event, "Pre") and "begun" or "done"
+      channel.notify({ type = "saving", stage = stage, path = event.match })
     end
   end,
 })

@@ -6,7 +6,7 @@ use crate::chat::{Chat, Opening, Purpose, Roster, Start};
 use crate::commands::{self, Destination};
 use crate::config::{Sources, writing};
 use crate::project::{Ports, Project};
-use crate::protocol::{self, Answer, ChatId, Command, Event, Prompt};
+use crate::protocol::{self, Answer, ChatId, Command, Event, Prompt, Saving};
 use crate::workspace::paths;
 use actor::{Actor, Report};
 use serde_json::Value;
@@ -143,10 +143,10 @@ impl Host {
     }
 
     /// What the user saves while a program runs is theirs.
-    pub fn note_save(&self, path: &Path) {
+    pub fn note_save(&self, path: &Path, stage: Saving) {
         let path = paths::resolved(path);
         for project in self.projects.values() {
-            project.ledger().note_save(&path);
+            project.ledger().note_save(&path, stage);
         }
     }
 

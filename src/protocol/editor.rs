@@ -144,6 +144,14 @@ pub struct Slice {
     pub read_only: bool,
 }
 
+/// How far the writing of a buffer has come.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Saving {
+    Begun,
+    Done,
+}
+
 /// Vim's 'fileformat'.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

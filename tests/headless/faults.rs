@@ -63,7 +63,7 @@ fn a_full_disk_leaves_whole_files_and_a_chat_that_goes_on() {
         .args(["-rm", "true"])
         .status()
         .is_ok_and(|status| status.success());
-    for (full, kilobytes) in [("project", 700), ("project", 900), ("home", 500), ("home", 80)] {
+    for (full, kilobytes) in [("project", 700), ("project", 900), ("home", 300), ("home", 80)] {
         let project = project("");
         project.play(&[], []);
         project.model.script([patch(0, &"+a line that is added\n".repeat(2000))]);

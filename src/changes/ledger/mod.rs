@@ -15,7 +15,7 @@ pub use git::head;
 pub use steps::Record;
 
 use crate::log::{ChatLog, Store, Versions};
-use crate::protocol::{Cause, Entry};
+use crate::protocol::{Cause, Entry, Saving};
 use anyhow::Result;
 use journal::Journal;
 use picture::{Difference, Picture, Sight, TooManyFiles};
@@ -58,7 +58,10 @@ struct Open {
 
 #[derive(Default)]
 struct Claims {
+    /// By edit tools.
     writing: Vec<PathBuf>,
+    /// By the user. A save that fails never says that it is done.
+    saving: Vec<PathBuf>,
     written: Vec<PathBuf>,
 }
 
@@ -151,6 +154,9 @@ impl Ledger {
         let failure = self.catch_up(open, &Effort::default()).err();
         self.open_brackets.fetch_sub(1, Ordering::SeqCst);
         let seen = open.brackets.remove(&bracket.id).map(|watching| watching.differences).unwrap_or_default();
+        if open.brackets.is_empty() {
+            self.claims.lock().unwrap().saving.clear();
+        }
         let mut record = Record::default();
         if !seen.is_empty() {
             let has_moved = !author.uses_git && head(&self.root) != bracket.head;
@@ -176,13 +182,19 @@ impl Ledger {
         Claim { ledger: self, paths }
     }
 
-    /// The user has just saved this file. It does not block.
-    pub fn note_save(self: &Arc<Self>, path: &Path) {
-        if self.open_brackets.load(Ordering::SeqCst) > 0 && path.starts_with(&self.root) {
-            self.claims.lock().unwrap().written.push(path.to_owned());
-            let ledger = self.clone();
-            tokio::task::spawn_blocking(move || ledger.catch_up_if_watching());
+    /// It does not block.
+    pub fn note_save(self: &Arc<Self>, path: &Path, stage: Saving) {
+        if self.open_brackets.load(Ordering::SeqCst) == 0 || !path.starts_with(&self.root) {
+            return;
         }
+        let mut claims = self.claims.lock().unwrap();
+        if stage == Saving::Begun {
+            return claims.saving.push(path.to_owned());
+        }
+        claims.saving.retain(|saving| saving != path);
+        claims.written.push(path.to_owned());
+        let ledger = self.clone();
+        tokio::task::spawn_blocking(move || ledger.catch_up_if_watching());
     }
 
     /// Logs what has changed since a host died while this chat ran a program. It blocks.
@@ -253,7 +265,7 @@ impl Ledger {
         }
         // Those that came meanwhile may or may not have been seen, so they count now and next time.
         let claims = self.claims.lock().unwrap();
-        claimed.extend(claims.written.iter().chain(&claims.writing).cloned());
+        claimed.extend(claims.written.iter().chain(&claims.writing).chain(&claims.saving).cloned());
         drop(claims);
         let mut oldest_by_chat: BTreeMap<String, &mut Watching> = BTreeMap::new();
         for watching in open.brackets.values_mut() {

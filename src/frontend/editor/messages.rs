@@ -73,8 +73,9 @@ pub enum Input {
         path: PathBuf,
         unsaved: bool,
     },
-    /// A buffer has been written to this file.
-    Saved {
+    /// A buffer is being written to this file.
+    Saving {
+        stage: crate::protocol::Saving,
         #[serde(with = "strays::path")]
         path: PathBuf,
     },

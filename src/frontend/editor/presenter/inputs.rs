@@ -71,7 +71,7 @@ impl Presenter {
             Input::Entered { question, text } => self.host.answer(question, &Answer::no(text)),
             Input::Changed { buffer } => _ = self.reviewer.send(ReviewInput::Refresh(buffer)),
             Input::SwapFile { path, unsaved } => self.warn_of_swap_file(&path, unsaved),
-            Input::Saved { path } => self.host.note_save(&path),
+            Input::Saving { path, stage } => self.host.note_save(&path, stage),
             Input::Redraw => {
                 self.view(self.shown).transcript.forget_drawing();
                 self.draw_by(Instant::now());
