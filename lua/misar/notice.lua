@@ -19,7 +19,8 @@ function M.show(text)
     window = api.nvim_open_win(buffer, false, {
       relative = "editor",
       anchor = "NE",
-      row = 0,
+      -- Below the tab line and the chat's bar.
+      row = 2,
       col = vim.o.columns,
       width = math.min(vim.fn.strdisplaywidth(text), vim.o.columns - 2),
       height = 1,

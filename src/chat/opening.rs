@@ -83,9 +83,7 @@ impl Chat {
         // Storing nothing from now on is no order to delete what there is.
         let retention = settings.session_retention_hours.map(hours).filter(|age| !age.is_zero());
         let deleted = retention.map_or(0, |age| self.project.store().prune(age));
-        if let Err(error) = self.project.ledger().sweep(deleted > 0) {
-            tracing::warn!("unused copies were not dropped: {error:#}");
-        }
+        self.project.ledger().tidy(deleted > 0);
     }
 
     /// Takes back what would not have outlasted closing the chat.

@@ -13,6 +13,7 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, SystemTime};
 
 /// The first byte of a stored object says what follows.
 const COMPRESSED: u8 = b'z';
@@ -21,7 +22,9 @@ const SMALLEST_CHUNK: usize = 8 << 10;
 const USUAL_CHUNK: usize = 32 << 10;
 const LARGEST_CHUNK: usize = 128 << 10;
 const LEVEL: i32 = 1;
+/// Its time of modification is that of the last sweep.
 const LOCK_FILE: &str = ".lock";
+const SWEEP_EVERY: Duration = Duration::from_secs(24 * 3600);
 const DAMAGED: &str = "its stored copy is damaged";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -154,11 +157,17 @@ impl Versions {
         Ok(())
     }
 
-    /// Drops all but what `in_use` names. Gives `false`, and does nothing, while any host holds the store.
+    pub fn is_sweep_due(&self) -> bool {
+        let age = || self.folder()?.join(LOCK_FILE).metadata().ok()?.modified().ok()?.elapsed().ok();
+        age().is_some_and(|age| age > SWEEP_EVERY)
+    }
+
+    /// Drops all but what `in_use` names. While any host holds the store, it gives `false` and stays due.
     pub fn sweep(&self, in_use: impl FnOnce() -> Result<HashSet<String>>) -> Result<bool> {
         let Some(folder) = self.folder().filter(|folder| folder.is_dir()) else { return Ok(false) };
         let lock = lock_file(folder)?;
         if lock.try_lock().is_err() {
+            lock.set_modified(SystemTime::UNIX_EPOCH)?;
             return Ok(false);
         }
         let mut kept = in_use()?;
@@ -173,6 +182,7 @@ impl Versions {
                 std::fs::remove_file(file.path())?;
             }
         }
+        lock.set_modified(SystemTime::now())?;
         Ok(true)
     }
 }
@@ -260,11 +270,13 @@ mod tests {
         let in_use = || Ok(HashSet::from([used.clone()]));
 
         assert!(!sweeper.sweep(in_use).unwrap());
+        assert!(sweeper.is_sweep_due());
         drop(writer);
         // A child that another test has forked holds the lock until it execs.
         while !sweeper.sweep(in_use).unwrap() {}
 
         assert_eq!(sweeper.get(&used).unwrap(), noise(500_000));
         assert!(sweeper.get(&unused).is_err());
+        assert!(!sweeper.is_sweep_due());
     }
 }

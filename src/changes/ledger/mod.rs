@@ -9,6 +9,7 @@ mod journal;
 mod listing;
 mod picture;
 mod steps;
+mod sweeping;
 
 pub use capture::Effort;
 pub use git::head;
@@ -19,13 +20,10 @@ use crate::protocol::{Cause, Entry, Saving};
 use anyhow::Result;
 use journal::Journal;
 use picture::{Difference, Picture, Sight, TooManyFiles};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
-
-const SWEEP_EVERY: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Ledger {
     root: PathBuf,
@@ -211,27 +209,14 @@ impl Ledger {
         Some(record)
     }
 
-    /// Drops the copies that nothing refers to: daily, or at once if chats have been deleted. It blocks.
-    pub fn sweep(&self, chats_deleted: bool) -> Result<()> {
-        let versions = self.store.versions();
-        let Some(folder) = versions.folder().filter(|folder| folder.is_dir()) else { return Ok(()) };
-        let mark = folder.join(".swept");
-        let age = mark.metadata().and_then(|mark| mark.modified()).ok().and_then(|time| time.elapsed().ok());
-        if !chats_deleted && age.is_some_and(|age| age < SWEEP_EVERY) {
-            return Ok(());
+    /// Drops the copies that nothing refers to: at once if chats have been deleted, else daily and in the background.
+    pub fn tidy(&self, chats_deleted: bool) {
+        let store = self.store.clone();
+        if chats_deleted {
+            sweeping::sweep(&store);
+        } else if store.versions().is_sweep_due() {
+            std::thread::spawn(move || sweeping::sweep(&store));
         }
-        let in_use = || {
-            let mut digests = self.store.digests_in_use()?;
-            digests.extend(journal::digests_in_use(folder, |chat| self.store.has(chat))?);
-            Ok(digests)
-        };
-        if versions.sweep(in_use)? {
-            crate::platform::replace_privately(&mark, b"")?;
-        } else if chats_deleted {
-            // The next host tries again.
-            let _ = std::fs::remove_file(mark);
-        }
-        Ok(())
     }
 
     fn open(&self, is_stored: bool) -> Result<Open> {
@@ -247,18 +232,22 @@ impl Ledger {
     }
 
     fn catch_up_if_watching(&self) {
-        if self.open_brackets.load(Ordering::SeqCst) > 0
-            && let Books::Open(open) = &mut *self.books.lock().unwrap()
-        {
-            // What fails now is tried again, and reported, when a bracket ends.
-            let _ = self.catch_up(open, &Effort::default());
+        if self.open_brackets.load(Ordering::SeqCst) == 0 {
+            return;
         }
+        tokio::task::block_in_place(|| {
+            if let Books::Open(open) = &mut *self.books.lock().unwrap() {
+                // What fails now is tried again, and reported, when a bracket ends.
+                let _ = self.catch_up(open, &Effort::default());
+            }
+        });
     }
 
     /// Brings the picture up to date, and hands what differs to the chats whose programs are running.
     fn catch_up(&self, open: &mut Open, effort: &Effort) -> Result<()> {
         let sight = if open.brackets.is_empty() { Sight::Unwatched } else { Sight::AfterProgram };
-        let mut claimed = std::mem::take(&mut self.claims.lock().unwrap().written);
+        let mut claimed =
+            HashSet::<PathBuf>::from_iter(std::mem::take(&mut self.claims.lock().unwrap().written));
         let update = open.picture.update(sight, &open.versions, effort);
         if let Some(journal) = &mut open.journal {
             journal.note(&open.picture, &update.touched);
@@ -273,7 +262,7 @@ impl Ledger {
         }
         let is_shared = oldest_by_chat.len() > 1;
         for difference in update.differences {
-            if !claimed.iter().any(|path| difference.path.starts_with(path)) {
+            if !difference.path.ancestors().any(|path| claimed.contains(path)) {
                 for watching in oldest_by_chat.values_mut() {
                     watching.add(difference.clone(), is_shared);
                 }
