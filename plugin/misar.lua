@@ -20,6 +20,7 @@ local COMMANDS = {
   Reject = { nargs = "*" },
   Toggle = BARE,
   Chats = BARE,
+  Review = BARE,
   Accept = BARE,
   Stop = BARE,
   Log = BARE,

@@ -18,6 +18,7 @@ command! -nargs=* -range MisarEdit call misar#commands#edit(<q-args>, misar#sele
 command! -bar -range MisarQuick call misar#commands#quick(misar#selection#of_range(<range>, <line1>, <line2>))
 command! -bar MisarToggle call misar#commands#toggle()
 command! -bar MisarChats call misar#commands#act('/chats', {})
+command! -bar MisarReview call misar#commands#act('/review', {})
 command! -bar MisarAccept call misar#commands#accept()
 command! -nargs=* MisarReject call misar#commands#reject(<q-args>)
 command! -bar MisarStop call misar#commands#stop()
@@ -29,7 +30,7 @@ for s:name in ['', 'Explore', 'Explain', 'Fix', 'Refactor', 'Tests', 'Edit', 'Qu
   execute printf('nnoremap <Plug>(Misar%s) <Cmd>Misar%s<CR>', s:name, s:name)
   execute printf("xnoremap <Plug>(Misar%s) <Cmd>call misar#selection#command('Misar%s')<CR>", s:name, s:name)
 endfor
-for s:name in ['Toggle', 'Chats', 'Accept', 'Reject', 'Stop', 'Log', 'Health', 'Install']
+for s:name in ['Toggle', 'Chats', 'Review', 'Accept', 'Reject', 'Stop', 'Log', 'Health', 'Install']
   execute printf('nnoremap <Plug>(Misar%s) <Cmd>Misar%s<CR>', s:name, s:name)
 endfor
 nnoremap <Plug>(MisarEditOperator) <Cmd>set operatorfunc=misar#selection#operate<CR>g@

@@ -1,5 +1,6 @@
 //! Misar's host. `doc/architecture.md` says how the modules fit together.
 
+mod afterwards;
 mod agent;
 mod assist;
 mod changes;

@@ -16,6 +16,8 @@ let s:handlers = {
       \ 'suggestion': 'misar#suggestion#show',
       \ 'lensing': 'misar#lens#configure',
       \ 'lenses': 'misar#lens#show',
+      \ 'signing': 'misar#signs#configure',
+      \ 'signs': 'misar#signs#place',
       \ 'review_load': 'misar#review#load',
       \ 'review_show': 'misar#review#show',
       \ 'review_marks': 'misar#marks#review',

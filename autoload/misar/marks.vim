@@ -16,6 +16,7 @@ let s:bands = {
       \   'MisarLens': 'ctermfg=240 guifg=#585858',
       \   'MisarAdded': 'ctermbg=22 guibg=#12401c',
       \   'MisarRemoved': 'ctermbg=52 guibg=#4a1518',
+      \   'MisarAddedWord': 'ctermbg=28 guibg=#1f6e30',
       \   'MisarRemovedWord': 'ctermbg=124 guibg=#8c2228',
       \   'MisarHunk': 'ctermbg=237 guibg=#3a3a3a',
       \ },
@@ -24,6 +25,7 @@ let s:bands = {
       \   'MisarLens': 'ctermfg=250 guifg=#bcbcbc',
       \   'MisarAdded': 'ctermbg=194 guibg=#d7ffd7',
       \   'MisarRemoved': 'ctermbg=224 guibg=#ffd7d7',
+      \   'MisarAddedWord': 'ctermbg=157 guibg=#afffaf',
       \   'MisarRemovedWord': 'ctermbg=217 guibg=#ffafaf',
       \   'MisarHunk': 'ctermbg=254 guibg=#e4e4e4',
       \ },
@@ -31,7 +33,7 @@ let s:bands = {
 " Where spans overlap, these lie underneath.
 let s:outer = ['MisarHeading', 'MisarMuted', 'MisarWarning', 'MisarFailed', 'MisarLink']
 " The review's groups have types of their own, so that it can be cleared from the user's buffers.
-let s:review_types = ['MisarHunk', 'MisarAdded', 'MisarRemovedWord']
+let s:review_types = ['MisarHunk', 'MisarAdded', 'MisarRemoved', 'MisarAddedWord', 'MisarRemovedWord']
 
 function! misar#marks#define(op) abort
   let s:links = a:op.links

@@ -48,6 +48,11 @@ function! s:enter(op, _) abort
   endtry
 endfunction
 
+function! misar#ops#ask_comment(op) abort
+  let l:press = {'type': 'press', 'question': a:op.question, 'key': 'comment'}
+  call misar#popup#ask(g:misar#tables#words.comment, {text -> misar#host#notify(extend(l:press, {'comment': text}))})
+endfunction
+
 function! misar#ops#input(op) abort
   call call(a:op.keep ? 'misar#input#restore' : 'misar#input#set', [a:op.text])
 endfunction

@@ -44,7 +44,7 @@ function! misar#review#load(op) abort
     return s:canvas(a:op.buffer)
   endif
   let l:is_scratch = has_key(a:op, 'lines')
-  let l:buffer = l:is_scratch ? misar#scratch#of_file('proposed', a:op.path, a:op.lines) : misar#files#load(a:op.path)
+  let l:buffer = l:is_scratch ? misar#scratch#of_file(a:op.label, a:op.path, a:op.lines) : misar#files#load(a:op.path)
   let s:buffers[l:buffer] = l:is_scratch ? 'scratch' : 'file'
   call misar#answers#bind(l:buffer, a:op.keys)
   call misar#lens#clear(l:buffer)
@@ -148,8 +148,8 @@ function! misar#review#side_by_side(op) abort
   endif
   call misar#window#need_normal_mode()
   let s:before_pair = win_getid()
-  let l:now = misar#scratch#of_file('now', a:op.path, a:op.before)
-  let s:pair = [l:now, misar#scratch#of_file('proposed-diff', a:op.path, a:op.after)]
+  let l:now = misar#scratch#of_file(a:op.labels[0], a:op.path, a:op.before)
+  let s:pair = [l:now, misar#scratch#of_file(a:op.labels[1], a:op.path, a:op.after)]
   for [l:buffer, l:command] in [[s:pair[0], 'tab split'], [s:pair[1], 'belowright vertical split']]
     call win_gotoid(misar#window#split(win_getid(), l:command))
     call misar#window#put(win_getid(), l:buffer)

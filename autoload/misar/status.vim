@@ -55,7 +55,7 @@ function! misar#status#update(report) abort
   " A report can cross a submission on the wire.
   let l:state = a:report.state ==# 'idle' && a:report.submitted < s:submitted ? 'running' : a:report.state
   let l:changes = {'state': l:state, 'cost': get(a:report, 'cost', v:null)}
-  for l:name in ['mode', 'model', 'tokens', 'cached', 'running', 'waiting', 'chat']
+  for l:name in ['mode', 'model', 'tokens', 'cached', 'running', 'waiting', 'unreviewed', 'chat']
     let l:changes[l:name] = a:report[l:name]
   endfor
   call s:change(l:changes)

@@ -45,6 +45,10 @@ function M.MisarChats()
   chat.send("/chats")
 end
 
+function M.MisarReview()
+  chat.send("/review")
+end
+
 function M.MisarAccept()
   answers.give({ choose = 0 }, "")
 end

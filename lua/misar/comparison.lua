@@ -46,7 +46,7 @@ function M.toggle(op)
   end
   win.need_normal_mode()
   origin = api.nvim_get_current_win()
-  buffers = { scratch.of_file("now", op.path, op.before), scratch.of_file("proposed-diff", op.path, op.after) }
+  buffers = { scratch.of_file(op.labels[1], op.path, op.before), scratch.of_file(op.labels[2], op.path, op.after) }
   show(buffers[1], "tab split")
   show(buffers[2], "belowright vertical split")
   vim.cmd("windo diffthis")

@@ -29,6 +29,13 @@ function M.enter(op)
   end)
 end
 
+---@param op misar.wire.Op.ask_comment
+function M.ask_comment(op)
+  require("misar.popup").ask(tables.words.comment, function(text)
+    channel.notify({ type = "press", question = op.question, key = "comment", comment = text })
+  end)
+end
+
 ---@param op misar.wire.Op.ask_why
 function M.ask_why(op)
   require("misar.popup").ask(tables.words.why_not, function(text)

@@ -38,6 +38,7 @@ end
 ---@field cost? number # US dollars; nil while the price is unknown
 ---@field running integer # how many chats are running
 ---@field waiting integer # how many chats are asking
+---@field unreviewed integer # how many files have changes that wait for :MisarReview
 ---@field chat string # the current chat's id; empty while there is none
 
 ---Cached, so it costs no RPC.

@@ -66,6 +66,15 @@ return {
   lenses = function(op)
     require("misar.lens").show(op)
   end,
+  signing = function(op)
+    require("misar.signs").configure(op)
+  end,
+  signs = function(op)
+    require("misar.signs").place(op)
+  end,
+  ask_comment = function(op)
+    require("misar.dialogs").ask_comment(op)
+  end,
   unmap = function()
     require("misar.keys").remove_defaults()
   end,

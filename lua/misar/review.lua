@@ -54,7 +54,7 @@ function M.load(op)
   if op.buffer and reviewed[op.buffer] and api.nvim_buf_is_loaded(op.buffer) then
     return canvas.measure(op.buffer)
   end
-  local buffer = op.lines and scratch.of_file("proposed", op.path, op.lines) or files.load(op.path)
+  local buffer = op.lines and scratch.of_file(op.label, op.path, op.lines) or files.load(op.path)
   reviewed[buffer] = reviewed[buffer] or { is_scratch = op.lines ~= nil }
   answers.bind(buffer, op.keys)
   lens.suspend(buffer)

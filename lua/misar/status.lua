@@ -62,6 +62,7 @@ function M.update(report)
     cost = report.cost,
     running = report.running,
     waiting = report.waiting,
+    unreviewed = report.unreviewed,
     chat = report.chat,
   })
 end

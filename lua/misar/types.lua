@@ -108,6 +108,22 @@
 ---@field tick integer
 ---@field items { [1]: integer, [2]: string }[]
 
+---While it is on, file buffers are reported as `Changed` when they are shown, changed or saved.
+---@class misar.wire.Op.signing
+---@field op "signing"
+---@field enabled boolean
+
+---Replaces the signs on a buffer's unreviewed rows.
+---@class misar.wire.Op.signs
+---@field op "signs"
+---@field buffer integer
+---@field signs { [1]: integer, [2]: string }[]
+
+---Asks for the words about a hunk.
+---@class misar.wire.Op.ask_comment
+---@field op "ask_comment"
+---@field question integer
+
 ---@class misar.wire.Op.toggle_fold
 ---@field op "toggle_fold"
 
@@ -134,6 +150,7 @@
 ---@class misar.wire.Op.review_load
 ---@field op "review_load"
 ---@field path string
+---@field label string # For the scratch buffer's name.
 ---@field lines? string[]
 ---@field keys misar.wire.Map[]
 ---@field buffer? integer
@@ -165,6 +182,7 @@
 ---@class misar.wire.Op.side_by_side
 ---@field op "side_by_side"
 ---@field path string
+---@field labels string[] # For the two buffers' names.
 ---@field before string[]
 ---@field after string[]
 
@@ -191,6 +209,9 @@
 ---| misar.wire.Op.suggestion
 ---| misar.wire.Op.lensing
 ---| misar.wire.Op.lenses
+---| misar.wire.Op.signing
+---| misar.wire.Op.signs
+---| misar.wire.Op.ask_comment
 ---| misar.wire.Op.toggle_fold
 ---| misar.wire.Op.register
 ---| misar.wire.Op.set_quickfix
@@ -224,6 +245,9 @@
 ---@field suggestion fun(op: misar.wire.Op.suggestion): any
 ---@field lensing fun(op: misar.wire.Op.lensing): any
 ---@field lenses fun(op: misar.wire.Op.lenses): any
+---@field signing fun(op: misar.wire.Op.signing): any
+---@field signs fun(op: misar.wire.Op.signs): any
+---@field ask_comment fun(op: misar.wire.Op.ask_comment): any
 ---@field toggle_fold fun(op: misar.wire.Op.toggle_fold): any
 ---@field register fun(op: misar.wire.Op.register): any
 ---@field set_quickfix fun(op: misar.wire.Op.set_quickfix): any
@@ -252,6 +276,7 @@
 ---@field cost? number
 ---@field running integer # How many chats are in each of these states.
 ---@field waiting integer
+---@field unreviewed integer # How many files have unreviewed changes.
 ---@field chat string
 ---@field question? integer
 ---@field submitted integer # How many submissions this takes account of.
@@ -265,7 +290,7 @@
 ---@field key misar.wire.Key
 ---@field insert boolean # It works in Insert mode too.
 
----@alias misar.wire.Key "no"|"no_because"|"accept_hunk"|"reject_hunk"|"accept_file"|"reject_file"|"next"|"previous"|"visit"|"side_by_side"|{ choose: integer }
+---@alias misar.wire.Key "no"|"no_because"|"accept_hunk"|"reject_hunk"|"accept_file"|"reject_file"|"next"|"previous"|"visit"|"comment"|"side_by_side"|{ choose: integer }|{ open: integer }|"unreject"|"leave"
 
 ---@class misar.wire.MenuItem
 ---@field word string
@@ -490,6 +515,7 @@
 ---@field cached integer
 ---@field running integer
 ---@field waiting integer
+---@field unreviewed integer
 ---@field chat string
 
 ---Ordered by how much it needs the user.
@@ -593,6 +619,7 @@
 ---@field no_question string
 ---@field wrong_answer string
 ---@field why_not string
+---@field comment string
 ---@field edit_title string
 ---@field editing string
 ---@field comparing string

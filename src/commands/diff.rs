@@ -3,7 +3,8 @@
 use super::row::beside;
 use super::{Call, Ended, Row};
 use crate::chat::Run;
-use crate::protocol::{Content, Event, Level, Location, Version};
+use crate::protocol::{Content, Event, FileKind, Level, Location, Version};
+use crate::text::patch::writing::{self, GitMode, Side};
 use crate::text::{clip, hunks, lines};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
@@ -13,19 +14,52 @@ pub const ROWS: &[Row] =
     &[Row::new("diff", "", "list this chat's changes in quickfix", |call| Box::pin(diff(call)))
         .timed(beside)];
 
+const NO_CHANGES: &str = "This chat has changed no files.";
+
 async fn diff(call: Call) -> Result<Ended> {
     let run = call.run().await?;
+    if !run.capabilities().buffers {
+        return print_patch(&run).await;
+    }
     let mut items = Vec::new();
     for (file, original) in originals(&run) {
         items.extend(changes_to(&run, &file, original).await?);
     }
     if items.is_empty() {
-        run.link().remark(Level::Info, "This chat has changed no files.");
+        run.link().remark(Level::Info, NO_CHANGES);
     } else {
         let title = "Misar: this chat's changes".to_owned();
         run.link().emit(Event::Locations { title, items, opens: true });
     }
     Ok(Ended::DONE)
+}
+
+async fn print_patch(run: &Run) -> Result<Ended> {
+    let mut text = String::new();
+    for (file, original) in originals(run) {
+        let name = run.workspace().name(&file);
+        let first = original.map(|version| run.log().kept(&version)).transpose();
+        let first = first.with_context(|| format!("Cannot compare {name}"))?;
+        let now = run.chat().writer().present(&file).await?.content;
+        text.push_str(&writing::of_file(&name, side(&first), side(&now)));
+    }
+    if text.is_empty() {
+        run.link().remark(Level::Info, NO_CHANGES);
+    } else {
+        run.link().emit(Event::Patch { text });
+    }
+    Ok(Ended::DONE)
+}
+
+fn side(content: &Option<Content>) -> Option<Side<'_>> {
+    let content = content.as_ref()?;
+    let mode = match content.kind {
+        FileKind::Folder { .. } => return None,
+        FileKind::Link => GitMode::Link,
+        FileKind::File { mode: Some(mode) } if mode & 0o100 != 0 => GitMode::Executable,
+        FileKind::File { .. } => GitMode::Plain,
+    };
+    Some(Side { bytes: &content.bytes, mode })
 }
 
 /// Each file that the chat has changed, as it was before.

@@ -1,5 +1,6 @@
 //! The slash commands. Each is one [`Row`], which drives parsing, `/help`, the menu and the manual.
 
+mod afterwards;
 mod call;
 mod chats;
 mod custom;
@@ -40,6 +41,7 @@ const FAMILIES: &[&[Row]] = &[
     chats::ROWS,
     rewind::ROWS,
     diff::ROWS,
+    afterwards::ROWS,
     symbols::ROWS,
     modes::ROWS,
     workflows::ROWS,

@@ -1,5 +1,6 @@
 //! The task that takes one chat's commands in order, and runs one submission at a time.
 
+use crate::afterwards;
 use crate::agent::Agent;
 use crate::agent::native::Native;
 use crate::chat::{Chat, Purpose, Roster};
@@ -214,7 +215,8 @@ impl Worker {
             let is_unprompted = prompt.unprompted;
             let call = self.call(prompt);
             let signals = call.signals.clone();
-            self.running = Some(Running { signals, task: tokio::spawn(perform(call)), is_unprompted });
+            self.running =
+                Some(Running { signals, task: tokio::spawn(perform_in_turn(call)), is_unprompted });
         } else if self.beside.is_empty() {
             self.chat.link().emit(Event::Idle { handled: self.handled, outcome: self.outcome });
         }
@@ -239,6 +241,14 @@ impl Worker {
             }
         }
     }
+}
+
+async fn perform_in_turn(call: Call) -> Result<Ended> {
+    let chat = call.chat.clone();
+    let head = afterwards::head(&chat);
+    let ended = perform(call).await;
+    afterwards::conclude(&chat, head).await;
+    ended
 }
 
 async fn perform(call: Call) -> Result<Ended> {

@@ -1,5 +1,7 @@
 //! What a chat's entries add up to.
 
+mod unreviewed;
+
 use crate::protocol::{
     Cause, Change, Entry, Mode, ModelChoice, Persona, Seen, Spent, Stage, Standing, Step, ToolCall, Usage,
     combine,
@@ -8,6 +10,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use unreviewed::Unreviewed;
 
 #[derive(Default)]
 pub struct State {
@@ -23,6 +26,7 @@ pub struct State {
     pub served: Option<ModelChoice>,
     /// Rewinding gives no money back, so this counts everything.
     pub spent: Spent,
+    pub unreviewed: Unreviewed,
     /// Every change to a file or folder.
     steps: Vec<DatedStep>,
     /// Where the steps of a checkpoint start, until its outcome is logged.
@@ -83,6 +87,8 @@ impl State {
             }
             Entry::Spent { usage, cost } => self.pay(*usage, *cost),
             Entry::Pruned { .. } | Entry::Compacted { .. } | Entry::Rewound { .. } => self.spent.context = 0,
+            Entry::Changed { steps } => self.unreviewed.take_steps(steps),
+            Entry::Reviewing(reviewing) => self.unreviewed.take(reviewing),
             _ => {}
         }
         match &*entry {

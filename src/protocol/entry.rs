@@ -79,6 +79,7 @@ pub enum Entry {
         changes: Vec<super::Change>,
     },
     Notice(Notice),
+    Reviewing(super::Reviewing),
     /// The conversation went back to where it had this many user messages.
     Rewound {
         messages: usize,

@@ -146,7 +146,9 @@ impl Link {
     }
 
     pub fn dismiss_offer(&self) {
-        self.open.lock().unwrap().retain(|open| open.question.kind != QuestionKind::Offer);
+        let yields =
+            |open: &Open| matches!(open.question.kind, QuestionKind::Offer | QuestionKind::Afterwards);
+        self.open.lock().unwrap().retain(|open| !yields(open));
     }
 }
 

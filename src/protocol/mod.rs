@@ -9,6 +9,7 @@ mod entry;
 mod link;
 mod mode;
 mod question;
+mod unreviewed;
 
 pub use assist::*;
 pub use capabilities::*;
@@ -18,6 +19,7 @@ pub use entry::*;
 pub use link::*;
 pub use mode::*;
 pub use question::*;
+pub use unreviewed::*;
 
 use crate::text::selection::Selection;
 use serde::{Deserialize, Serialize};
@@ -128,6 +130,16 @@ pub enum Event {
     Asked(Arc<Question>),
     Answered {
         question: u64,
+    },
+    /// What is left of the open review of unreviewed changes.
+    Remaining(Overview),
+    /// A run has ended that made changes without a review. This many files have some.
+    Unreviewed {
+        files: usize,
+    },
+    /// A unified diff, to be passed on byte for byte.
+    Patch {
+        text: String,
     },
     /// The messages that wait for the current tool results.
     Queued {

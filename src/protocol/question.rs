@@ -56,6 +56,9 @@ pub enum QuestionKind {
     #[default]
     Approval,
     Review,
+    /// A walk through the unreviewed changes, which are decided one by one. Any answer only ends it, as does a
+    /// new message.
+    Afterwards,
     /// An offer at a pause in the run. A new message dismisses it.
     Offer,
     /// A list that the user called up, so it may take the focus.

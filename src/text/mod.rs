@@ -1,5 +1,6 @@
 //! Pure text work. Nothing here touches a file, an editor or a model.
 
+pub mod authorship;
 pub mod clip;
 pub mod document;
 pub mod fuzzy;

@@ -18,6 +18,13 @@ pub enum Key {
     Next,
     Previous,
     Visit,
+    /// Goes to the unreviewed file with this index.
+    Open(usize),
+    Comment,
+    /// Takes back the last rejection.
+    Unreject,
+    /// Ends a review with the rest undecided.
+    Leave,
     SideBySide,
 }
 
@@ -64,6 +71,36 @@ pub fn in_file(prefix: &str) -> Vec<Binding> {
         bind("]c".to_owned(), Key::Next, "next"),
         bind("[c".to_owned(), Key::Previous, "previous"),
     ]
+}
+
+/// The keys of a review of changes that have been made, in pairs.
+pub fn afterwards(prefix: &str) -> Vec<Binding> {
+    let bind = |letter: char, key, label: &str| Binding {
+        keys: format!("{prefix}{letter}"),
+        key,
+        label: label.to_owned(),
+    };
+    let mut bindings = in_file(prefix);
+    let moves = bindings.split_off(4);
+    bindings.extend([
+        bind('y', Key::Choose(0), "accept all"),
+        bind('n', Key::No, "reject all"),
+        bind('m', Key::Comment, "comment"),
+        bind('z', Key::Unreject, "undo reject"),
+        bind('h', Key::Visit, "go to hunk"),
+        bind('d', Key::SideBySide, "side by side"),
+        bind('q', Key::Leave, "leave"),
+    ]);
+    bindings.extend(moves);
+    bindings
+}
+
+/// Those of them that work in any window.
+pub fn afterwards_anywhere(prefix: &str) -> Vec<Binding> {
+    afterwards(prefix)
+        .into_iter()
+        .filter(|binding| !matches!(binding.key, Key::Next | Key::Previous))
+        .collect()
 }
 
 impl Binding {

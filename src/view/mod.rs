@@ -1,5 +1,6 @@
 //! Pure layout: state in; lines, spans and folds out. It knows no editor and no terminal.
 
+pub mod afterwards;
 pub mod bar;
 mod code;
 pub mod keys;

@@ -4,10 +4,10 @@ use super::code::Highlighter;
 use super::keys::{Binding, Key};
 use super::{Line, Style, parts};
 use crate::protocol::{FileReview, ReviewKind};
-use crate::text::hunks::{self, Hunk};
-use crate::text::{clip, lines};
+use crate::text::{clip, hunks, lines};
 use serde::Serialize;
 use std::ops::Range;
+use std::path::Path;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Lines read before a hunk, so that its colours know whether it starts in a comment or string.
@@ -62,16 +62,16 @@ pub struct Sheet<'a> {
 pub type Row = Vec<(String, Vec<Style>)>;
 
 /// Bytes of one line.
-struct Stretch {
-    row: usize,
-    bytes: Range<usize>,
+pub(super) struct Stretch {
+    pub row: usize,
+    pub bytes: Range<usize>,
 }
 
 /// The words that differ between the two sides of a hunk.
 #[derive(Default)]
-struct ChangedWords {
-    removed: Vec<Stretch>,
-    added: Vec<Stretch>,
+pub(super) struct ChangedWords {
+    pub removed: Vec<Stretch>,
+    pub added: Vec<Stretch>,
 }
 
 /// Some lines' words, and where each one is.
@@ -113,7 +113,8 @@ impl Sheet<'_> {
                     for Stretch { row, bytes } in words.removed {
                         out.spans.push((at.start + row, bytes.start, bytes.end, Style::RemovedWord));
                     }
-                    added = self.added_lines(&new, hunk, words.added);
+                    let look = (Style::Added, Style::AddedWord);
+                    added = coloured(&self.file.path, &new, hunk.new.clone(), words.added, look);
                 }
             }
             out.ghosts.extend(self.ghosts(self.header(part, is_conflict), &added, at, rows));
@@ -129,15 +130,9 @@ impl Sheet<'_> {
         }
         let mut header = self.lay_out(&header);
         let mut added = self.lay_out(added);
-        let room = self.canvas.height.saturating_sub(header.len() + 4).max(3);
         let at_edge = at.end == 0 || at.end >= rows;
-        if added.len() > room && (at_edge || !self.canvas.scrolls) {
-            // What no scrolling reaches must not pass for all there is.
-            let hidden = added.len() - room + 1;
-            let more = format!("… {hidden} more rows: {} shows all", self.keys(Key::SideBySide));
-            let more = Line { band: Some(Style::Hunk), ..Line::styled(&more, Style::Warning) };
-            added.truncate(room - 1);
-            added.extend(wrapped(&more, self.canvas));
+        if at_edge || !self.canvas.scrolls {
+            cut_to_fit(&mut added, header.len(), self.keys(Key::SideBySide), self.canvas);
         }
         if at.is_empty() {
             header.append(&mut added);
@@ -193,39 +188,58 @@ impl Sheet<'_> {
                 pair(Key::Choose(0), Key::No, "all"),
             ]);
         }
-        let mut lines = vec![title];
-        for (keys, label) in hints {
-            let hint = Line::plain(" ").with(&keys, Style::Key).with(&format!(" {label} "), Style::Muted);
-            let last = lines.pop().unwrap_or_default();
-            if last.text.width() + hint.text.width() <= self.canvas.width {
-                lines.push(last.followed_by(hint));
-            } else {
-                lines.extend([last, Line::plain("    ").followed_by(hint)]);
-            }
-        }
-        lines
+        with_hints(title, hints, self.canvas.width)
     }
+}
 
-    fn added_lines(&self, new: &[&str], hunk: &Hunk, words: Vec<Stretch>) -> Vec<Line> {
-        let path = &self.file.path;
-        let mut highlighter =
-            Highlighter::new(&path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy());
-        let from = hunk.new.start.saturating_sub(LEAD_IN);
-        let coloured =
-            new[from..hunk.new.end].iter().map(|line| highlighter.line(line.trim_end_matches('\n')));
-        let mut lines: Vec<Line> = coloured
-            .skip(hunk.new.start - from)
-            .map(|line| Line { band: Some(Style::Added), ..line })
-            .collect();
-        // Comment colours are made to recede, and on the band they cannot be read.
-        for line in &mut lines {
-            line.spans.retain(|(_, style)| *style != Style::Comment);
+/// A hunk's title, followed by keys and their labels in as many lines as they need.
+pub(super) fn with_hints(title: Line, hints: Vec<(String, &str)>, width: usize) -> Vec<Line> {
+    let mut lines = vec![title];
+    for (keys, label) in hints {
+        let hint = Line::plain(" ").with(&keys, Style::Key).with(&format!(" {label} "), Style::Muted);
+        let last = lines.pop().unwrap_or_default();
+        if last.text.width() + hint.text.width() <= width {
+            lines.push(last.followed_by(hint));
+        } else {
+            lines.extend([last, Line::plain("    ").followed_by(hint)]);
         }
-        for Stretch { row, bytes } in words {
-            lines[row].spans.push((bytes, Style::AddedWord));
-        }
-        lines
     }
+    lines
+}
+
+/// For rows that no scrolling reaches. What is left must not pass for all there is, so it names `keys` for the rest.
+pub(super) fn cut_to_fit(rows: &mut Vec<Row>, header_rows: usize, keys: &str, canvas: Canvas) {
+    let room = canvas.height.saturating_sub(header_rows + 4).max(3);
+    if rows.len() > room {
+        let more = format!("… {} more rows: {keys} shows all", rows.len() - room + 1);
+        let more = Line { band: Some(Style::Hunk), ..Line::styled(&more, Style::Warning) };
+        rows.truncate(room - 1);
+        rows.extend(wrapped(&more, canvas));
+    }
+}
+
+/// Some rows of a file's `text`, in the colours of its language.
+pub(super) fn coloured(
+    path: &Path,
+    text: &[&str],
+    rows: Range<usize>,
+    words: Vec<Stretch>,
+    (band, word): (Style, Style),
+) -> Vec<Line> {
+    let mut highlighter =
+        Highlighter::new(&path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy());
+    let from = rows.start.saturating_sub(LEAD_IN);
+    let coloured = text[from..rows.end].iter().map(|line| highlighter.line(line.trim_end_matches('\n')));
+    let mut lines: Vec<Line> =
+        coloured.skip(rows.start - from).map(|line| Line { band: Some(band), ..line }).collect();
+    // Comment colours are made to recede, and on the band they cannot be read.
+    for line in &mut lines {
+        line.spans.retain(|(_, style)| *style != Style::Comment);
+    }
+    for Stretch { row, bytes } in words {
+        lines[row].spans.push((bytes, word));
+    }
+    lines
 }
 
 impl<'a> Words<'a> {
@@ -256,7 +270,7 @@ impl<'a> Words<'a> {
 }
 
 /// None where the sides have too little in common.
-fn changed_words(old: &[&str], new: &[&str]) -> ChangedWords {
+pub(super) fn changed_words(old: &[&str], new: &[&str]) -> ChangedWords {
     let size = |texts: &[&str]| texts.iter().map(|text| text.trim().len()).sum::<usize>();
     let mut changed = ChangedWords::default();
     if old.is_empty() || new.is_empty() || size(old) + size(new) > LARGEST_WORD_DIFF {
@@ -278,7 +292,7 @@ fn changed_words(old: &[&str], new: &[&str]) -> ChangedWords {
 }
 
 /// Editors cut virtual lines off at the window's edge, and nobody should accept what they cannot see.
-fn wrapped(line: &Line, canvas: Canvas) -> Vec<Row> {
+pub(super) fn wrapped(line: &Line, canvas: Canvas) -> Vec<Row> {
     let width = canvas.width.max(10);
     let tabstop = canvas.tabstop.max(1);
     let mut rows = Vec::new();

@@ -1,3 +1,4 @@
+mod afterwards;
 mod approvals;
 mod buffers;
 mod chat;

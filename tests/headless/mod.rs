@@ -1,3 +1,4 @@
+mod afterwards;
 mod chats;
 mod children;
 mod cli;

@@ -15,6 +15,7 @@ pub async fn at_start(run: &Run) {
     standing(run);
     if run.chat().purpose() == Purpose::Conversation {
         session_start(run).await;
+        crate::afterwards::tell_of_edits_so_far(run.chat()).await;
     }
 }
 

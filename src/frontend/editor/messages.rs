@@ -233,6 +233,19 @@ pub enum Op {
         tick: u64,
         items: Vec<(usize, String)>,
     },
+    /// While it is on, file buffers are reported as `Changed` when they are shown, changed or saved.
+    Signing {
+        enabled: bool,
+    },
+    /// Replaces the signs on a buffer's unreviewed rows.
+    Signs {
+        buffer: u64,
+        signs: Vec<(usize, Style)>,
+    },
+    /// Asks for the words about a hunk.
+    AskComment {
+        question: u64,
+    },
     ToggleFold,
     Register {
         lines: Vec<String>,
@@ -251,6 +264,8 @@ pub enum Op {
         #[serde(with = "strays::path")]
         #[cfg_attr(test, schemars(with = "String"))]
         path: PathBuf,
+        /// For the scratch buffer's name.
+        label: &'static str,
         lines: Option<Vec<String>>,
         keys: Vec<Map>,
         buffer: Option<u64>,
@@ -282,6 +297,8 @@ pub enum Op {
         #[serde(with = "strays::path")]
         #[cfg_attr(test, schemars(with = "String"))]
         path: PathBuf,
+        /// For the two buffers' names.
+        labels: [&'static str; 2],
         before: Vec<String>,
         after: Vec<String>,
     },
@@ -300,6 +317,8 @@ pub struct Status {
     /// How many chats are in each of these states.
     pub running: usize,
     pub waiting: usize,
+    /// How many files have unreviewed changes.
+    pub unreviewed: usize,
     pub chat: String,
     pub question: Option<u64>,
     /// How many submissions this takes account of.

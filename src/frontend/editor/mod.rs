@@ -1,5 +1,6 @@
 //! The editor frontend: everything between the engine and a shim that only draws and reports.
 
+mod afterwards;
 mod assist;
 #[cfg(test)]
 mod generated;

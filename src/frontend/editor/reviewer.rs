@@ -1,7 +1,9 @@
 //! Leads the user through a review: which hunk is meant, what has been decided, what comes next.
 
+use super::afterwards::Guide;
 use super::messages::{Map, Op, Press};
 use super::shim::Shim;
+use crate::chat::Chat;
 use crate::protocol::{Answer, Level, Question, ReviewKind};
 use crate::text::hunks;
 use crate::view::keys::{self, Binding, Key};
@@ -21,6 +23,12 @@ const DRAWN_AT_ONCE: usize = 25;
 pub enum ReviewInput {
     /// With the prefix of the keys.
     Open(Arc<Question>, String),
+    /// A review of a chat's unreviewed changes.
+    Walk {
+        chat: Arc<Chat>,
+        question: u64,
+        prefix: String,
+    },
     Press(Press),
     Refresh(u64),
     /// The review leaves the screen. It may come back, with what was decided.
@@ -67,6 +75,7 @@ pub fn start(
     tokio::spawn(async move {
         let mut open: Option<Review> = None;
         let mut set_aside = BTreeMap::new();
+        let mut guide = Guide::new(shim.clone(), answers.clone());
         loop {
             while let Some(review) = open.as_mut().filter(|_| waiting.is_empty())
                 && let Some(&file) = review.drawings.keys().next()
@@ -75,6 +84,7 @@ pub fn start(
                 let _ = review.draw_slice(file, false, None).await;
             }
             let Some(order) = waiting.recv().await else { break };
+            let Some(order) = guide.take(order).await else { continue };
             let done = match (order, &mut open) {
                 (ReviewInput::Open(question, prefix), _) => {
                     let review = open.insert(Review::new(&shim, &workspace, question, &prefix));
@@ -114,7 +124,7 @@ pub fn start(
     orders
 }
 
-fn split(text: &str) -> Vec<String> {
+pub(super) fn split(text: &str) -> Vec<String> {
     text.lines().map(String::from).collect()
 }
 
@@ -178,8 +188,9 @@ impl<'a> Review<'a> {
         let keys = Map::all(self.question.id, &self.bindings, &self.prefix);
         let lines = self.scratch_text(file).map(split);
         let buffer = self.canvases[file].map(|canvas| canvas.buffer);
-        let canvas =
-            serde_json::from_value(self.shim.run([Op::ReviewLoad { path, lines, keys, buffer }]).await?)?;
+        let canvas = serde_json::from_value(
+            self.shim.run([Op::ReviewLoad { path, label: "proposed", lines, keys, buffer }]).await?,
+        )?;
         Ok(*self.canvases[file].insert(canvas))
     }
 
@@ -337,7 +348,12 @@ impl<'a> Review<'a> {
             file.hunks.iter().enumerate().filter(|(part, _)| decisions.get(*part) != Some(&Some(false)));
         let after = split(&hunks::apply(&file.before, &file.after, kept.map(|(_, hunk)| hunk)));
         self.shim
-            .run([Op::SideBySide { path: file.path.clone(), before: split(&file.before), after }])
+            .run([Op::SideBySide {
+                path: file.path.clone(),
+                labels: ["now", "proposed-diff"],
+                before: split(&file.before),
+                after,
+            }])
             .await?;
         Ok(())
     }

@@ -54,6 +54,7 @@ table!(InitialStatus {
     cached: u64 = 0,
     running: usize = 0,
     waiting: usize = 0,
+    unreviewed: usize = 0,
     chat: Text = "",
 });
 
@@ -178,7 +179,7 @@ table!(Keys {
         GhostKey { keys: "<C-Right>", part: Part::Word },
     ],
     /// What follows the prefix in the answer to any kind of question.
-    letters: Vec<char> = "yncwrhdaxAX123456789".chars().collect(),
+    letters: Vec<char> = "yncwrhdaxAXmqz123456789".chars().collect(),
 });
 
 #[derive(Serialize, JsonSchema)]
@@ -319,6 +320,7 @@ table!(Words {
     no_question: Text = "Misar is not asking anything.",
     wrong_answer: Text = "That key does not answer this question.",
     why_not: Text = "Why not? The agent will be told",
+    comment: Text = "Comment. It is sent when the review ends",
     edit_title: Text = "Edit %s",
     editing: Text = "Misar is editing %s",
     comparing: Text = "q closes this view.",

@@ -12,7 +12,8 @@ use crate::project::Ports;
 use crate::protocol::{
     Answer, Capabilities, Entry, Event, Level, Notice, Outcome, Prompt, Question, QuestionKind,
 };
-use crate::text::clip;
+use crate::text::document::strays;
+use crate::text::{clip, count};
 use crate::view::{Line, parts};
 use std::io::{IsTerminal, Write};
 use terminal::Terminal;
@@ -102,6 +103,12 @@ impl Printer {
             Event::Text { text } if self.live => self.answer(text)?,
             Event::Progress { text } => self.terminal.progress(text),
             Event::Report { text } => self.answer(&format!("{}\n", text.trim_end()))?,
+            Event::Patch { text } if self.live || self.json => self.answer(text)?,
+            Event::Patch { text } => std::io::stdout().write_all(&strays::encode(text))?,
+            Event::Unreviewed { files } => {
+                let files = count(*files, "file");
+                self.note(format!("{files} changed without a review: `misar -c -p /diff` shows how."))?
+            }
             Event::Locations { items, .. } => {
                 for item in items {
                     self.answer(&format!("{}:{}: {}\n", item.file.display(), item.line, item.text))?;

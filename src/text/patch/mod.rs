@@ -1,6 +1,7 @@
 //! Patches as models write them: line counts are ignored, and line numbers only break ties.
 
 mod parse;
+pub mod writing;
 
 pub use parse::parse;
 

@@ -3,6 +3,7 @@
 mod authorship;
 mod branch;
 mod commit;
+mod committed;
 mod diff;
 mod inspect;
 pub mod pull_request;
@@ -14,6 +15,7 @@ mod writing;
 
 pub use branch::CreateBranch;
 pub use commit::Commit;
+pub use committed::{committed, last_head};
 pub use diff::{Diff, uncommitted_changes};
 pub use inspect::{Log, Status};
 pub use push::Push;

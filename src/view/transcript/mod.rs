@@ -5,8 +5,8 @@ mod backlog;
 mod tests;
 
 use super::markdown::Markdown;
-use super::{Line, Style, keys, parts};
-use crate::protocol::{Entry, Event, Level, Named, Notice, Profile, Question, Reply};
+use super::{Line, Style, afterwards, keys, parts};
+use crate::protocol::{Entry, Event, Level, Named, Notice, Overview, Profile, Question, QuestionKind, Reply};
 use backlog::Backlog;
 use std::sync::Arc;
 
@@ -24,6 +24,8 @@ pub struct Transcript {
     retry: Option<String>,
     progress: String,
     question: Option<Arc<Question>>,
+    /// What is left of it, if it is a review of unreviewed changes.
+    remaining: Option<Overview>,
     queued: Vec<String>,
     /// How many settled lines the frontend has, and what it shows after them.
     drawn: usize,
@@ -106,8 +108,12 @@ impl Transcript {
                 self.retry = None;
             }
             Event::Answered { question } => {
-                self.question.take_if(|open| open.id == *question);
+                if self.question.take_if(|open| open.id == *question).is_some() {
+                    self.remaining = None;
+                }
             }
+            Event::Remaining(overview) => self.remaining = Some(overview.clone()),
+            Event::Unreviewed { files } => self.interject(parts::notice(&afterwards::reminder(*files))),
             Event::Queued { messages } => self.queued.clone_from(messages),
             Event::Report { text } => self.interject(Markdown::lines(text)),
             Event::Remark(notice) => self.interject(parts::notice(notice)),
@@ -294,6 +300,15 @@ impl Transcript {
 
     fn question_lines(&self) -> Vec<Line> {
         let Some(question) = &self.question else { return Vec::new() };
+        if question.kind == QuestionKind::Afterwards {
+            let bindings =
+                if self.has_keys { keys::afterwards_anywhere(&self.profile.key_prefix) } else { Vec::new() };
+            return self
+                .remaining
+                .iter()
+                .flat_map(|overview| afterwards::listing(overview, &bindings))
+                .collect();
+        }
         let bindings =
             if self.has_keys { keys::whole(question, &self.profile.key_prefix) } else { Vec::new() };
         parts::question(question, &bindings)

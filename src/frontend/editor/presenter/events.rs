@@ -6,8 +6,8 @@ use crate::frontend::editor::assist::Cue;
 use crate::frontend::editor::messages::Op;
 use crate::host::News;
 use crate::protocol::{ChatId, Entry, Event, Level, Notice, Outcome, commands};
-use crate::text::clip;
 use crate::text::document::strays;
+use crate::text::{clip, count};
 use serde_json::{Value, json};
 use std::time::Duration;
 use tokio::time::Instant;
@@ -110,7 +110,12 @@ impl Presenter {
         let news = view.finished.filter(|outcome| !is_current || *outcome == Outcome::Finished);
         if let Some(outcome) = news.filter(|_| chat.purpose() == Purpose::Conversation) {
             let (level, words) = ending(outcome);
-            let text = format!("Misar: \"{}\" {words}.", view.title);
+            let text = match chat.log().state().unreviewed.files.len() {
+                files @ 1.. if is_current => {
+                    format!("Misar {words}. {} unreviewed: :MisarReview", count(files, "file"))
+                }
+                _ => format!("Misar: \"{}\" {words}.", view.title),
+            };
             self.ops.push(Op::Notify { text, level, always: !is_current });
         }
         self.fire_finished(chat.id());

@@ -1,9 +1,11 @@
 //! What the shim is sent next: the transcript's new lines, the bar and the status.
 
 use super::Presenter;
+use crate::frontend::editor::afterwards::signs;
 use crate::frontend::editor::messages::{Op, Status};
 use crate::protocol::{ChatId, QuestionKind};
 use crate::view::bar::{self, Activity, Bar};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -59,12 +61,24 @@ impl Presenter {
             self.drawn.elsewhere.clone_from(&notice);
             ops.push(Op::Elsewhere { notice });
         }
+        self.cue_signs();
         let status = self.status();
         if self.drawn.status.as_ref() != Some(&status) {
             self.drawn.status = Some(status.clone());
             ops.push(Op::Status(status));
         }
         ops
+    }
+
+    fn cue_signs(&mut self) {
+        let chat = self.host.current();
+        let unreviewed = chat.as_ref().and_then(|chat| {
+            let unreviewed = &chat.log().state().unreviewed;
+            (!unreviewed.files.is_empty()).then_some((chat.id(), unreviewed.revision))
+        });
+        if std::mem::replace(&mut self.drawn.unreviewed, unreviewed) != unreviewed {
+            let _ = self.signs.send(signs::Cue::Chat(chat.as_ref().map(Arc::downgrade).unwrap_or_default()));
+        }
     }
 
     fn activity_of(&self, chat: ChatId) -> Activity {
@@ -99,6 +113,7 @@ impl Presenter {
         let covered = self.host.inline_edits().into_iter().map(|edit| edit.id()).chain([current]);
         let state = covered.map(|chat| self.activity_of(chat)).max().unwrap_or(Activity::Idle);
         let question = self.open_dialog().or(self.on_screen.as_ref()).map(|question| question.id);
+        let unreviewed = self.host.current().map_or(0, |chat| chat.log().state().unreviewed.files.len());
         let submitted = self.submitted;
         let unstored = self.unstored.iter().map(|submission| submission.number).collect();
         let view = self.view(current);
@@ -112,6 +127,7 @@ impl Presenter {
             cost: profile.spent.cost(),
             running,
             waiting,
+            unreviewed,
             chat: view.id.clone(),
             question,
             submitted,

@@ -1,6 +1,7 @@
 //! Turns what the user does into orders for the host.
 
 use super::{FRAME, Incoming, Presenter, Submission, Window};
+use crate::frontend::editor::afterwards::signs;
 use crate::frontend::editor::assist::Cue;
 use crate::frontend::editor::messages::{Input, Op, Press, Report};
 use crate::frontend::editor::reviewer::ReviewInput;
@@ -69,7 +70,10 @@ impl Presenter {
                 self.host.answer(question, &Answer { choice, ..Answer::default() })
             }
             Input::Entered { question, text } => self.host.answer(question, &Answer::no(text)),
-            Input::Changed { buffer } => _ = self.reviewer.send(ReviewInput::Refresh(buffer)),
+            Input::Changed { buffer } => {
+                let _ = self.reviewer.send(ReviewInput::Refresh(buffer));
+                let _ = self.signs.send(signs::Cue::Changed(buffer));
+            }
             Input::SwapFile { path, unsaved } => self.warn_of_swap_file(&path, unsaved),
             Input::Saving { path, stage } => self.host.note_save(&path, stage),
             Input::Redraw => {

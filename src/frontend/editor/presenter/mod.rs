@@ -6,6 +6,7 @@ mod frames;
 mod inputs;
 mod questions;
 
+use super::afterwards::signs;
 use super::messages::{Input, Launch, Op, Status};
 use super::navigation::History;
 use super::shim::Shim;
@@ -62,6 +63,7 @@ struct Presenter {
     reviewer: mpsc::UnboundedSender<reviewer::ReviewInput>,
     menu: mpsc::UnboundedSender<menu::Query>,
     assist: mpsc::UnboundedSender<assist::Cue>,
+    signs: mpsc::UnboundedSender<signs::Cue>,
     window: Window,
     /// The editor's options have changed since a chat last read them.
     has_new_options: bool,
@@ -99,6 +101,8 @@ struct Drawn {
     status: Option<Status>,
     bar: String,
     elsewhere: String,
+    /// The chat and the revision that the signs are for, if it has unreviewed changes.
+    unreviewed: Option<(ChatId, u64)>,
 }
 
 pub async fn serve(
@@ -174,6 +178,7 @@ impl Presenter {
             reviewer: reviewer::start(shim.clone(), project.workspace().clone(), answers),
             menu: menu::start(shim.clone()),
             assist: assist::start(shim.clone(), project.clone()),
+            signs: signs::start(shim.clone()),
             window: Window { directory, project },
             has_new_options: false,
             views: BTreeMap::from([(ChatId::default(), ChatView::default())]),

@@ -81,6 +81,10 @@ impl Presenter {
                 keys::in_file(&prefix).into_iter().filter(|binding| binding.keys.starts_with(&prefix)),
             );
             let _ = self.reviewer.send(ReviewInput::Open(question.clone(), prefix.clone()));
+        } else if let Some(chat) = self.host.current().filter(|_| question.kind == QuestionKind::Afterwards) {
+            bindings = keys::afterwards_anywhere(&prefix);
+            let _ =
+                self.reviewer.send(ReviewInput::Walk { chat, question: question.id, prefix: prefix.clone() });
         } else {
             notice = format!(" Misar: {} :Misar shows it. ", clip::headline(&question.title, LONGEST_TITLE));
         }
@@ -112,6 +116,7 @@ impl Presenter {
             return;
         };
         match press.key {
+            _ if kind == QuestionKind::Afterwards => _ = self.reviewer.send(ReviewInput::Press(press)),
             Key::NoBecause if press.comment.is_none() => self.now(Op::AskWhy { question: press.question }),
             _ if kind == QuestionKind::Review => _ = self.reviewer.send(ReviewInput::Press(press)),
             Key::Choose(choice) => self.host.answer(press.question, &Answer::choose(choice)),
