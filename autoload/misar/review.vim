@@ -170,7 +170,9 @@ endfunction
 function! s:give_stage_back() abort
   let l:stage = s:stage
   let s:stage = {}
-  let l:kind = empty(l:stage) ? '' : get(s:buffers, winbufnr(l:stage.window), '')
+  let l:buffer = empty(l:stage) ? -1 : winbufnr(l:stage.window)
+  " Rejecting a new file leaves its window blank.
+  let l:kind = get(s:buffers, l:buffer, l:buffer > 0 && !s:has_content(l:buffer) ? 'file' : '')
   " A window in which the user has opened something else, or has typed, is theirs now.
   if empty(l:kind) || l:kind ==# 'file' && get(s:typed_in, winbufnr(l:stage.window))
     return

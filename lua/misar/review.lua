@@ -65,7 +65,10 @@ end
 local function give_stage_back()
   local taken = stage
   stage = nil
-  local shown = taken and reviewed[fn.winbufnr(taken.window)]
+  local buffer = taken and fn.winbufnr(taken.window) or -1
+  -- Rejecting a new file leaves its window blank.
+  local is_blank = buffer > 0 and fn.bufname(buffer) == "" and not vim.bo[buffer].modified
+  local shown = reviewed[buffer] or is_blank and { is_scratch = false }
   -- A window in which the user has opened something else, or has typed, is theirs now.
   if taken and shown and (shown.is_scratch or not shown.is_typed_in) then
     stages.give_back(taken, shown.is_scratch)

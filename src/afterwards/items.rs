@@ -1,5 +1,6 @@
 //! The list of what there is to review, from the log alone.
 
+use super::generated::is_generated;
 use crate::chat::Chat;
 use crate::protocol::{Pending, Version};
 use std::collections::{HashMap, HashSet};
@@ -17,12 +18,17 @@ impl Item {
         Self { path: path.to_owned(), moved_from: None }
     }
 
+    /// What they are ordered by. Lock files come last.
+    pub fn rank(&self) -> (bool, &Path) {
+        (is_generated(&self.path, ""), &self.path)
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.moved_from.iter().chain([&self.path])
     }
 }
 
-/// In the order of their paths. A removal and a creation of the same bytes are one move.
+/// In the order of their ranks. A removal and a creation of the same bytes are one move.
 pub fn items(chat: &Chat) -> Vec<Item> {
     let state = chat.log().state();
     let files = &state.unreviewed.files;
@@ -43,6 +49,7 @@ pub fn items(chat: &Chat) -> Vec<Item> {
         items.push(Item { path: path.clone(), moved_from: source.cloned() });
     }
     items.retain(|item| !sources.contains(&item.path));
+    items.sort_by_cached_key(|item| item.rank().0);
     items
 }
 

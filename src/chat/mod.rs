@@ -55,6 +55,7 @@ pub struct Chat {
     kept_model: Mutex<Option<ModelChoice>>,
     warned: Mutex<HashSet<String>>,
     is_running: AtomicBool,
+    deciding: tokio::sync::Mutex<()>,
 }
 
 impl Chat {
@@ -81,6 +82,7 @@ impl Chat {
             kept_model: Mutex::default(),
             warned: Mutex::default(),
             is_running: AtomicBool::new(false),
+            deciding: Default::default(),
             link,
             project,
         }
@@ -120,6 +122,11 @@ impl Chat {
 
     pub fn grants(&self) -> MutexGuard<'_, Grants> {
         self.grants.lock().unwrap()
+    }
+
+    /// Held while a frontend carries out a decision on unreviewed changes, which the next run must wait for.
+    pub fn deciding(&self) -> &tokio::sync::Mutex<()> {
+        &self.deciding
     }
 
     pub fn writer(&self) -> Writer<'_> {

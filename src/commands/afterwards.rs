@@ -62,6 +62,7 @@ async fn walk(call: Call) -> Result<Ended> {
     let rejections = || call.chat.log().state().unreviewed.rejections();
     let earlier_rejections = rejections();
     let answer = call.chat.link().ask(question, &call.signals).await;
+    drop(call.chat.deciding().lock().await);
     afterwards::settle_spent(&call.chat).await;
     let mut text = match call.chat.log().state().unreviewed.files.len() {
         0 => "All changes are reviewed.".to_owned(),

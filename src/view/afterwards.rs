@@ -76,8 +76,11 @@ impl Page<'_> {
             (Key::Next, "next"),
         ];
         let hints = labels.into_iter().filter(|_| self.shown == Some(part));
-        let hints = hints.map(|(key, label)| (self.keys(key).to_owned(), label)).collect();
-        let mut header = with_hints(title, hints, self.canvas.width);
+        let hints: Vec<_> = hints.map(|(key, label)| (self.keys(key).to_owned(), label)).collect();
+        let mut header = with_hints(title.clone(), hints.clone(), self.canvas.width);
+        if header.len() > 1 {
+            header = [vec![title], with_hints(Line::default(), hints, self.canvas.width)].concat();
+        }
         for (_, comment) in self.comments.iter().filter(|(hunk, _)| *hunk == part) {
             header.push(Line::styled("You: ", Style::User).and(&clip::headline(comment, LONGEST_COMMENT)));
         }

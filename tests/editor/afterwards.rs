@@ -6,8 +6,8 @@ const PATCH: &str = "--- a/f\n+++ b/f\n@@\n a\n+1\n+2\n b\n c\n-d\n-e\n f\n g\n-
 
 /// An editor in which the agent has made these changes unasked.
 fn changed(project: &Project, open: &[&str], patch: &str) -> Editor {
-    project.write("~/.misar/settings.json", r#"{"permissionMode": "bypassPermissions"}"#);
-    let mut editor = Editor::open(project, open);
+    project.settings(json!({"permissionMode": "bypassPermissions"}));
+    let mut editor = Editor::with(project, open, "set noswapfile");
     project.model.script([patches(patch), says("Done.")]);
     editor.ask("go");
     editor
@@ -48,6 +48,10 @@ fn hunks_are_decided_one_by_one_and_the_model_is_told() {
     until_unreviewed(&mut editor, 1);
     review(&mut editor, "1/3 f +3 -3");
     assert_eq!(editor.text(), AFTER);
+    let screen = editor.screen();
+    let first_words: Vec<&str> = screen.lines().filter_map(|line| line.split_whitespace().next()).collect();
+    has(first_words.join(" "), "b c 2/3 d e ");
+    has(first_words.join(" "), " g 3/3 h +");
     editor.keys("<C-g>a");
     editor.until_shown("1/2 f +1 -3");
     editor.keys("<C-g>x");
@@ -116,18 +120,23 @@ fn whole_files_are_listed_rejected_and_brought_back() {
                  diff --git a/picture b/picture\n--- a/picture\n+++ /dev/null\n";
     let mut editor = changed(&project, &["open"], patch);
     let after = project.tree("");
-    review(&mut editor, "A generated file: 1 hunk folded.");
+    review(&mut editor, "doomed text");
     for line in [
         "5 files to review",
-        "▸ Cargo.lock generated +1 -1",
-        "gone deleted -1",
+        "Cargo.lock generated +1 -1",
+        "▸ gone deleted -1",
         "new/fresh.lua new +1",
         "picture deleted, binary",
         "old → renamed moved",
     ] {
         editor.until_said(line);
     }
-    for (keys, shown) in [("]c", "doomed text"), ("]c", "fresh()"), ("<C-g>x", "It was 2 bytes")] {
+    for (keys, shown) in [
+        ("[c", "A generated file: 1 hunk folded."),
+        ("]c", "doomed text"),
+        ("]c", "fresh()"),
+        ("<C-g>x", "It was 2 bytes"),
+    ] {
         editor.keys(keys);
         editor.until_shown(shown);
     }
@@ -155,10 +164,12 @@ fn comments_go_as_one_message_when_the_review_ends() {
         editor.until_shown(&format!("You: {words}"));
     }
     project.model.script([says("Will do.")]);
+    editor.keys("6G<C-g>x");
+    editor.until_shown("1/2");
     editor.keys("<C-g>q");
     editor.until_said("Will do.");
     has(project.model.everything(), "- f:2-3: name these");
-    has(project.model.everything(), "- f:8: why %s | upper?");
+    has(project.model.everything(), "- f:10: why %s | upper?");
     until_unreviewed(&mut editor, 1);
 }
 

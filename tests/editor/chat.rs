@@ -35,7 +35,7 @@ fn a_whole_fix_from_the_chat() {
     let chat = log.parent().unwrap().file_name().unwrap().to_str().unwrap();
     assert_eq!(
         editor.eval("misar#status()"),
-        json!({"state": "idle", "mode": "default", "model": "mock", "tokens": 1234, "cached": 0, "running": 0, "waiting": 0, "chat": chat})
+        json!({"state": "idle", "mode": "default", "model": "mock", "tokens": 1234, "cached": 0, "running": 0, "waiting": 0, "unreviewed": 0, "chat": chat})
     );
 }
 

@@ -82,7 +82,7 @@ fn both_editors_have_the_same_commands_and_maps() {
     let project = Project::new("");
     let mut editor = Editor::open(&project, &[]);
     let ranged = ["", "Edit", "Explain", "Explore", "Fix", "Quick", "Refactor", "Tests"];
-    let plain = ["Accept", "Chats", "Health", "Install", "Log", "Reject", "Stop", "Toggle"];
+    let plain = ["Accept", "Chats", "Health", "Install", "Log", "Reject", "Review", "Stop", "Toggle"];
     let in_normal_mode = ["EditOperator", "LensExplain", "LensFix", "LensRefactor", "LensTests"];
     let in_insert_mode = ["AcceptCompletion", "AcceptLine", "AcceptWord", "DismissCompletion"];
 

@@ -14,7 +14,8 @@ fn a_whole_fix_reads_edits_and_tests() {
     assert_eq!(run.stdout, "Fixed.\n");
     assert_eq!(
         run.stderr,
-        "✗ Run sh test.sh · exit 1\n✓ Read sum.sh · 1 line\n✓ Edit sum.sh · +1 -1\n✓ Run sh test.sh · exit 0\n"
+        "✗ Run sh test.sh · exit 1\n✓ Read sum.sh · 1 line\n✓ Edit sum.sh · +1 -1\n✓ Run sh test.sh · exit 0\n\
+         · 1 file changed without a review: `misar -c -p /diff` shows how.\n"
     );
     assert_eq!(
         project.model.results(),

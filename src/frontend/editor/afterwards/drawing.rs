@@ -5,7 +5,6 @@ use crate::afterwards::{File, Item, Shape};
 use crate::frontend::editor::messages::{Map, Op};
 use crate::frontend::editor::reviewer::split;
 use crate::protocol::{Event, Overview};
-use crate::text::lines;
 use crate::view::afterwards::Page;
 use crate::view::review::{Canvas, Decorations};
 use anyhow::Result;
@@ -13,16 +12,6 @@ use anyhow::Result;
 /// The hunks on either side of the shown one that get their marks.
 const DRAWN_AROUND: usize = 25;
 const MOST_LISTED: usize = 12;
-
-/// The removed and the added text of a hunk.
-pub(super) fn sides(file: &File, hunk: usize) -> [String; 2] {
-    match file.hunks.get(hunk).filter(|_| file.is_in_place()) {
-        Some(hunk) => {
-            [lines(&file.before)[hunk.old.clone()].concat(), lines(&file.after)[hunk.new.clone()].concat()]
-        }
-        None => Default::default(),
-    }
-}
 
 impl Walk {
     /// Puts a hunk on screen, and the cursor on it.
@@ -61,7 +50,7 @@ impl Walk {
             None => self.wipe(&item).await,
         }
         if file.is_some() && !self.items.contains(&item) {
-            let at = self.items.partition_point(|each| each.path < item.path);
+            let at = self.items.partition_point(|each| each.rank() < item.rank());
             self.items.insert(at, item);
         }
         self.list(file.as_ref()).await;
@@ -120,11 +109,6 @@ impl Walk {
         let shown = shown.map(|shown| shown.hunk.min(file.parts() - 1));
         let centre = shown.unwrap_or(0);
         let drawn = centre.saturating_sub(DRAWN_AROUND)..(centre + DRAWN_AROUND).min(file.parts());
-        let mut comments = Vec::new();
-        for comment in self.comments.iter().filter(|comment| comment.path == file.item.path) {
-            let hunk = drawn.clone().find(|hunk| sides(file, *hunk) == comment.about);
-            comments.extend(hunk.map(|hunk| (hunk, comment.text.as_str())));
-        }
         let page = Page {
             path: &file.item.path,
             tally: file.tally(),
@@ -132,7 +116,7 @@ impl Walk {
             after: &file.after,
             hunks: &file.hunks,
             shown,
-            comments,
+            comments: self.comments.on(file, &drawn),
             bindings: &self.bindings,
             canvas,
         };

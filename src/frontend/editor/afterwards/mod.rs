@@ -1,5 +1,6 @@
 //! Unreviewed changes in the editor: their signs, and the walk through them.
 
+mod comments;
 mod drawing;
 mod pressing;
 pub mod signs;
@@ -13,6 +14,7 @@ use crate::protocol::{Answer, Event, Level, Tally};
 use crate::view::keys::{self, Binding};
 use crate::view::review::Canvas;
 use anyhow::Result;
+use comments::Comments;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -40,7 +42,7 @@ struct Walk {
     shown: Option<Place>,
     /// How often the cursor has been sent to a hunk.
     moves: u64,
-    comments: Vec<Comment>,
+    comments: Comments,
     /// It has answered its question, so keys that were typed ahead mean nothing.
     is_over: bool,
 }
@@ -57,15 +59,6 @@ struct Loaded {
     stand_in: Option<String>,
     /// The hunks that have their marks.
     drawn: std::ops::Range<usize>,
-}
-
-struct Comment {
-    path: PathBuf,
-    /// The hunk's two sides, by which it is found again when lines have moved.
-    about: [String; 2],
-    /// "src/a.rs:12-14".
-    place: String,
-    text: String,
 }
 
 impl Guide {
@@ -96,8 +89,11 @@ impl Guide {
                 (walk.question, walk.close().await)
             }
             (ReviewInput::Forget(question), _) => {
-                if let Some(walk) = self.walks.remove(&question).filter(|walk| !walk.comments.is_empty()) {
-                    walk.chat.link().emit(Event::Unsent { text: walk.message() });
+                if let Some(mut walk) = self.walks.remove(&question)
+                    && let text = walk.take_message().await
+                    && !text.is_empty()
+                {
+                    walk.chat.link().emit(Event::Unsent { text });
                 }
                 return Some(ReviewInput::Forget(question));
             }
@@ -108,8 +104,11 @@ impl Guide {
             let _ = self.shim.run([Op::Notify { text, level: Level::Warning, always: true }]).await;
         }
         if let Some(walk) = self.walks.get_mut(&question).filter(|walk| walk.is_over) {
-            let _ = self.answers.send((question, Answer { comment: walk.message(), ..Answer::choose(0) }));
-            walk.comments.clear();
+            let comment = walk.take_message().await;
+            if !comment.is_empty() && !walk.chat.link().is_asking() {
+                walk.chat.link().emit(Event::Unsent { text: comment.clone() });
+            }
+            let _ = self.answers.send((question, Answer { comment, ..Answer::choose(0) }));
         }
         None
     }
@@ -128,7 +127,7 @@ impl Walk {
             loaded: HashMap::new(),
             shown: None,
             moves: 0,
-            comments: Vec::new(),
+            comments: Comments::default(),
             is_over: false,
         }
     }
@@ -144,13 +143,7 @@ impl Walk {
         self.shim.run([Op::ReviewClose]).await.map(drop)
     }
 
-    /// All comments as one message; empty if there are none.
-    fn message(&self) -> String {
-        if self.comments.is_empty() {
-            return String::new();
-        }
-        let line =
-            |comment: &Comment| format!("\n- {}: {}", comment.place, comment.text.replace('\n', "\n  "));
-        format!("My comments on your changes:\n{}", self.comments.iter().map(line).collect::<String>())
+    async fn take_message(&mut self) -> String {
+        std::mem::take(&mut self.comments).into_message(self.chat.workspace()).await
     }
 }

@@ -1,7 +1,6 @@
 //! What each key does in a walk. A decision takes effect at once.
 
-use super::drawing::sides;
-use super::{Comment, Place, Walk};
+use super::{Place, Walk};
 use crate::afterwards::{self, File, Item};
 use crate::frontend::editor::messages::{Op, Press};
 use crate::frontend::editor::reviewer::split;
@@ -20,6 +19,12 @@ struct Aim {
 
 impl Walk {
     pub(super) async fn press(&mut self, press: &Press) -> Result<()> {
+        let chat = self.chat.clone();
+        let _deciding = chat.deciding().lock().await;
+        // A message or a Stop has ended the review, and the next run may be writing.
+        if !chat.link().is_asking() {
+            return Ok(());
+        }
         let words = press.comment.as_deref().map(str::trim).filter(|words| !words.is_empty());
         match press.key {
             Key::Leave => self.is_over = true,
@@ -104,8 +109,9 @@ impl Walk {
         if self.items.is_empty() {
             self.items = afterwards::items(&self.chat);
         }
-        let mut at =
-            place.as_ref().map_or(0, |place| self.items.partition_point(|item| item.path < place.item.path));
+        let mut at = place
+            .as_ref()
+            .map_or(0, |place| self.items.partition_point(|item| item.rank() < place.item.rank()));
         let mut hunk =
             place.filter(|place| self.items.get(at) == Some(&place.item)).map_or(0, |place| place.hunk);
         while !self.items.is_empty() {
@@ -136,7 +142,7 @@ impl Walk {
         if let Some(hunk) = hunk {
             return self.visit(file, hunk).await;
         }
-        let mut at = self.items.partition_point(|item| item.path < file.item.path);
+        let mut at = self.items.partition_point(|item| item.rank() < file.item.rank());
         while !self.items.is_empty() {
             at = (at + self.items.len() - 1) % self.items.len();
             match File::examine(&self.chat, &self.items[at]).await {
@@ -150,12 +156,8 @@ impl Walk {
     /// It stays open for what could not be rejected.
     async fn reject_all(&mut self, reason: Option<&str>) -> Result<()> {
         let rejected = afterwards::reject_files(&self.chat, &afterwards::items(&self.chat)).await;
-        self.comments.extend(reason.map(|reason| Comment {
-            path: Default::default(),
-            about: Default::default(),
-            place: "What I rejected".to_owned(),
-            text: reason.to_owned(),
-        }));
+        self.comments.reason = reason.map(String::from);
+        afterwards::settle_spent(&self.chat).await;
         self.start_over(None).await?;
         rejected
     }
@@ -175,14 +177,7 @@ impl Walk {
     }
 
     async fn comment(&mut self, file: &File, hunk: usize, words: &str) -> Result<()> {
-        let rows = file.hunks.get(hunk).filter(|_| file.is_in_place()).map(|hunk| &hunk.new);
-        let place = match rows {
-            Some(rows) if rows.len() > 1 => format!("{}:{}-{}", file.name, rows.start + 1, rows.end),
-            Some(rows) => format!("{}:{}", file.name, rows.start + 1),
-            None => file.name.clone(),
-        };
-        let path = file.item.path.clone();
-        self.comments.push(Comment { path, about: sides(file, hunk), place, text: words.to_owned() });
+        self.comments.add(file, hunk, words);
         self.visit(file, hunk).await
     }
 
