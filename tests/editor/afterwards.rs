@@ -208,3 +208,27 @@ fn a_change_that_may_be_somebody_elses_is_asked_about() {
     editor.until_said("Rejected the changes to 1 file.");
     assert_eq!(project.read("f"), BEFORE);
 }
+
+#[test]
+fn the_list_leads_to_a_file_and_a_folded_one_can_be_compared() {
+    let project = Project::new("--- a.lock\nold pin\n--- f\none");
+    let patch = "--- a/a.lock\n+++ b/a.lock\n@@\n-old pin\n+new pin\n--- a/f\n+++ b/f\n@@\n-one\n+two\n";
+    let mut editor = changed(&project, &["f"], patch);
+    review(&mut editor, "1/1 f +1 -1");
+    editor.until_said("a.lock generated");
+    editor.ex("call win_gotoid(bufwinid('misar://chat')) | call search('a.lock generated')");
+    editor.keys("<CR>");
+    editor.until("bufname() ==# 'misar://unreviewed/a.lock'");
+    editor.keys("<C-g>d");
+    editor.until("&diff");
+    assert_eq!(editor.buffer("misar://before/a.lock"), "old pin\n");
+    assert_eq!(editor.buffer("misar://after/a.lock"), "new pin\n");
+    editor.keys("q");
+    editor.until("!&diff");
+    editor.keys("<C-g>A");
+    until_unreviewed(&mut editor, 1);
+    editor.until("bufname() ==# 'f'");
+    editor.ex("MisarStop");
+    editor.until_state("idle");
+    assert_eq!([project.read("a.lock"), project.read("f")], ["new pin\n", "two\n"]);
+}

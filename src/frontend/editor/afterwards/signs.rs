@@ -9,7 +9,7 @@ use crate::text::document::strays;
 use crate::view::afterwards::signs;
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -33,13 +33,21 @@ struct Signer {
     is_watching: bool,
     /// The buffers that have signs.
     signed: HashSet<u64>,
+    /// The files that were only moved, whose lines are not the agent's.
+    moved: HashSet<PathBuf>,
     head: Option<String>,
 }
 
 pub fn start(shim: Shim) -> mpsc::UnboundedSender<Cue> {
     let (cues, mut waiting) = mpsc::unbounded_channel();
-    let mut signer =
-        Signer { shim, chat: Weak::new(), is_watching: false, signed: HashSet::new(), head: None };
+    let mut signer = Signer {
+        shim,
+        chat: Weak::new(),
+        is_watching: false,
+        signed: HashSet::new(),
+        moved: HashSet::new(),
+        head: None,
+    };
     tokio::spawn(async move {
         loop {
             let first = tokio::select! {
@@ -80,8 +88,12 @@ impl Signer {
         }
         let mut wanted = HashMap::new();
         if let Some(chat) = &chat {
+            if is_all {
+                let moves = afterwards::items(chat).into_iter().filter(|item| item.moved_from.is_some());
+                self.moved = moves.map(|item| item.path).collect();
+            }
             for (path, buffer) in chat.workspace().buffers(false).await? {
-                if is_all || changed.contains(&buffer.id) {
+                if (is_all || changed.contains(&buffer.id)) && !self.moved.contains(&path) {
                     wanted.extend(signs_in(chat, &path, buffer.id).await.map(|op| (buffer.id, op)));
                 }
                 if changed.contains(&buffer.id) && !buffer.unsaved && !chat.is_running() {
