@@ -89,6 +89,8 @@ impl State {
             Entry::Pruned { .. } | Entry::Compacted { .. } | Entry::Rewound { .. } => self.spent.context = 0,
             Entry::Changed { steps } => self.unreviewed.take_steps(steps),
             Entry::Reviewing(reviewing) => self.unreviewed.take(reviewing),
+            Entry::Rewinding => self.unreviewed.begin_rewind(),
+            Entry::Unrewound => self.unreviewed.take_rewind_back(),
             _ => {}
         }
         match &*entry {

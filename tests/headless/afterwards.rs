@@ -61,6 +61,21 @@ fn a_rewind_leaves_only_the_earlier_changes_unreviewed() {
 }
 
 #[test]
+fn changes_that_come_back_with_a_rewind_undone_are_unreviewed_again() {
+    let project = Project::new("--- f\na");
+    project.yolo([replaces("f", "a", "b"), says("Done.")]);
+    project.play(&["-c", "--yolo"], [replaces("f", "b", "c"), writes("g", "new\n"), says("Done.")]);
+    command(&project, "/rewind 2 both");
+
+    command(&project, "/rewind undo");
+
+    has(command(&project, "/review").stderr, "2 files unreviewed.");
+    command(&project, "/review reject");
+    assert_eq!(project.read("f"), "a\n");
+    assert!(!project.exists("g"));
+}
+
+#[test]
 fn dropping_the_users_work_does_not_pass_for_a_commit() {
     let project = Project::new("--- f\ncommitted");
     project.sh("git init -q && git add . && git commit -qm first");

@@ -14,6 +14,8 @@ pub struct Unreviewed {
     /// The files changed since HEAD was last noted.
     undated: BTreeSet<PathBuf>,
     rejections: Vec<Vec<Step>>,
+    /// What the last rewind took away, which taking it back returns.
+    rewound: BTreeMap<PathBuf, Pending>,
 }
 
 impl Unreviewed {
@@ -76,8 +78,25 @@ impl Unreviewed {
         }
     }
 
+    pub(super) fn begin_rewind(&mut self) {
+        self.rewound.clear();
+    }
+
+    pub(super) fn take_rewind_back(&mut self) {
+        self.revision += 1;
+        for (path, taken) in std::mem::take(&mut self.rewound) {
+            match self.files.get_mut(&path) {
+                Some(pending) => pending.spans.extend(taken.spans),
+                None => {
+                    self.files.insert(path, taken);
+                }
+            }
+        }
+    }
+
     fn add(&mut self, step: &Step) {
         self.revision += 1;
+        self.rewound.remove(&step.path);
         let span = Span { before: step.before.clone(), after: step.after.clone() };
         if step.is_of_file() {
             let pending = self.files.entry(step.path.clone()).or_default();
@@ -100,13 +119,17 @@ impl Unreviewed {
         {
             rejection.push(step.clone());
         }
+        if let Some(taken) = self.rewound.get_mut(&step.path) {
+            taken.latest.clone_from(&step.after);
+        }
         let Some(pending) = self.files.get_mut(&step.path) else { return };
         self.revision += 1;
         pending.latest.clone_from(&step.after);
         if step.provenance.cause == Cause::Rewind
             && let Some(at) = pending.spans.iter().position(|span| is_same(&span.before, &step.after))
         {
-            pending.spans.truncate(at);
+            let spans = pending.spans.split_off(at);
+            self.rewound.insert(step.path.clone(), Pending { spans, ..pending.clone() });
             if at == 0 {
                 self.settle(&step.path);
             }
