@@ -69,6 +69,7 @@ vim.api.nvim_create_autocmd("SessionLoadPost", {
   pattern = "misar://*",
   callback = lazily("scratch", "drop_restored"),
 })
+vim.api.nvim_create_autocmd("FileChangedShellPost", { group = group, callback = lazily("files", "note_outdated") })
 -- A server that finds a file clean says so once, which may be long before the first chat.
 vim.api.nvim_create_autocmd("LspAttach", { group = group, once = true, callback = lazily("diagnostics", "listen") })
 

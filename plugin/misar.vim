@@ -41,6 +41,7 @@ inoremap <Plug>(MisarAcceptWord) <Cmd>call misar#suggestion#accept('word')<CR>
 inoremap <Plug>(MisarDismissCompletion) <Cmd>call misar#suggestion#dismiss()<CR>
 augroup misar
   autocmd InsertEnter * call misar#suggestion#begin()
+  autocmd FileChangedShellPost * call misar#files#note_outdated(+expand('<abuf>'))
   autocmd SessionLoadPost misar://* call misar#scratch#drop_restored(+expand('<abuf>'))
 augroup END
 

@@ -72,6 +72,16 @@ function! misar#files#save() abort
   endtry
 endfunction
 
+" Remembers that a buffer was kept although its file has changed, until it is read or saved.
+function! misar#files#note_outdated(buffer) abort
+  if getbufvar(a:buffer, '&modified')
+    call setbufvar(a:buffer, 'misar_outdated', 1)
+    augroup misar_outdated
+      execute printf('autocmd! BufReadPost,BufWritePost <buffer=%d> unlet! b:misar_outdated', a:buffer)
+    augroup END
+  endif
+endfunction
+
 " Whether the current buffer's file has changed since it was read. Vim says so only once.
 function! s:is_outdated() abort
   " :checktime would prompt about a file that has only now come to exist.
@@ -81,9 +91,7 @@ function! s:is_outdated() abort
   let l:ignored = &eventignore
   set eventignore=
   augroup misar_outdated
-    autocmd! * <buffer>
-    autocmd BufReadPost,BufWritePost <buffer> unlet! b:misar_outdated
-    autocmd FileChangedShell <buffer> let v:fcs_choice = '' | call setbufvar(+expand('<abuf>'), 'misar_outdated', 1)
+    autocmd FileChangedShell <buffer> let v:fcs_choice = '' | call misar#files#note_outdated(+expand('<abuf>'))
     execute 'silent! checktime' bufnr()
     autocmd! FileChangedShell <buffer>
   augroup END

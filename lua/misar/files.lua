@@ -119,6 +119,17 @@ function M.save()
   return vim.bo.modified and "saving left it modified" or nil
 end
 
+---Remembers that a buffer was kept although its file has changed, until it is read or saved.
+---@param event { buf: integer }
+function M.note_outdated(event)
+  if is_clean(event.buf) then
+    return
+  end
+  vim.b[event.buf].misar_outdated = true
+  local forget = { buffer = event.buf, once = true, command = "unlet! b:misar_outdated" }
+  api.nvim_create_autocmd({ "BufReadPost", "BufWritePost" }, forget)
+end
+
 ---Whether the current buffer's file has changed since it was read. The editor says so only once.
 ---@return boolean
 local function is_outdated()
@@ -129,18 +140,16 @@ local function is_outdated()
   end
   local listener = api.nvim_create_autocmd("FileChangedShell", {
     buffer = buffer,
-    command = ("let v:fcs_choice = '' | call setbufvar(%d, 'misar_outdated', v:true)"):format(buffer),
+    callback = function(event)
+      vim.v.fcs_choice = ""
+      M.note_outdated(event)
+    end,
   })
   util.with_options({ eventignore = "" }, function()
     vim.cmd("silent! checktime " .. buffer)
   end)
   api.nvim_del_autocmd(listener)
-  if not vim.b.misar_outdated then
-    return false
-  end
-  local forget = { buffer = buffer, once = true, command = "unlet! b:misar_outdated" }
-  api.nvim_create_autocmd({ "BufReadPost", "BufWritePost" }, forget)
-  return true
+  return vim.b.misar_outdated == true
 end
 
 ---@param request misar.wire.EditorRequest.save

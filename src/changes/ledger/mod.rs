@@ -16,10 +16,11 @@ pub use git::head;
 pub use steps::Record;
 
 use crate::log::{ChatLog, Store, Versions};
+use crate::platform::Stamp;
 use crate::protocol::{Cause, Entry, Saving};
 use anyhow::Result;
 use journal::Journal;
-use picture::{Difference, Picture, Sight, TooManyFiles};
+use picture::{Difference, Node, Picture, Sight, TooManyFiles};
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -61,6 +62,8 @@ struct Claims {
     /// By the user. A save that fails never says that it is done.
     saving: Vec<PathBuf>,
     written: Vec<PathBuf>,
+    /// Those of `written` that the user saved.
+    saved: Vec<PathBuf>,
 }
 
 struct Watching {
@@ -191,6 +194,7 @@ impl Ledger {
         }
         claims.saving.retain(|saving| saving != path);
         claims.written.push(path.to_owned());
+        claims.saved.push(path.to_owned());
         let ledger = self.clone();
         tokio::task::spawn_blocking(move || ledger.catch_up_if_watching());
     }
@@ -253,9 +257,13 @@ impl Ledger {
             journal.note(&open.picture, &update.touched);
         }
         // Those that came meanwhile may or may not have been seen, so they count now and next time.
-        let claims = self.claims.lock().unwrap();
+        let mut claims = self.claims.lock().unwrap();
         claimed.extend(claims.written.iter().chain(&claims.writing).chain(&claims.saving).cloned());
+        let saved = std::mem::take(&mut claims.saved);
         drop(claims);
+        for watching in open.brackets.values_mut() {
+            watching.disown(&saved);
+        }
         let mut oldest_by_chat: BTreeMap<String, &mut Watching> = BTreeMap::new();
         for watching in open.brackets.values_mut() {
             oldest_by_chat.entry(watching.chat.clone()).or_insert(watching);
@@ -273,6 +281,18 @@ impl Ledger {
 }
 
 impl Watching {
+    /// The editor's word of a save can come after its file was seen, and taken for the program's.
+    fn disown(&mut self, saved: &[PathBuf]) {
+        for path in saved {
+            let seen = self.differences.get(path).and_then(|seen| seen.difference.after.as_ref());
+            if let Some(Node::File(known)) = seen
+                && path.symlink_metadata().is_ok_and(|now| Stamp::from(&now) == known.stamp)
+            {
+                self.differences.remove(path);
+            }
+        }
+    }
+
     fn add(&mut self, difference: Difference, is_shared: bool) {
         match self.differences.get_mut(&difference.path) {
             Some(seen) => {
