@@ -34,10 +34,10 @@ fn a_buffer_that_cannot_be_saved_stops_the_command_without_a_prompt() {
     for (exists, obstacle, why) in [
         (true, "call writefile(['theirs', 'is longer'], 'f')", "changed on disk"),
         (false, "call writefile(['theirs'], 'f')", "changed on disk"),
-        // The user has seen the editor's warning, and kept the buffer.
+        // As after the editor's warning, which it gives only once, when the user keeps the buffer.
         (
             true,
-            "call writefile(['theirs', 'is longer'], 'f') | call timer_start(20, {-> feedkeys('o', 'L')}) | checktime",
+            "call writefile(['theirs', 'is longer'], 'f') | execute 'autocmd FileChangedShell * ++once :' | checktime 1 | doautocmd FileChangedShellPost",
             "changed on disk",
         ),
         (true, "setlocal readonly", "E45"),
